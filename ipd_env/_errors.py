@@ -1,0 +1,50 @@
+"""Errors that users can act on. The command line prints each as one line."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class IpdError(Exception):
+    """A problem whose message names the cause."""
+
+
+class InputError(IpdError, ValueError):
+    """An option, spec, file or action that can't be used."""
+
+
+class PolicyError(InputError):
+    """A player returned something that is no move, or raised while choosing one."""
+
+
+class MissingExtraError(IpdError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def brief(value: object, limit: int = 60) -> str:
+    """A repr short enough for a one-line message."""
+    text = repr(value)
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest valid one."""
+    by_folded = {candidate.casefold(): candidate for candidate in valid}
+    nearest = difflib.get_close_matches(str(name)[:200].casefold(), by_folded, n=1, cutoff=0.4)
+    message = f"unknown {kind} {brief(name)}."
+    if nearest:
+        message += f" Did you mean {by_folded[nearest[0]]!r}?"
+    if by_folded and len(by_folded) <= (6 if nearest else 16):
+        message += f" Choose from: {', '.join(by_folded.values())}."
+    return InputError(message)
+
+
+def require_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra installs it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'{error.name} is not installed: run pip install ".[{extra}]" in your copy of ipd-env'
+        ) from None
