@@ -1,0 +1,6 @@
+"""Language models as players: prompts, reply parsing and model clients."""
+
+import lazy_loader
+
+# The interface is listed in __init__.pyi, and each name loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
