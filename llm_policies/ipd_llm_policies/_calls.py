@@ -1,0 +1,115 @@
+"""One call to a model as plain data, and the journal that every call passes through."""
+
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Protocol, Self
+
+from ipd_env._errors import IpdError
+
+
+class TransportError(IpdError):
+    """No reply came, even after retries. The match fails; other matches can go on."""
+
+
+class FatalModelError(IpdError):
+    """No call to this model can work: a bad or missing key, an unknown model, no credit."""
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that decides a reply. It holds no secret."""
+
+    model: str
+    messages: tuple[ChatMessage, ...]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    choices: tuple[str, ...] | None = None
+    """Whole replies for a local model to score and pick among, in place of writing its own."""
+    example_reply: str = field(default="", compare=False)
+    """A valid stand-in for dry runs. It is neither sent, stored nor part of the digest."""
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.to_dict(), sort_keys=True).encode()).hexdigest()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "messages": [{"role": message.role, "content": message.content} for message in self.messages],
+            "settings": dict(self.settings),
+            "choices": None if self.choices is None else list(self.choices),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        messages = tuple(ChatMessage(**message) for message in data["messages"])
+        choices = None if data["choices"] is None else tuple(data["choices"])
+        return cls(data["model"], messages, data["settings"], choices)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a model answered, before any parsing."""
+
+    text: str
+    reasoning: str = ""
+    """Reasoning that the provider returned apart from the text."""
+    finish_reason: str | None = "stop"
+    """The value "length" means that the token limit cut the reply off."""
+    refused: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The settings really sent. Some providers' formats drop a seed or a temperature."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+    """US dollars, or None when the model has no known price."""
+    seconds: float = 0.0
+    logprobs: Mapping[str, float] | None = None
+    """The log-probability of each of the request's choices, when they were scored."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        return cls(**data)
+
+
+@dataclass(frozen=True, order=True)
+class CallKey:
+    """A call's place in one player's match. Alike prompts in other places are other calls."""
+
+    round: int
+    """Rounds played before the call."""
+    phase: str
+    """Such as "move", "chat-0" or "probe-1"."""
+    attempt: int = 0
+    """0 for the first ask, then one more for each re-ask."""
+
+
+Send = Callable[[], Awaitable[Reply]]
+
+
+class Journal(Protocol):
+    """Stands between a policy and its model, to store, replay, count or refuse calls.
+
+    Nothing connects or loads until `send` is awaited. Whatever `call` raises reaches the policy's caller.
+    """
+
+    async def call(self, key: CallKey, request: Request, send: Send) -> Reply: ...
+
+
+class NoJournal:
+    """Sends every call and keeps nothing."""
+
+    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        return await send()
