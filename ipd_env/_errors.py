@@ -4,6 +4,7 @@ import difflib
 import importlib
 from collections.abc import Iterable
 from types import ModuleType
+from typing import Any
 
 
 class IpdError(Exception):
@@ -48,3 +49,10 @@ def require_extra(module: str, extra: str) -> ModuleType:
         raise MissingExtraError(
             f'{error.name} is not installed: run pip install ".[{extra}]" in your copy of ipd-env'
         ) from None
+
+
+def checked_count(name: str, value: Any, limit: int) -> int:
+    """The value as an int from 1 to `limit`."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not 1 <= value <= limit:
+        raise InputError(f"{name} must be a whole number from 1 to {limit:,}, not {brief(value)}")
+    return int(value)

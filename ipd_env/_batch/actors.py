@@ -1,0 +1,54 @@
+"""Any policy as a batch actor."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_env._batch.views import BatchActor, BatchView
+from ipd_env._games import tictactoe
+from ipd_env._policy import check_rules, checked_action
+from ipd_env._seating import ask, copy_of, start
+from ipd_env._setting import Setting
+from ipd_env._table import TableActor, table_of
+from ipd_env._view import SeatLog
+
+
+def native_actor(policy: Any, setting: Setting, size: int) -> BatchActor | None:
+    """The policy's own fast form, if it has one."""
+    if table := table_of(policy, setting):
+        return TableActor(table, size)
+    return policy.batch(setting, size) if hasattr(policy, "batch") else None
+
+
+def batch_actor(policy: Any, setting: Setting, size: int) -> BatchActor:
+    check_rules(policy, setting.rules)
+    return native_actor(policy, setting, size) or _LoopActor(policy, setting, size)
+
+
+class _LoopActor:
+    """Asks a copy of a plain policy for each match."""
+
+    def __init__(self, policy: Any, setting: Setting, size: int) -> None:
+        self._policy, self._setting = policy, setting
+        self._rows = np.arange(size)
+        self._seats: dict[int, tuple[Any, SeatLog]] = {}
+
+    def act(self, views: BatchView) -> NDArray[np.int8]:
+        columns = (views.round, views.seed, views.my_last, views.opponent_last, views.my_last_intended)
+        matches = zip(self._rows[views.rows].tolist(), *(column.tolist() for column in columns), strict=True)
+        return np.array([self._act(*match) for match in matches], np.int8)
+
+    def _act(self, row: int, round: int, seed: int, *last_moves: int) -> int:
+        name = self._setting.me.name
+        if round == 0:
+            reusable = row in self._seats and hasattr(self._policy, "reset")
+            policy = self._seats[row][0] if reusable else copy_of(self._policy, name)
+            start(policy, name, seed)
+            self._seats[row] = policy, SeatLog(self._setting)
+        policy, log = self._seats[row]
+        if round:
+            log.record(*last_moves)
+        if self._setting.rules._on_board and round % 2 != self._setting.seat:
+            return tictactoe.PASS
+        return checked_action(ask(policy.act, log.view()), name, round, self._setting.rules)

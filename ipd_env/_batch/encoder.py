@@ -1,0 +1,44 @@
+"""`Encoder`'s observations for many matches at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_env._batch.views import BatchView
+from ipd_env._encoder import FEATURES, Encoder, board_features, layout_for
+from ipd_env._rules import PublicRules
+
+
+class BatchEncoder:
+    """Keeps one seat's recent moves, so like an actor it must be shown each round once, in order."""
+
+    def __init__(self, encoder: Encoder, rules: PublicRules, size: int) -> None:
+        encoder.check_rules(rules)
+        self._size = encoder.size
+        if not rules._on_board:
+            self._layout = layout_for(rules, encoder.memory)
+            self._moves = np.arange(len(rules.payoffs), dtype=np.int8)[:, None]
+            self._window = np.zeros((self._size - len(FEATURES), size), np.bool_)
+
+    def encode(self, views: BatchView, out: NDArray[np.float32] | None = None) -> NDArray[np.float32]:
+        """Observations as [match, feature]. They are written into `out`, which is [feature, match].
+
+        Keeping each feature contiguous is several times faster than filling rows.
+        """
+        if out is None:
+            out = np.empty((self._size, len(views)), np.float32)
+        seat = views.seat
+        if views.rules._on_board:
+            out[:] = board_features(views._marks[seat], views._marks[1 - seat], views.round % 2 == seat)
+            return out.T
+        width = len(self._window)
+        if width:
+            newest = (views.my_last == self._moves, views.opponent_last == self._moves)
+            window = np.concatenate((*newest, self._window[: -2 * len(self._moves), views.rows]))
+            window &= views.round > 0
+            self._window[:, views.rows] = window
+            out[:width] = window.view(np.uint8)
+        out[width], out[width + 1] = self._layout.clock(views.round)
+        out[width + 2] = self._layout.squash(views._ticks[seat] - views._ticks[1 - seat])
+        np.sign(out[width + 2], out=out[width + 3])
+        out[width + 4] = views.my_last != views.my_last_intended
+        return out.T

@@ -1,0 +1,117 @@
+"""The vector environment."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from numpy.typing import ArrayLike, NDArray
+
+from ipd_env._batch.actors import batch_actor
+from ipd_env._batch.encoder import BatchEncoder
+from ipd_env._batch.matches import MatchBatch
+from ipd_env._batch.views import BatchActor, BatchView
+from ipd_env._encoder import Encoder
+from ipd_env._errors import InputError, checked_count
+from ipd_env._random import checked_seed, derive
+from ipd_env._rules import Rules
+from ipd_env._setting import AGENTS, Identity, Setting
+from ipd_env._specs import PolicyLike, make_policy, name_of
+
+MAX_ENVS = 1_000_000
+
+Infos: TypeAlias = dict[str, NDArray[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+class VectorGame:
+    """Copies of a game stepped together, made by `ipd_env.make_vec`. Arrays are [environment, seat, ...].
+
+    Copy i plays the same episodes as a single environment reset with `seed + i`. A finished copy starts
+    its next episode in the same step. There is no chat.
+    """
+
+    def __init__(self, rules: Rules, num_envs: int) -> None:
+        self.rules = rules
+        self.num_envs = checked_count("num_envs", num_envs, MAX_ENVS)
+        self.encoder = Encoder(rules.game, rules.memory)
+        self.single_observation_space = self.encoder.space()
+        self.single_action_space = Discrete(len(rules.payoffs))
+        self._matches = MatchBatch(rules, self.num_envs)
+        self._encoders = [BatchEncoder(self.encoder, rules.public, self.num_envs) for _ in AGENTS]
+        self._seeds: NDArray[np.uint64] | None = None
+        self._episodes = np.zeros(self.num_envs, np.uint64)
+        self._width = self.encoder.size
+
+    def reset(self, seed: int | None = None) -> tuple[NDArray[np.float32], Infos]:
+        """Start a match in every copy. Without a seed, the episodes of the last seed go on."""
+        if seed is not None or self._seeds is None:
+            self._seeds = np.arange(self.num_envs, dtype=np.uint64) + np.uint64(checked_seed(seed))
+            self._episodes[:] = 0
+        return self._begin_next(np.arange(self.num_envs)), {"action_mask": self._masks()}
+
+    def step(
+        self, actions: ArrayLike
+    ) -> tuple[NDArray[np.float32], NDArray[np.float64], Flags, Flags, Infos]:
+        """Play a round everywhere: observations, rewards, terminated, truncated (never) and infos.
+
+        Infos hold `action_mask` and the `executed` moves. In a step where any copy ends they also hold
+        `final_observation`, `raw_score`, `score`, `outcome` and `rounds`, which are zero for the others.
+        """
+        observations, rewards, over, infos = self._advance(actions)
+        if "score" in infos:
+            rows = np.flatnonzero(over)
+            infos["final_observation"] = np.zeros(observations.shape, np.float32)
+            infos["final_observation"][rows] = observations[rows]
+            observations[rows] = self._begin_next(rows)
+        infos["action_mask"] = self._masks()
+        return observations, rewards, over, np.zeros(self.num_envs, np.bool_), infos
+
+    def views(self, seat: int) -> BatchView:
+        """What an actor in this seat needs for the coming step."""
+        return self._matches.views(seat)
+
+    def actor(self, policy: PolicyLike, seat: int) -> BatchActor:
+        """Any policy or spec as an opponent: call `actor.act(vec.views(seat))` once before each step."""
+        me, opponent = Identity(name_of(policy)), Identity(AGENTS[1 - seat])
+        return batch_actor(make_policy(policy), Setting(self.rules.public, seat, me, opponent), self.num_envs)
+
+    def _advance(self, actions: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.float64], Flags, Infos]:
+        """A step that leaves finished copies as they ended."""
+        if self._seeds is None:
+            raise InputError("the matches have not started: call reset() before step()")
+        intended = np.asarray(actions)
+        if intended.shape != (self.num_envs, 2):
+            raise InputError(f"actions must have the shape ({self.num_envs}, 2), not {intended.shape}")
+        gains, over = self._matches.step(intended.T)
+        scoring = self.rules._scoring
+        rewards = scoring.points(gains)
+        if self.rules.objective == "win" or self.rules.lower_is_better:
+            rewards = rewards * (scoring.sign if self.rules.objective == "score" else 0) + 0.0
+        infos: Infos = {"executed": self._matches.executed.T.copy(order="K")}
+        if over.any():
+            ticks = self._matches.ticks
+            rewards += scoring.closing_reward(self.rules.objective, ticks, ticks[::-1]) * over
+            infos["raw_score"] = (scoring.points(ticks) * over).T
+            infos["score"] = (scoring.points(scoring.settle(ticks, ticks[::-1])) * over).T
+            infos["outcome"] = (scoring.outcome(ticks, ticks[::-1]) * over).T
+            infos["rounds"] = self._matches.round * over
+        return self._observe(self.views(0), self.views(1)), rewards.T, over, infos
+
+    def _begin_next(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Start these copies' next episodes, and give their first observations."""
+        assert self._seeds is not None
+        self._matches.begin(rows, derive(self._seeds[rows], self._episodes[rows]))
+        self._episodes[rows] += 1
+        views = [self.views(0), self.views(1)]
+        return self._observe(*(views if len(rows) == self.num_envs else [view.take(rows) for view in views]))
+
+    def _observe(self, *views: BatchView) -> NDArray[np.float32]:
+        out = np.empty((2, self._width, len(views[0])), np.float32)
+        for seat, encoder in enumerate(self._encoders):
+            encoder.encode(views[seat], out[seat])
+        return out.transpose(2, 0, 1)
+
+    def _masks(self) -> NDArray[np.int8]:
+        if self.rules._on_board:
+            return np.stack([self.views(0).action_mask, self.views(1).action_mask], axis=1)
+        return np.ones((self.num_envs, 2, len(self.rules.payoffs)), np.int8)

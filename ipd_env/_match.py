@@ -1,0 +1,64 @@
+"""The record of a match."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ipd_env._policy import Decision
+from ipd_env._rules import Rules
+from ipd_env._setting import Matchup, Message
+from ipd_env._view import SeatLog, View
+
+
+@dataclass(frozen=True)
+class Round:
+    """One round as it is played. Each pair is (seat 0, seat 1), and `index` counts from 0."""
+
+    index: int
+    actions: tuple[int, int]
+    # What the policies returned, so a `Decision` where they gave one.
+    intended: tuple[int, int]
+    raw_scores: tuple[float, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Match:
+    """A finished match. Each pair is (seat 0, seat 1), and scores are in the game's own units."""
+
+    rules: Rules
+    matchup: Matchup
+    seed: int
+    actions: list[tuple[int, int]]
+    intended: list[tuple[int, int]]
+    raw_scores: tuple[float, float]
+    scores: tuple[float, float]
+    winner: int | None
+    messages: list[Message] = field(default_factory=list)
+    # By (round, seat), for the moves that a policy gave as a `Decision`.
+    decisions: dict[tuple[int, int], Decision] = field(default_factory=dict)
+
+    @property
+    def players(self) -> tuple[str, str]:
+        return self.matchup.players[0].name, self.matchup.players[1].name
+
+    @property
+    def rounds(self) -> int:
+        return len(self.actions)
+
+    @property
+    def fallbacks(self) -> list[tuple[int, int]]:
+        """The (round, seat) of each move that its player didn't choose."""
+        return [place for place, decision in self.decisions.items() if decision.fallback]
+
+    def views(self, seat: int) -> Iterator[View]:
+        """What this seat saw when it chose each of its moves."""
+        log = SeatLog(self.matchup.setting(self.rules.public, seat))
+        for round, (actions, intended) in enumerate(zip(self.actions, self.intended, strict=True)):
+            while len(log.turns) < len(self.messages) and self.messages[len(log.turns)].round <= round:
+                log.turns.append(self.messages[len(log.turns)])
+            yield log.view()
+            log.record(actions[seat], actions[1 - seat], intended[seat])
+
+    def __repr__(self) -> str:
+        return (
+            f"Match(players={self.players}, rounds={self.rounds}, scores={self.scores}, winner={self.winner})"
+        )

@@ -1,0 +1,110 @@
+"""The one policy interface, and its optional extensions."""
+
+import operator
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
+
+from ipd_env._errors import InputError, PolicyError, brief
+from ipd_env._rules import PublicRules
+from ipd_env._view import View
+
+if TYPE_CHECKING:
+    from ipd_env._batch.views import BatchActor
+    from ipd_env._setting import Setting
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """A player. Only `act` is required, and it must work without a first `reset`.
+
+    These are used when present: `name`; `describe()`, JSON data that defines the player in stored
+    runs; and `check_rules(rules)`, which raises before play if the player can't play that game.
+    """
+
+    def reset(self, seed: int) -> None: ...
+    def act(self, view: View) -> int: ...
+
+
+@runtime_checkable
+class Speaker(Protocol):
+    """A player that chats. None or empty text is silence."""
+
+    def speak(self, view: View) -> str | None: ...
+
+
+@runtime_checkable
+class AsyncPolicy(Protocol):
+    """A player that waits on something else, so that its matches can overlap. It may add `speak_async`."""
+
+    async def act_async(self, view: View) -> int: ...
+
+
+@runtime_checkable
+class BatchPolicy(Protocol):
+    """A player that can act in many matches at once, or give None if it can't in this setting."""
+
+    def batch(self, setting: "Setting", size: int) -> "BatchActor | None": ...
+
+
+class Decision(int):
+    """An action that carries how it was chosen into the match record. The opponent sees none of it.
+
+    `fallback` marks a move that the player didn't choose; `problems` has an entry for each invalid reply.
+    """
+
+    reasoning: str
+    fallback: bool
+    trust: float | None
+    problems: tuple[str, ...]
+
+    def __new__(
+        cls,
+        action: int,
+        *,
+        reasoning: str = "",
+        fallback: bool = False,
+        trust: float | None = None,
+        problems: Sequence[str] = (),
+    ) -> Self:
+        decision = super().__new__(cls, operator.index(action))
+        vars(decision).update(reasoning=reasoning, fallback=fallback, trust=trust, problems=tuple(problems))
+        return decision
+
+
+class FunctionPolicy:
+    """A function from a view to an action, as a policy."""
+
+    def __init__(self, function: Callable[[View], int]) -> None:
+        self.name = getattr(function, "__name__", type(function).__name__).strip("<>")
+        self._function = function
+
+    def reset(self, seed: int) -> None:
+        """A function has nothing to reset."""
+
+    def act(self, view: View) -> int:
+        return self._function(view)
+
+
+def require_game(player: str, games: Collection[str], rules: PublicRules) -> None:
+    if rules.game not in games:
+        raise InputError(f"{player} can't play {rules.game}: it plays only {' and '.join(games)}")
+
+
+def check_rules(policy: object, rules: PublicRules) -> None:
+    if check := getattr(policy, "check_rules", None):
+        check(rules)
+
+
+def checked_action(value: Any, player: str, round: int, rules: PublicRules) -> int:
+    """The value as a plain int, or an error that names the player, the round and the value."""
+    names = rules.action_names
+    try:
+        action = operator.index(value)
+    except TypeError:
+        action = -1
+    if 0 <= action < len(names):
+        return int(action)
+    valid = "a cell from 0 to 8, or 9 to pass"
+    if not rules._on_board:
+        valid = " or ".join(f"{index} ({name})" for index, name in enumerate(names))
+    raise PolicyError(f"{player} played {brief(value)} in round {round + 1}, but an action is {valid}")

@@ -1,0 +1,40 @@
+"""The `python:module:attribute` spec. It imports the module, and so runs its code."""
+
+import importlib
+import inspect
+import sys
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from ipd_env._errors import InputError, IpdError, brief
+from ipd_env._policy import Policy
+from ipd_env._specs import make_policy
+
+
+def from_spec(target: str, /, **parameters: Any) -> Policy:
+    """A policy object, a function of a view, or a class or function that makes a policy."""
+    module, _, attribute = target.partition(":")
+    if not module or not attribute:
+        raise InputError(f"expected python:MODULE:ATTRIBUTE, not {brief('python:' + target)}")
+    # The `ipd` command doesn't have the user's folder on its path, as `python` does.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found: Any = reduce(getattr, attribute.split("."), importlib.import_module(module))
+        if isinstance(found, type) or (inspect.isfunction(found) and _makes_a_policy(found, parameters)):
+            found, parameters = found(**parameters), {}
+    except IpdError:
+        raise
+    except Exception as error:
+        raise InputError(f"can't load python:{target}: {type(error).__name__}: {error}") from error
+    return make_policy(found, **parameters)
+
+
+def _makes_a_policy(function: Any, parameters: dict[str, Any]) -> bool:
+    """A function of a view can't be called without one."""
+    try:
+        inspect.signature(function).bind(**parameters)
+    except TypeError:
+        return False
+    return True

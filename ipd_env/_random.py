@@ -1,0 +1,79 @@
+"""Counter-based randomness: every draw is a pure function of a key and a position.
+
+Each function takes ints or NumPy arrays and gives the same numbers for both, which is why
+results don't depend on the engine, the number of workers or the order of play.
+"""
+
+import hashlib
+import json
+import operator
+import secrets
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ipd_env._errors import InputError, brief
+
+ScalarOrArray: TypeAlias = Any
+
+_MASK = 2**64 - 1
+_GOLDEN = 0x9E3779B97F4A7C15
+_NOISE, _HORIZON, _POLICY = 0, 1, 2
+
+
+def _unsigned(value: ScalarOrArray) -> ScalarOrArray:
+    return value.astype(np.uint64, copy=False) if isinstance(value, np.ndarray) else int(value)
+
+
+def derive(key: ScalarOrArray, position: ScalarOrArray) -> ScalarOrArray:
+    """The 64-bit word at `position` in the SplitMix64 sequence that starts at `key`."""
+    if type(key) is not int or type(position) is not int:
+        key, position = _unsigned(key), _unsigned(position)
+    word = key + ((position + 1) * _GOLDEN & _MASK)
+    word &= _MASK
+    word ^= word >> 30
+    word *= 0xBF58476D1CE4E5B9
+    word &= _MASK
+    word ^= word >> 27
+    word *= 0x94D049BB133111EB
+    word &= _MASK
+    word ^= word >> 31
+    return word
+
+
+def uniform(seed: ScalarOrArray, round: ScalarOrArray, index: int = 0) -> ScalarOrArray:
+    """Draw number `index` of a round, in [0, 1)."""
+    return (derive(seed, _unsigned(round) + (index << 40)) >> 11) * 2.0**-53
+
+
+def noise_key(episode_key: ScalarOrArray) -> ScalarOrArray:
+    return derive(episode_key, _NOISE)
+
+
+def noise_hits(key: ScalarOrArray, round: ScalarOrArray, threshold: int) -> ScalarOrArray:
+    """Whether noise strikes each seat. One word serves both, half each."""
+    word = derive(key, round)
+    return (word & 0xFFFFFFFF) < threshold, (word >> 32) < threshold
+
+
+def horizon_key(episode_key: ScalarOrArray) -> ScalarOrArray:
+    return derive(episode_key, _HORIZON)
+
+
+def policy_seed(episode_key: ScalarOrArray, seat: int) -> ScalarOrArray:
+    """Half a word: it suits any library's seed, and can't be inverted to find a hidden horizon."""
+    return derive(episode_key, _POLICY + seat) >> 32
+
+
+def named_key(*parts: str | int) -> int:
+    """A key from names and numbers, the same in every process."""
+    return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:8], "little")
+
+
+def checked_seed(seed: Any) -> int:
+    """The user's seed as an int, or a fresh one for None."""
+    if seed is None:
+        return secrets.randbits(63)
+    if not hasattr(seed, "__index__") or not 0 <= operator.index(seed) <= _MASK:
+        raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {brief(seed)}")
+    return operator.index(seed)

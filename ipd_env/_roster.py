@@ -1,0 +1,61 @@
+"""From a user's list of players to named policies."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import TypeAlias
+
+from ipd_env._errors import InputError, brief
+from ipd_env._policy import Policy
+from ipd_env._specs import PolicyLike, make_policy, name_of, plugins
+
+MAX_PLAYERS = 2_000
+MAX_NAME_LENGTH = 1_000
+_NAMED = re.compile(r"([^=:(/\\]+)=(.+)", re.DOTALL)
+
+Players: TypeAlias = PolicyLike | Iterable[PolicyLike] | Mapping[str, PolicyLike]
+
+
+def make_players(players: Players) -> dict[str, Policy]:
+    """Policies by name, from specs, objects and pools, or from a mapping of names to players.
+
+    "NAME=SPEC" names a player, and a name that occurs again is numbered: random, random#2.
+    """
+    return {name: make_policy(player) for name, player in named_players(players).items()}
+
+
+def named_players(players: Players) -> dict[str, PolicyLike]:
+    entries = list(islice(_entries(players), MAX_PLAYERS + 1))
+    if len(entries) > MAX_PLAYERS:
+        raise InputError(f"there can't be more than {MAX_PLAYERS:,} players")
+    named: dict[str, PolicyLike] = {}
+    seen: Counter[str] = Counter()
+    for name, player in entries:
+        if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME_LENGTH:
+            raise InputError(
+                f"a player's name must be text of 1 to {MAX_NAME_LENGTH:,} characters, not {brief(name)}: "
+                "name the player with NAME=SPEC"
+            )
+        unique = name
+        while unique in named:
+            seen[name] += 1
+            unique = f"{name}#{seen[name] + 1}"
+        named[unique] = player
+    return named
+
+
+def _entries(players: Players) -> Iterable[tuple[str, PolicyLike]]:
+    if isinstance(players, Mapping):
+        yield from players.items()
+        return
+    pools = plugins("ipd_env.pools")
+    single = isinstance(players, str | os.PathLike) or hasattr(players, "act")
+    for player in players if isinstance(players, Iterable) and not single else [players]:
+        if isinstance(player, str) and player in pools:
+            yield from _entries(pools[player].load()())
+        elif isinstance(player, str) and (named := _NAMED.fullmatch(name_of(player))):
+            yield named[1].strip(), named[2]
+        else:
+            yield name_of(player), player  # type: ignore[arg-type,misc]

@@ -1,0 +1,55 @@
+"""Exact totals and the settlement.
+
+Payoffs become whole numbers of ticks, so that 0.1 + 0.2 ties with 0.3. Methods take ints or arrays.
+"""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ipd_env._games.game import Matrix
+from ipd_env._horizon import MAX_ROUNDS
+from ipd_env._random import ScalarOrArray
+
+
+def _exact(value: float) -> Fraction:
+    """The number that the user meant: 1/3 for 0.333…, else the decimal as written."""
+    simple = Fraction(value).limit_denominator(10**6)
+    return simple if float(simple) == value else Fraction(repr(value))
+
+
+class Scoring:
+    def __init__(self, payoffs: Matrix, lower_is_better: bool, tie_penalty: float, twist: float) -> None:
+        exact = {value: _exact(value) for row in (*payoffs, (tie_penalty, twist)) for value in row}
+        self.ticks_per_point = math.lcm(*(value.denominator for value in exact.values()))
+        ticks = {value: int(fraction * self.ticks_per_point) for value, fraction in exact.items()}
+        self.payoffs = tuple(tuple(ticks[value] for value in row) for row in payoffs)
+        self.tie_penalty, self.twist = ticks[tie_penalty], ticks[twist]
+        self.sign = -1 if lower_is_better else 1
+        largest = max(self.ticks_per_point, *map(abs, ticks.values()))
+        # Beyond 2**53 arrays hold Python's own ints: slower, but still exact.
+        self.dtype: Any = np.int64 if largest * 4 * MAX_ROUNDS < 2**53 else object
+
+    def points(self, ticks: ScalarOrArray) -> ScalarOrArray:
+        """Ticks in the game's own units."""
+        points = ticks / self.ticks_per_point
+        return points.astype(np.float64, copy=False) if isinstance(points, np.ndarray) else points
+
+    def settle(self, own: ScalarOrArray, other: ScalarOrArray) -> ScalarOrArray:
+        """A seat's final total, from both raw totals."""
+        zero = own * 0  # carries an array's type, which may be wider than int64
+        behind = self.sign * own < self.sign * other
+        return own + self.sign * ((zero + self.twist) * behind - (zero + self.tie_penalty) * (own == other))
+
+    def outcome(self, own: ScalarOrArray, other: ScalarOrArray) -> ScalarOrArray:
+        """1, 0 or -1 for a win, draw or loss after the settlement, from both raw totals."""
+        lead = self.sign * (self.settle(own, other) - self.settle(other, own))
+        return (lead > 0) * 1 - (lead < 0) * 1
+
+    def closing_reward(self, objective: str, own: ScalarOrArray, other: ScalarOrArray) -> ScalarOrArray:
+        """What the end of a match adds to a seat's last reward."""
+        if objective == "win":
+            return self.outcome(own, other) * 1.0
+        return self.points(self.sign * (self.settle(own, other) - own))

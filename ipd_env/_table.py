@@ -1,0 +1,108 @@
+"""Finite-state strategies as data, which the fast engines run and the solvers solve."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_env._batch.views import BatchView
+from ipd_env._errors import InputError
+from ipd_env._random import uniform
+from ipd_env._setting import Setting
+from ipd_env._view import View
+
+
+@dataclass(frozen=True, eq=False)
+class StateTable:
+    """A strategy that starts in state 0. In each round one uniform draw picks the first branch whose
+    entry in `cuts[state]` lies above it. The intended move is `actions[state, branch]`, and the next
+    state is `successors[state, branch, own executed move, opponent's executed move]`.
+    """
+
+    cuts: NDArray[np.float64]
+    actions: NDArray[Any]
+    successors: NDArray[Any]
+
+    def __post_init__(self) -> None:
+        for name, dtype in (("cuts", np.float64), ("actions", np.int8), ("successors", np.int32)):
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype))
+        moves = self.successors.shape[-1]
+        shapes = (self.cuts.ndim, self.actions.shape, self.successors.shape)
+        if shapes != (2, self.cuts.shape, (*self.cuts.shape, moves, moves)) or not self.cuts.size:
+            raise InputError("a state table needs cuts[S, B], actions[S, B] and successors[S, B, A, A]")
+        if not ((self.probabilities >= 0).all() and (self.cuts[:, -1] == 1).all()):
+            raise InputError("each state's cuts must rise from 0 to exactly 1")
+        for values, count in ((self.actions, moves), (self.successors, len(self.cuts))):
+            if values.min() < 0 or values.max() >= count:
+                raise InputError("a state table names a move or a state that doesn't exist")
+
+    @property
+    def probabilities(self) -> NDArray[np.float64]:
+        """[state, branch]: the chance of each branch."""
+        return np.diff(self.cuts, axis=1, prepend=0.0)
+
+    @cached_property
+    def _lists(self) -> tuple[Any, Any, Any]:
+        return self.cuts.tolist(), self.actions.tolist(), self.successors.tolist()
+
+
+@runtime_checkable
+class TabularPolicy(Protocol):
+    """A player that can give its state table, or None if its states aren't finite in this setting."""
+
+    def table(self, setting: Setting) -> StateTable | None: ...
+
+
+def table_of(policy: object, setting: Setting) -> StateTable | None:
+    make_table = getattr(policy, "table", None)  # a user's class may well hold data under this name
+    table = make_table(setting) if callable(make_table) and not setting.rules._on_board else None
+    if not isinstance(table, StateTable):
+        return None
+    if table.successors.shape[-1] != len(setting.rules.payoffs):
+        raise InputError(f"{setting.me.name}'s state table doesn't have the moves of {setting.rules.game}")
+    return table
+
+
+class TableWalker:
+    """Plays a table in one match at a time. It follows any view, by replaying what it hasn't seen."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self._seed = seed
+        self._log: object = None
+        self._round = self._state = 0
+
+    def act(self, table: StateTable, view: View) -> int:
+        _, actions, successors = table._lists
+        log, round = view._log, view.round
+        if log is not self._log or round < self._round:
+            self._log, self._round, self._state = log, 0, 0
+        while self._round < round:
+            own, other = log.own[self._round], log.other[self._round]
+            self._state = successors[self._state][self._branch(table)][own][other]
+            self._round += 1
+        return int(actions[self._state][self._branch(table)])
+
+    def _branch(self, table: StateTable) -> int:
+        cuts = table._lists[0][self._state]
+        return 0 if cuts[0] == 1 else bisect_right(cuts, uniform(self._seed, self._round))
+
+
+class TableActor:
+    """Plays a table in many matches at once."""
+
+    def __init__(self, table: StateTable, size: int) -> None:
+        self._table = table
+        self._state = np.zeros(size, np.intp)
+        self._branch = np.zeros(size, np.intp)
+
+    def act(self, views: BatchView) -> NDArray[np.int8]:
+        table, rows = self._table, views.rows
+        state = table.successors[self._state[rows], self._branch[rows], views.my_last, views.opponent_last]
+        self._state[rows] = state = state * (views.round > 0)
+        if table.cuts.shape[1] > 1:
+            draws = uniform(views.seed, views.round)
+            self._branch[rows] = (draws[:, None] >= table.cuts[state, :-1]).sum(axis=1)
+        return np.asarray(table.actions[state, self._branch[rows]])
