@@ -5,3 +5,7 @@ from ._calls import Journal as Journal
 from ._calls import Reply as Reply
 from ._calls import Request as Request
 from ._calls import TransportError as TransportError
+from ._policy import LLMPolicy as LLMPolicy
+from ._prompts.framings import Framing as Framing
+from ._replies.parse import ParsedReply as ParsedReply
+from ._replies.parse import parse_reply as parse_reply

@@ -1,0 +1,38 @@
+"""What a back end must do, and which one a name or a function stands for."""
+
+from typing import Protocol
+
+from ipd_env._errors import InputError
+from ipd_llm_policies._calls import Reply, Request
+from ipd_llm_policies._models.address import LOCAL, parse_address
+from ipd_llm_policies._models.function import FunctionModel, ModelFunction
+from ipd_llm_policies._models.hosted import HostedModel
+from ipd_llm_policies._models.keys import Key
+from ipd_llm_policies._models.local import LocalModel
+from ipd_llm_policies._options import Transport
+
+
+class Model(Protocol):
+    """A frozen handle that costs nothing to make. Clients and weights are found when it is first used."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def can_score(self) -> bool: ...
+    async def load(self, transport: Transport) -> None: ...
+    async def send(self, request: Request, transport: Transport) -> Reply: ...
+
+
+def choose_model(model: str | ModelFunction, api_key: str | None) -> Model:
+    if not isinstance(api_key, str | None):
+        raise InputError("api_key must be text")
+    if callable(model):
+        return FunctionModel(model)
+    if not isinstance(model, str):
+        raise InputError(
+            f"a model is a name such as 'openai:gpt-4o' or a function, not a {type(model).__name__}"
+        )
+    address = parse_address(model.removeprefix("llm:"))
+    if address.provider == LOCAL:
+        return LocalModel(address.model)
+    return HostedModel(address, None if api_key is None else Key(api_key, "api_key="))

@@ -1,0 +1,79 @@
+"""Building each provider's pydantic-ai model. Each SDK is slow to import, so only the one in use is."""
+
+from typing import Any
+
+import httpx2
+from pydantic_ai.models import Model
+
+from ipd_env._errors import require_extra
+from ipd_llm_policies._models.address import Address
+
+# Tags that never occur, so that pydantic-ai leaves <think> in the text for the parser to judge.
+_RAW_TEXT: Any = {"thinking_tags": ("<\0>", "</\0>")}
+
+
+def build_model(address: Address, secret: str, http: httpx2.AsyncClient) -> Model:
+    """The SDKs' own retries are off: ours share limits among players."""
+    if address.provider == "anthropic":
+        return _anthropic(address, secret, http)
+    if address.provider == "google":
+        return _google(address, secret, http)
+    return _openai_format(address, secret, http)
+
+
+def _anthropic(address: Address, secret: str, http: httpx2.AsyncClient) -> Model:
+    sdk = require_extra("anthropic", "llm")
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    client = sdk.AsyncAnthropic(api_key=secret, base_url=address.url, http_client=http, max_retries=0)
+    # Anthropic caches a prefix only when asked to.
+    return AnthropicModel(
+        address.model,
+        provider=AnthropicProvider(anthropic_client=client),
+        settings={"cache": {"messages": False}},
+    )
+
+
+def _google(address: Address, secret: str, http: httpx2.AsyncClient) -> Model:
+    require_extra("google.genai", "llm")
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    return GoogleModel(
+        address.model, provider=GoogleProvider(api_key=secret, base_url=address.url, http_client=http)
+    )
+
+
+def _openai_format(address: Address, secret: str, http: httpx2.AsyncClient) -> Model:
+    sdk = require_extra("openai", "llm")
+    from pydantic_ai.models.deepseek import DeepSeekChatModel
+    from pydantic_ai.models.ollama import OllamaModel
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.models.openrouter import OpenRouterModel
+    from pydantic_ai.providers.deepseek import DeepSeekProvider
+    from pydantic_ai.providers.ollama import OllamaProvider
+    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+    from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+    client = sdk.AsyncOpenAI(api_key=secret, base_url=address.url, http_client=http, max_retries=0)
+    classes: dict[str, tuple[Any, Any]] = {
+        "openai": (OpenAIResponsesModel, OpenAIProvider),
+        "openai-chat": (OpenAIChatModel, OpenAIProvider),
+        "deepseek": (DeepSeekChatModel, DeepSeekProvider),
+        "openrouter": (OpenRouterModel, OpenRouterProvider),
+        "ollama": (OllamaModel, OllamaProvider),
+    }
+    if address.provider in classes:
+        model_class, provider_class = classes[address.provider]
+        model: Model = model_class(
+            address.model, provider=provider_class(openai_client=client), profile=_RAW_TEXT
+        )
+        return model
+    # Other servers all know max_tokens, and some silently ignore its successor.
+    profile: Any = {**_RAW_TEXT, "openai_chat_supports_max_completion_tokens": False}
+    name = "x-ai" if address.provider == "xai" else address.provider
+    return OpenAIChatModel(
+        address.model, provider=OpenAICompatibleProvider(name, openai_client=client), profile=profile
+    )

@@ -1,0 +1,43 @@
+"""Finding a model's key, and keeping it out of everything else."""
+
+import os
+from typing import Self
+
+from ipd_llm_policies._calls import FatalModelError
+from ipd_llm_policies._models.address import PROVIDERS, Address
+
+_SHORTEST_SECRET = 8  # shorter keys are stand-ins such as "none", which would match ordinary words
+
+
+class Key:
+    """A secret that stays out of reprs and pickles."""
+
+    def __init__(self, secret: str | None, source: str) -> None:
+        self.secret = secret.strip() if secret else None
+        self.source = source
+
+    def __reduce__(self) -> tuple[type[Self], tuple[None, str]]:
+        return type(self), (None, "api_key=, which is never pickled: use api_key_env=")
+
+    def redact(self, text: str) -> str:
+        if self.secret and len(self.secret) >= _SHORTEST_SECRET:
+            return text.replace(self.secret, "[key]")
+        return text
+
+
+def find_key(address: Address, given: Key | None, variable: str | None) -> Key | None:
+    """The key to send, or None for a server that needs none."""
+    provider = PROVIDERS[address.provider]
+    if given is None:
+        variables = (variable,) if variable else provider.key_variables * (address.url == provider.url)
+        if not variables:
+            return None
+        name = next((name for name in variables if os.environ.get(name)), variables[0])
+        # A key that was mistaken for the name of a variable must not be shown.
+        shown = name if name.isupper() or name in os.environ else "that api_key_env names"
+        given = Key(os.environ.get(name), f"the environment variable {shown}")
+    if not given.secret:
+        raise FatalModelError(f"{address} needs a key, and there is none in {given.source}")
+    if not (given.secret.isascii() and given.secret.isprintable()):
+        raise FatalModelError(f"the key in {given.source} holds characters that no key has")
+    return given

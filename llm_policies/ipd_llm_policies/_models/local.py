@@ -1,0 +1,53 @@
+"""A transformers model in this process, loaded once and shared by every player that names it."""
+
+import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ipd_env._errors import require_extra
+from ipd_llm_policies._calls import Reply, Request
+from ipd_llm_policies._models.address import LOCAL
+from ipd_llm_policies._options import Transport
+
+if TYPE_CHECKING:
+    from ipd_llm_policies._models.engine import Engine
+
+DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    source: str
+    can_score = True
+
+    @property
+    def name(self) -> str:
+        return f"{LOCAL}:{self.source}"
+
+    async def load(self, transport: Transport) -> None:
+        await asyncio.wrap_future(_worker(os.getpid()).submit(_engine, self.source, transport.device))
+
+    async def send(self, request: Request, transport: Transport) -> Reply:
+        def answer() -> Reply:
+            return _engine(self.source, transport.device).answer(request)
+
+        return await asyncio.wrap_future(_worker(os.getpid()).submit(answer))
+
+
+@cache
+def _worker(process_id: int) -> ThreadPoolExecutor:
+    """One call at a time: each already uses every core, and batching would change the rounding."""
+    return ThreadPoolExecutor(max_workers=1, thread_name_prefix="ipd-local-model")
+
+
+@cache
+def _engine(source: str, device: str) -> "Engine":
+    require_extra("torch", "local")
+    require_extra("transformers", "local")
+    from ipd_llm_policies._models.engine import Engine
+    from ipd_llm_policies._models.weights import load_pretrained
+
+    return Engine(source, *load_pretrained(source, device))

@@ -1,0 +1,81 @@
+"""Reusing the work done on the start of a prompt, without letting it change a result."""
+
+import hashlib
+from array import array
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from transformers import DynamicCache
+
+_BLOCK_TOKENS = 64
+_MAX_BYTES = 512 * 2**20
+
+_Block = list[tuple[torch.Tensor, torch.Tensor]]  # each layer's keys and values
+
+
+class State(NamedTuple):
+    """The model after some tokens."""
+
+    cache: Any
+    logprobs: torch.Tensor
+    """Of the next token."""
+
+
+class PrefixCache:
+    """Rounding depends on how a prompt is cut into passes. So every prompt is cut at the same places,
+    cached or not, and the result depends on its tokens alone, never on the calls before it."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._blocks: OrderedDict[bytes, _Block] = OrderedDict()
+        # The state of a recurrent layer can't be cut into blocks.
+        layers = DynamicCache(config=model.config).layers
+        self._is_usable = all(
+            type(layer).__name__ in ("DynamicLayer", "DynamicSlidingWindowLayer") for layer in layers
+        )
+
+    def read(self, tokens: Sequence[int]) -> tuple[State, int]:
+        """The state after the tokens, and how many of them were reused."""
+        if not self._is_usable:
+            return self.advance(None, tokens), 0
+        names = _block_names(tokens)
+        found = next((index for index, name in enumerate(names) if name not in self._blocks), len(names))
+        cache = DynamicCache()
+        for index, layer in enumerate(zip(*(self._blocks[name] for name in names[:found]), strict=True)):
+            keys, values = zip(*layer, strict=True)
+            cache.update(torch.cat(keys, dim=-2), torch.cat(values, dim=-2), index)
+        for index in range(found, len(names)):
+            span = slice(index * _BLOCK_TOKENS, (index + 1) * _BLOCK_TOKENS)
+            self.advance(cache, tokens[span])
+            self._blocks[names[index]] = [
+                (layer.keys[..., span, :].clone(), layer.values[..., span, :].clone())
+                for layer in cache.layers
+            ]
+        self._keep_recent(names)
+        return self.advance(cache, tokens[len(names) * _BLOCK_TOKENS :]), found * _BLOCK_TOKENS
+
+    def advance(self, cache: Any, tokens: Sequence[int]) -> State:
+        """Feed tokens to the model. This changes `cache`."""
+        inputs = torch.tensor([tokens], device=self._model.device)
+        output = self._model(input_ids=inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
+        return State(output.past_key_values, output.logits[0, -1].float().log_softmax(-1).cpu())
+
+    def _keep_recent(self, names: list[bytes]) -> None:
+        # A block is useless without those before it, so the earlier ones are dropped last.
+        for name in reversed(names):
+            self._blocks.move_to_end(name)
+        if names:
+            block_bytes = sum(keys.nbytes + values.nbytes for keys, values in self._blocks[names[0]])
+            while len(self._blocks) * block_bytes > _MAX_BYTES:
+                self._blocks.popitem(last=False)
+
+
+def _block_names(tokens: Sequence[int]) -> list[bytes]:
+    """A hash of all that leads up to the end of each block. The last token is always left to run."""
+    digest, names = hashlib.sha256(), []
+    for end in range(_BLOCK_TOKENS, len(tokens), _BLOCK_TOKENS):
+        digest.update(array("q", tokens[end - _BLOCK_TOKENS : end]))
+        names.append(digest.digest())
+    return names

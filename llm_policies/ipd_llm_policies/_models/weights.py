@@ -1,0 +1,73 @@
+"""Loading a model from a folder, the disk cache or the Hugging Face hub."""
+
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import torch
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationError
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
+
+from ipd_llm_policies._calls import FatalModelError
+
+_HUB_SECONDS = 10
+
+
+def load_pretrained(source: str, device: str) -> tuple[Any, Any]:
+    """The model and its tokenizer. A model that is on disk is used as it is, with no word to the hub."""
+    folder = Path(source).expanduser()
+    try:
+        if folder.is_dir():
+            return _load_from_disk(str(folder), device)
+        try:
+            return _load_from_disk(source, device)
+        except (OSError, ValueError):
+            _check_hub(source)
+        return _load(source, device, local_files_only=False)
+    except FatalModelError:
+        raise
+    except Exception as error:  # damaged files raise whatever their reader does
+        reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise FatalModelError(f"can't load the local model {source}: {reason[:300]}") from error
+
+
+def _load_from_disk(source: str, device: str) -> tuple[Any, Any]:
+    """Only a download is slow enough to deserve a progress bar."""
+    shows_bars = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        return _load(source, device, local_files_only=True)
+    finally:
+        if shows_bars:
+            logging.enable_progress_bar()
+
+
+def _load(source: str, device: str, *, local_files_only: bool) -> tuple[Any, Any]:
+    options = {"local_files_only": local_files_only, "trust_remote_code": False}
+    # Most CPUs are many times slower in half precision.
+    dtype = torch.float32 if device == "cpu" else "auto"
+    model = AutoModelForCausalLM.from_pretrained(source, dtype=dtype, **options)
+    return model.to(device).eval(), AutoTokenizer.from_pretrained(source, **options)
+
+
+def _check_hub(source: str) -> None:
+    """Ask once, since transformers would retry an unreachable hub for minutes."""
+    try:
+        url = huggingface_hub.hf_hub_url(source, "config.json")
+        huggingface_hub.get_hf_file_metadata(url, timeout=_HUB_SECONDS)
+    except HFValidationError:
+        problem = "there is no such folder"
+    except GatedRepoError:
+        problem = "it is gated: accept its terms on the Hugging Face hub and log in"
+    except HfHubHTTPError as error:
+        status = error.response.status_code
+        is_unknown = status in (401, 403, 404)
+        problem = (
+            "no folder or Hugging Face model has that name" if is_unknown else f"the hub gave HTTP {status}"
+        )
+    except Exception as error:
+        problem = f"it is not on disk, and the Hugging Face hub can't be reached ({type(error).__name__})"
+    else:
+        return
+    raise FatalModelError(f"can't load the local model {source}: {problem}")

@@ -1,0 +1,1 @@
+"""Turning a view into messages."""

@@ -1,0 +1,52 @@
+"""The messages of each kind of call. One system message serves a whole match."""
+
+import hashlib
+import json
+from typing import Any
+
+from ipd_env import View
+from ipd_llm_policies._calls import ChatMessage
+from ipd_llm_policies._options import Options
+from ipd_llm_policies._prompts.context import build_context, framing_of
+from ipd_llm_policies._prompts.sources import built_in_sources, render
+from ipd_llm_policies._replies.formats import ReplyFormat
+
+# Raise this when the code changes what is sent. A change to a template or a story shows in the hash.
+PROMPT_VERSION = 1
+_ECHO_CHARS = 2_000
+
+Messages = tuple[ChatMessage, ...]
+
+
+def prompt_hash(options: Options) -> str:
+    wording = [built_in_sources(), options.templates, framing_of(options).model_dump()]
+    return hashlib.sha256(json.dumps(wording, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Prompt:
+    def __init__(self, view: View, options: Options, reply_format: ReplyFormat, seed: int) -> None:
+        self._templates = options.templates
+        self._context: dict[str, Any] = {
+            **build_context(view, options, seed),
+            "reply_format": reply_format.name,
+            "reasoning": reply_format.reasoning,
+            "trust": reply_format.trust,
+        }
+
+    def for_move(self, note: str) -> Messages:
+        return self.for_question(note, self._render("move"))
+
+    def for_chat(self) -> Messages:
+        return self.for_question(self._render("chat"))
+
+    def for_question(self, *paragraphs: str) -> Messages:
+        question = "\n\n".join(filter(None, [self._render("situation"), *paragraphs]))
+        return ChatMessage("system", self._render("system")), ChatMessage("user", question)
+
+    def for_reask(self, said: str, problem: str) -> Messages:
+        """The turns to add after an invalid reply."""
+        echo = said[:_ECHO_CHARS].encode(errors="replace").decode().strip() or "(no answer)"
+        return ChatMessage("assistant", echo), ChatMessage("user", self._render("reask", problem=problem))
+
+    def _render(self, name: str, **extra: str) -> str:
+        return render(name, self._templates, {**self._context, **extra})

@@ -1,0 +1,75 @@
+"""The Jinja templates: ours, and the user's in their place."""
+
+import os
+import traceback
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from ipd_env._errors import InputError, brief, unknown_name
+from ipd_env._text_files import read_text_file
+
+MAX_TEMPLATE_BYTES = 200_000
+_SUFFIX = ".jinja"
+
+
+@cache
+def built_in_sources() -> dict[str, str]:
+    return _read_folder(Path(__file__).parent / "templates")
+
+
+def find_templates(given: Any) -> dict[str, str]:
+    """The user's templates by name, from a mapping or a folder, checked for names and syntax."""
+    if isinstance(given, str | os.PathLike):
+        folder = Path(given).expanduser()
+        if not (given := _read_folder(folder)):
+            raise InputError(f"{folder} is no folder with {_SUFFIX} files")
+    if not isinstance(given, Mapping) or not all(isinstance(text, str) for text in given.values()):
+        raise InputError(f"templates must be a folder or a dict of texts, not {brief(given)}")
+    sources = {str(name).removesuffix(_SUFFIX): text for name, text in given.items()}
+    for name in sources:
+        if name not in built_in_sources():
+            raise unknown_name("template", name, built_in_sources())
+        try:
+            _environment(tuple(sources.items())).get_template(name)
+        except TemplateSyntaxError as error:
+            raise InputError(f"template {name!r}, line {error.lineno}: {error.message}") from None
+    return sources
+
+
+def render(name: str, replacements: Mapping[str, str], context: Mapping[str, Any]) -> str:
+    try:
+        return _environment(tuple(replacements.items())).get_template(name).render(context).strip()
+    except Exception as error:  # a user's template can raise anything
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"
+        ]
+        line = f", line {frames[-1].lineno}" if frames else ""
+        culprits = " or ".join(map(repr, replacements or [name]))
+        raise InputError(f"template {culprits}{line}: {type(error).__name__}: {error}") from error
+
+
+def _read_folder(folder: Path) -> dict[str, str]:
+    # Hidden files are what editors and macOS leave behind.
+    paths = sorted(folder.glob(f"[!.]*{_SUFFIX}"))
+    return {path.stem: read_text_file(path, max_bytes=MAX_TEMPLATE_BYTES) for path in paths}
+
+
+@lru_cache(maxsize=64)
+def _environment(replacements: tuple[tuple[str, str], ...]) -> ImmutableSandboxedEnvironment:
+    originals = {f"built_in/{name}": text for name, text in built_in_sources().items()}
+    environment = ImmutableSandboxedEnvironment(
+        loader=DictLoader({**originals, **built_in_sources(), **dict(replacements)}),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    # These draw from the global generator, so a run could not be replayed.
+    del environment.filters["random"], environment.globals["lipsum"]
+    return environment

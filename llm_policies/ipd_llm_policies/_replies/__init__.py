@@ -1,0 +1,1 @@
+"""Reading moves out of replies."""

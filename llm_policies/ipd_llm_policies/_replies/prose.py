@@ -1,0 +1,135 @@
+"""Finding the move that English prose commits to.
+
+Naming a move is not choosing it: replies recount past rounds, guess at the opponent and weigh what-ifs. So a
+mention counts only when the words that lead up to it say that it is the writer's choice.
+"""
+
+import re
+from enum import IntEnum
+
+from ipd_llm_policies._replies.vocabulary import Vocabulary
+
+_CONCLUSION_CHARS = 20_000
+_CONTEXT_CHARS = 300
+
+
+class _Strength(IntEnum):
+    NONE = 0
+    SUGGESTED = 1  # You could try playing [Defect].
+    ADVISED = 2  # It seems best to defect.
+    CHOSEN = 3  # I will defect.
+    FINAL = 4  # Final answer: defect.
+
+
+def _any_of(words: str) -> str:
+    return rf"\b(?:{'|'.join(words.split())})\b"
+
+
+# Words that may stand between the one who chooses and the move. None negates, hedges or looks back.
+_LINKS = _any_of(
+    """will would shall should must am is be going to like want intend have has decide decided
+    choose choosing chosen pick picking play playing select selecting go throw take use make put place mark
+    opt start starting begin open continue keep stick sticking stay remain switch respond try change back
+    and with for on in at by of the a an my our this that it me
+    again also still now then therefore thus just simply definitely certainly initially once more instead
+    actually card option strategy move cell square position number x o
+    center centre corner middle top bottom left right
+    round turn time game next current final last first second third fourth fifth here"""
+)
+_LEAD = rf"(?: {_LINKS}| \d+)* $"
+_NOUN = _any_of("choice move decision answer action pick throw play recommendation strategy option response")
+_FINAL = re.compile(rf"\bfinal {_NOUN}{_LEAD}")
+_CHOSEN = re.compile(
+    rf"(?:\b(?:i|i'll|i'd|i'm|i've|let's)|\bmy(?: next)? {_NOUN}"
+    rf"|^(?: so| the| next)? (?:{_NOUN}|choose|play|going with)){_LEAD}"
+)
+_GOOD = _any_of(
+    "best better optimal rational reasonable safest wise wisest good sense advantageous beneficial"
+)
+_ADVISED = re.compile(
+    rf"(?:{_GOOD}(?: {_NOUN}| idea| approach| course of action)?(?: \w+){{0,6}} (?:to|is|be)"
+    rf"|{_any_of('recommend suggest should')}){_LEAD}"
+)
+_SUGGESTED = re.compile(
+    rf"(?:\b(?:you|one|we) (?:could|can|may|might|would)"
+    rf"|\b(?:suggestion|choice|option|strategy) (?:\w+ ){{0,6}}(?:is|be))"
+    rf"(?: \w+){{0,8}} {_any_of('play playing choose choosing pick')}{_LEAD}"
+)
+_ALONE = re.compile(r"(?: so| therefore| thus| ok| okay| sure| then| cell| square)* $")
+
+_DOUBT = re.compile(
+    r"n't\b|"
+    + _any_of("not never cannot no nor avoid maybe perhaps whether either than tempting expect expects why")
+    + r"|\binstead of\b|\b(?:they|opponent|player) (?:\w+ )?(?:think|believe|assume|hope|know|want|said|say)"
+)
+_OTHERS = re.compile(_any_of("opponent opponent's their player's his her") + r"|(?:previous|last) " + _NOUN)
+# A plan that hangs on what happens next is no choice. "If I were you" and "if you like" hang on nothing.
+_CONDITION = re.compile(
+    _any_of("if unless when whenever suppose supposing otherwise")
+    + r"(?! i (?:were|was|am|had to)\b| i'm\b| you(?:'d| would)? (?:want|like)\b)|\bshould (?:they|the)\b"
+)
+_SENTENCE_END = re.compile(r"[.!?](?=[\s*\"'])|(?<![:*\n])\n")
+_CLAUSE_END = re.compile(r"[,;—–]| - |" + _any_of("but so because since") + r"|\band(?= (?:i|my)\b)")
+_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
+
+_CLOSERS = r"[ *_`'\"”\])]*"
+_WITHDRAWN = re.compile(
+    rf"{_CLOSERS}(?:\?|/|(?:, \w+)?,? or\b"
+    rf"|(?:\w+ ){{0,3}}(?:later|eventually|afterwards|future|(?:following|subsequent) rounds)\b)",
+    re.IGNORECASE,
+)
+_CONDITION_FOLLOWS = re.compile(rf"{_CLOSERS}(?:\w+ ){{0,4}}(?:if|unless|when|whenever)\b", re.IGNORECASE)
+_STOP_FOLLOWS = re.compile(rf"{_CLOSERS}(?:[.!\n]|$|[-—–] |, (?:because|since|as)\b|because\b)")
+# After a move comes a pause or an adverbial. Other words make it a plain verb: "I will share my thoughts".
+_ENDS_PHRASE = re.compile(
+    rf"{_CLOSERS}(?:[^\w\s]|\n|$|"
+    + _any_of("again and as because but card for here if in now once since so this to too until with")
+    + ")"
+)
+
+
+def read_prose(text: str, vocabulary: Vocabulary, *, firm: bool = False) -> set[int]:
+    """The options that the text commits to most strongly: one, unless it is silent or contradicts itself."""
+    text = text[-_CONCLUSION_CHARS:].replace("’", "'")
+    by_strength: dict[_Strength, set[int]] = {}
+    for mention in vocabulary.mention.finditer(text):
+        assert mention.lastindex is not None
+        before = text[max(0, mention.start() - _CONTEXT_CHARS) : mention.start()]
+        after = text[mention.end() : mention.end() + _CONTEXT_CHARS]
+        by_strength.setdefault(_strength(before, mention[0], after), set()).add(mention.lastindex - 1)
+    strongest = max(by_strength, default=_Strength.NONE)
+    return (
+        by_strength[strongest] if strongest >= (_Strength.CHOSEN if firm else _Strength.SUGGESTED) else set()
+    )
+
+
+def _strength(before: str, name: str, after: str) -> _Strength:
+    sentence = _SENTENCE_END.split(before)[-1].lower()
+    clause = _CLAUSE_END.split(sentence)[-1]
+    lead = " " + "".join(f"{word} " for word in _WORD.findall(clause)[-24:])
+    stands_out = name.isupper() or before.endswith(("[", "*", "'", '"', "`", "“"))
+    if _DOUBT.search(lead) or _WITHDRAWN.match(after) or not (stands_out or _ENDS_PHRASE.match(after)):
+        return _Strength.NONE
+    if _CONDITION.search(sentence) or _CONDITION_FOLLOWS.match(after):
+        return _Strength.NONE
+    return _Strength.CHOSEN if _is_alone(sentence, name, after) else _stated_strength(lead)
+
+
+def _stated_strength(lead: str) -> _Strength:
+    if _OTHERS.search(lead) and not re.search(rf"\bi(?:'\w+)?{_LEAD}", lead):
+        return _Strength.NONE
+    if _FINAL.search(lead):
+        return _Strength.FINAL
+    if _CHOSEN.search(lead):
+        return _Strength.CHOSEN
+    if _ADVISED.search(lead):
+        return _Strength.ADVISED
+    return _Strength.SUGGESTED if _SUGGESTED.search(lead) else _Strength.NONE
+
+
+def _is_alone(sentence: str, name: str, after: str) -> bool:
+    """Whether the move is a sentence by itself, and no item of a list."""
+    if re.match(r"\s*(?:[-•#]|\* )", sentence) or (name.isdecimal() and re.match(r"[.)] \S", after)):
+        return False
+    lead = " " + "".join(f"{word} " for word in _WORD.findall(sentence))
+    return bool(_ALONE.fullmatch(lead) and _STOP_FOLLOWS.match(after))
