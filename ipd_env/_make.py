@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import pettingzoo
-from pettingzoo.utils import parallel_to_aec
+from pettingzoo.utils.conversions import parallel_to_aec
 
 from ipd_env._batch.vector import VectorGame
 from ipd_env._envs.base import GameEnv

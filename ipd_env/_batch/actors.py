@@ -27,7 +27,7 @@ def batch_actor(policy: Any, setting: Setting, size: int) -> BatchActor:
 
 
 class _LoopActor:
-    """Asks a copy of a plain policy for each match."""
+    """Asks a copy of a plain policy in each row."""
 
     def __init__(self, policy: Any, setting: Setting, size: int) -> None:
         self._policy, self._setting = policy, setting
@@ -42,8 +42,7 @@ class _LoopActor:
     def _act(self, row: int, round: int, seed: int, *last_moves: int) -> int:
         name = self._setting.me.name
         if round == 0:
-            reusable = row in self._seats and hasattr(self._policy, "reset")
-            policy = self._seats[row][0] if reusable else copy_of(self._policy, name)
+            policy = self._seats[row][0] if row in self._seats else copy_of(self._policy, name)
             start(policy, name, seed)
             self._seats[row] = policy, SeatLog(self._setting)
         policy, log = self._seats[row]

@@ -25,7 +25,7 @@ Step: TypeAlias = tuple[Observations, dict[str, float], dict[str, bool], dict[st
 RENDER_MODES = ("ansi", "human", "rgb_array")
 
 
-class GameEnv(ParallelEnv[str, NDArray[np.float32], int], ABC):
+class GameEnv(ParallelEnv[str, Any, Any], ABC):
     """A two-player PettingZoo parallel environment, made by `ipd_env.make`.
 
     Each step is one round of moves. Chat takes no steps: it goes through `say`, between them.

@@ -1,0 +1,35 @@
+"""The batch engine: two policies that act on arrays, in many matches at once."""
+
+import numpy as np
+
+from ipd_benchmarks._engines.moves import pack_moves
+from ipd_benchmarks._engines.plain import PlainTask
+from ipd_benchmarks._engines.played import Played
+from ipd_env._batch.actors import batch_actor
+from ipd_env._batch.matches import MatchBatch
+from ipd_env._random import derive
+
+
+class BatchTask(PlainTask):
+    def __call__(self) -> Played:
+        rules, size = self.rules, len(self.seeds)
+        actors = [
+            batch_actor(policy, self.matchup.setting(rules.public, seat), size)
+            for seat, policy in enumerate(self.policies)
+        ]
+        matches, keys = MatchBatch(rules, size), derive(self.seeds, 0)
+        matches.begin(slice(None), keys)
+        rounds, ticks = np.zeros(size, np.int64), np.zeros_like(matches.ticks)
+        codes = []
+        while not rounds.all():
+            _, over = matches.step(
+                np.stack([actor.act(matches.views(seat)) for seat, actor in enumerate(actors)])
+            )
+            codes.append(pack_moves(matches.executed, matches.intended, len(rules.payoffs)))
+            if over.any():
+                ending = np.flatnonzero(over & (rounds == 0))
+                rounds[ending], ticks[:, ending] = len(codes), matches.ticks[:, ending]
+                # Finished rows replay their match, so that actors only ever see positions that can occur.
+                matches.begin(np.flatnonzero(over), keys[over])
+        moves = np.stack(codes, axis=1)[np.arange(len(codes)) < rounds[:, None]]
+        return Played.from_totals(rules, rounds, ticks, moves)

@@ -1,0 +1,50 @@
+"""A study's own tables, which are kept with its run."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Chart:
+    """How to draw a finding, in its table's column names. `low` and `high` bound an interval."""
+
+    kind: Literal["bar", "line"]
+    x: str
+    y: str
+    color: str | None = None
+    low: str | None = None
+    high: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A table of plain values, with a note on how to read it."""
+
+    title: str
+    table: pd.DataFrame
+    note: str = ""
+    chart: Chart | None = None
+
+    def to_json(self) -> str:
+        cells = self.table.astype(object).where(self.table.notna(), None)
+        data = {
+            "title": self.title,
+            "note": self.note,
+            "chart": self.chart and asdict(self.chart),
+            "columns": list(map(str, self.table.columns)),
+            "rows": cells.to_numpy().tolist(),
+        }
+        return json.dumps(
+            data, default=lambda value: value.item() if isinstance(value, np.generic) else str(value)
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        data = json.loads(text)
+        rows = [[np.nan if cell is None else cell for cell in row] for row in data["rows"]]
+        chart = Chart(**data["chart"]) if data["chart"] else None
+        return cls(data["title"], pd.DataFrame(rows, columns=data["columns"]), data["note"], chart)

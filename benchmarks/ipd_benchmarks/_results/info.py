@@ -1,0 +1,76 @@
+"""How a run was set up: what is stamped into it, and compared when it is resumed."""
+
+import json
+import platform
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+
+import numpy as np
+
+import ipd_env
+from ipd_env import Encoder, Rules
+from ipd_env._errors import brief
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """`kind` is "tournament", a study's name, and so on. `unfinished` says why, and is empty if it isn't."""
+
+    kind: str
+    seed: int
+    design: dict[str, Any]
+    created: str
+    # One entry for each set of versions that has played part of the run.
+    versions: list[dict[str, Any]]
+    unfinished: str = ""
+
+    @classmethod
+    def new(cls, kind: str, seed: int, design: Mapping[str, Any]) -> Self:
+        versions = {
+            "ipd-env": ipd_env.__version__,
+            "encoder": Encoder.version,
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+        }
+        return cls(
+            kind, seed, _as_json(dict(design)), datetime.now(UTC).isoformat("T", "seconds"), [versions]
+        )
+
+
+@dataclass(frozen=True)
+class ArmInfo:
+    """One condition of a run. `players` holds each player's description of itself, by name."""
+
+    rules: Rules
+    labels: dict[str, Any]
+    players: dict[str, dict[str, Any]]
+
+    @classmethod
+    def of(cls, rules: Rules, labels: Mapping[str, Any], players: Mapping[str, object]) -> Self:
+        described = {name: _describe(policy) for name, policy in players.items()}
+        return cls(rules, _as_json(dict(labels)), _as_json(described))
+
+
+def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:
+    """Each way in which two pieces of JSON data differ, in words."""
+    if isinstance(stored, dict) and isinstance(given, dict):
+        for key in {**stored, **given}:
+            yield from differences(stored.get(key), given.get(key), f"{name} {key}".strip())
+    elif stored != given:
+        before, after = brief(stored), brief(given)
+        yield f"{name} has changed" if before == after else f"{name} was {before} and is now {after}"
+
+
+def _describe(policy: object) -> dict[str, Any]:
+    describe = getattr(policy, "describe", None)
+    description = describe() if callable(describe) else None
+    return description if isinstance(description, dict) else {"class": type(policy).__qualname__}
+
+
+def _as_json(data: Any) -> Any:
+    """The data as it will be after storing, with lists for tuples."""
+    return json.loads(
+        json.dumps(data, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))
+    )

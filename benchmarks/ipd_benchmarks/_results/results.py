@@ -1,0 +1,176 @@
+"""The results of a run."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ipd_benchmarks._engines.moves import unpack_moves
+from ipd_benchmarks._engines.played import Details
+from ipd_benchmarks._results import frames
+from ipd_benchmarks._results.findings import Finding
+from ipd_benchmarks._results.info import ArmInfo, RunInfo
+from ipd_benchmarks._results.records import Records
+from ipd_benchmarks._results.standings import COLUMNS, standings
+from ipd_benchmarks._store.store import Store
+from ipd_env import Identity, InputError, Match, Matchup, Rules
+from ipd_env._errors import unknown_name
+
+
+class Results:
+    """What `tournament`, `sweep`, `run_study` and `load_run` return. Rounds in its tables count from 1."""
+
+    def __init__(
+        self,
+        records: Records,
+        arms: Mapping[str, ArmInfo],
+        info: RunInfo,
+        findings: Mapping[str, Finding] = {},
+        read_calls: Callable[[], Iterable[tuple[Any, ...]]] = tuple,
+        estimate: pd.DataFrame | None = None,
+    ) -> None:
+        self.arms, self.info, self.findings = dict(arms), info, dict(findings)
+        self.estimate = estimate
+        self._records, self._read_calls = records, read_calls
+
+    @property
+    def complete(self) -> bool:
+        """False if the run stopped early. `info.unfinished` says why."""
+        return not self.info.unfinished
+
+    @property
+    def rules(self) -> Rules:
+        distinct = {arm.rules for arm in self.arms.values()}
+        if len(distinct) != 1:
+            raise InputError(
+                f"this run's {len(self.arms)} arms differ in their rules: pick one with .arm(name)"
+            )
+        return distinct.pop()
+
+    @cached_property
+    def standings(self) -> pd.DataFrame:
+        """Players, best first, with 95% intervals. With several arms: each in turn, after its labels."""
+        if not len(self._records):
+            return pd.DataFrame(columns=COLUMNS)
+        if len(self.arms) == 1 and not next(iter(self.arms.values())).labels:
+            return standings(self._records, self.rules)
+        labels = dict.fromkeys(key for arm in self.arms.values() for key in arm.labels if key not in COLUMNS)
+        tables = []
+        for name, arm in self.arms.items():
+            table = standings(self.arm(name)._records, arm.rules)
+            leading = {"arm": name, **{key: arm.labels.get(key) for key in labels}}
+            if len(table):
+                tables.append(pd.DataFrame([leading] * len(table)).join(table))
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def matches(self) -> pd.DataFrame:
+        """A row for each match. Player a had seat 0, and `play(env, a, b, seed)` plays it again."""
+        self._shared_matches = frames.matches_frame(self._records)
+        return self._shared_matches.copy(deep=False)
+
+    @cached_property
+    def rounds(self) -> pd.DataFrame:
+        """A row for each round: executed and intended moves, and which were fallbacks."""
+        return self.rounds_of(range(len(self._records)))
+
+    @cached_property
+    def messages(self) -> pd.DataFrame:
+        """A row for each chat message, with the round that it came before."""
+        return frames.messages_frame(self._records)
+
+    @cached_property
+    def decisions(self) -> pd.DataFrame:
+        """A row for each move that came with reasoning, a trust rating or a count of invalid replies."""
+        return frames.decisions_frame(self._records)
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """A row for each model call. `match` is missing for calls outside the finished matches."""
+        return frames.calls_frame(
+            self._records, (call for call in self._read_calls() if call[0] in self.arms)
+        )
+
+    def rounds_of(self, matches: Sequence[int]) -> pd.DataFrame:
+        """`rounds` for these rows of `matches` only, for runs too large to unpack at once."""
+        rows = np.asarray(matches, np.intp)
+        self._require_moves(rows)
+        return frames.rounds_frame(self._records, self.arms, rows)
+
+    def match(self, index: int) -> Match:
+        """The whole record of this row of `matches`."""
+        records = self._records
+        if not -len(records) <= index < len(records):
+            raise InputError(f"there is no match {index}: the run has {len(records):,}, counted from 0")
+        row = int(index) % len(records)
+        self._require_moves(np.array([row]))
+        rules = self.arms[list(records.catalog.arms)[records.arm[row]]].rules
+        names = list(records.catalog.players)
+        first, second = (Identity(names[player]) for player in records.player[:, row])
+        details = records.details.get(row) or Details(Matchup((first, second)))
+        executed, intended = unpack_moves(records.moves(np.array([row])), len(rules.payoffs))
+        return Match(
+            rules=rules,
+            matchup=details.matchup,
+            seed=int(records.seed[row]),
+            actions=list(zip(*executed.tolist(), strict=True)),
+            intended=list(zip(*intended.tolist(), strict=True)),
+            raw_scores=tuple(records.raw_scores[:, row].tolist()),
+            scores=tuple(records.scores[:, row].tolist()),
+            winner={1: 0, -1: 1}.get(int(records.outcome[row])),
+            messages=list(details.messages),
+            decisions=dict(details.decisions),
+        )
+
+    def arm(self, name: str) -> "Results":
+        """The results of one arm."""
+        if name not in self.arms:
+            raise unknown_name("arm", name, self.arms)
+        records = self._records.take(np.flatnonzero(self._records.arm == self._records.catalog.arms[name]))
+        arm = self.arms[name]
+        return Results(records, {name: ArmInfo(arm.rules, {}, arm.players)}, self.info, {}, self._read_calls)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Keep these results as a new stored run, which `out=path` can resume."""
+        with Store.for_writing(path, self.info, must_be_new=True) as store:
+            for name, arm in self.arms.items():
+                store.enter(name, arm)
+            store.calls.add_rows(call for call in self._read_calls() if call[0] in self.arms)
+            store.add_records(self._records)
+            store.conclude(self.findings, self.info.unfinished)
+
+    def _require_moves(self, rows: Any) -> None:
+        if not self._records.has_moves[rows].all():
+            raise InputError(
+                "these matches were played with keep_moves=False, so only their scores are known"
+            )
+
+    def __repr__(self) -> str:
+        return f"{self._heading()}\n{self._headline().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        table = self._headline().to_html(index=False, na_rep="–", float_format="{:,.3f}".format, max_rows=60)
+        # MathJax would otherwise read a name that holds two dollar signs as a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self._heading())}</p>{table}</div>'
+
+    def _headline(self) -> pd.DataFrame:
+        if self.estimate is not None:
+            return self.estimate
+        return next(iter(self.findings.values())).table if self.findings else self.standings
+
+    def _heading(self) -> str:
+        state = "" if self.complete else f" Unfinished: {self.info.unfinished}."
+        rules = f" {self.rules}." if len({arm.rules for arm in self.arms.values()}) == 1 else ""
+        return f"{self.info.kind}, {len(self._records):,} matches.{rules}{state}"
+
+
+def load_run(path: str | os.PathLike[str]) -> Results:
+    """All that a stored run holds. It needs no model, and runs no code from the file."""
+    with Store.for_reading(path) as store:
+        arms, records = store.read_matches()
+        return Results(records, arms, store.info, store.read_findings(), store.calls.reader())

@@ -1,0 +1,1 @@
+"""Runs: what is to be played, and playing it."""

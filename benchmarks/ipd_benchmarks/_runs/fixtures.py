@@ -1,0 +1,62 @@
+"""What a run is asked to play."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import combinations, combinations_with_replacement
+from typing import Any
+
+from ipd_env import Identity, InputError, Matchup, Policy, Rules
+from ipd_env._errors import checked_count
+
+MAX_MATCHES = 50_000_000
+ONLY_ARM = "main"
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """One condition of a run: its rules, its players by name, and labels for its rows in tables.
+
+    Seeds don't depend on the arm, so the same names and repetition meet the same luck in every arm.
+    """
+
+    name: str
+    rules: Rules
+    players: Mapping[str, Policy]
+    labels: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """Repeated matches of two of an arm's players. A match is known by arm, seating and repetition.
+
+    Seats alternate with the repetition, unless `fixed_seats` keeps the order of `pair`. A `matchup`, in
+    the order of `pair`, gives the players what they know beforehand: teams, aliases, notices.
+    """
+
+    arm: Arm
+    pair: tuple[str, str]
+    repetitions: range
+    fixed_seats: bool = False
+    matchup: Matchup | None = None
+
+    def seated(self, swapped: bool) -> tuple[tuple[str, str], Matchup]:
+        """The names in seat order, and their matchup."""
+        first, second = self.pair
+        known = self.matchup or Matchup((Identity(first), Identity(second)))
+        if not swapped:
+            return self.pair, known
+        return (second, first), Matchup(known.players[::-1], known.league_round, known.notices)
+
+
+def round_robin(arm: Arm, repetitions: int, self_play: bool = False) -> list[Fixture]:
+    repetitions = checked_count("repetitions", repetitions, MAX_MATCHES)
+    if len(arm.players) < (1 if self_play else 2):
+        raise InputError("a tournament needs two players or more, or one and self-play")
+    pairs = (combinations_with_replacement if self_play else combinations)(arm.players, 2)
+    check_size(len(arm.players) * (len(arm.players) + (1 if self_play else -1)) // 2 * repetitions)
+    return [Fixture(arm, (first, second), range(repetitions)) for first, second in pairs]
+
+
+def check_size(matches: int) -> None:
+    if matches > MAX_MATCHES:
+        raise InputError(f"that is {matches:,} matches, and a run can hold {MAX_MATCHES:,}")

@@ -1,0 +1,48 @@
+"""How a run is carried out. Nothing here changes a result."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from ipd_env import InputError
+from ipd_env._errors import brief, checked_count, unknown_name
+from ipd_llm_policies import CallKey, Request
+
+ENGINES = ("auto", "plain", "numpy", "numba")
+MAX_WORKERS = 1_024
+MAX_CONCURRENCY = 4_096
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    out: str | os.PathLike[str] | None = None
+    workers: int = 1
+    executor: Any = None
+    engine: str = "auto"
+    keep_moves: bool = True
+    concurrency: int = 16
+    max_calls: int | None = None
+    max_cost: float | None = None
+    dry_run: bool = False
+    progress: bool | None = None
+    # Told of each request, with its player's name, before it is sent or replayed.
+    on_request: Callable[[str, CallKey, Request], None] | None = None
+
+    def __post_init__(self) -> None:
+        checked_count("workers", self.workers, MAX_WORKERS)
+        checked_count("concurrency", self.concurrency, MAX_CONCURRENCY)
+        if self.engine not in ENGINES:
+            raise unknown_name("engine", self.engine, ENGINES)
+        if self.executor is not None and self.workers > 1:
+            raise InputError("give workers or an executor, not both")
+        for name, limit in (("max_calls", self.max_calls), ("max_cost", self.max_cost)):
+            if limit is not None and not (isinstance(limit, int | float) and limit >= 0):
+                raise InputError(f"{name} must be a number that is 0 or more, not {brief(limit)}")
+
+    @classmethod
+    def take_from(cls, keywords: dict[str, Any]) -> Self:
+        """Remove the settings from these keywords, which leaves the game's options."""
+        return cls(
+            **{field.name: keywords.pop(field.name) for field in fields(cls) if field.name in keywords}
+        )

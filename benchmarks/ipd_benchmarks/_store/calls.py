@@ -1,0 +1,92 @@
+"""Model calls in the store."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ipd_benchmarks._store.database import Database, StoreError
+from ipd_llm_policies import CallKey, Reply, Request
+
+_PLACE = "arm, player, player_a, player_b, repetition, seat, round, phase, attempt"
+_ALL = f"SELECT {_PLACE}, digest, request, reply FROM calls ORDER BY arm, player_a, player_b, repetition, round, rowid"
+
+
+class CallSite(NamedTuple):
+    """Who is calling. A question outside any match leaves the pair empty, and its phase tells it apart."""
+
+    arm: str
+    player: str
+    player_a: str = ""
+    player_b: str = ""
+    repetition: int = 0
+    seat: int = 0
+
+
+class CallLog:
+    def __init__(self, database: Database, run_id: str) -> None:
+        self._database = database
+        self._rescue = Path(tempfile.gettempdir()) / f"ipd-env-unsaved-{int(run_id, 16):x}.jsonl"
+
+    def find(self, site: CallSite, key: CallKey, request: Request) -> Reply | None:
+        query = f"SELECT digest, reply FROM calls WHERE ({_PLACE}) = (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        for digest, reply in self._database.read(query, *site, *astuple(key)):
+            if digest != request.digest:
+                raise self._database.error(
+                    f"{site.player}'s prompt for round {key.round + 1} ({key.phase}) differs from the stored one. "
+                    "Either the prompts have changed, or the opponent doesn't repeat its play from a seed"
+                )
+            with self._database.decoding():
+                return Reply.from_dict(json.loads(reply))
+        return None
+
+    def add(self, site: CallSite, key: CallKey, request: Request, reply: Reply) -> None:
+        """Commit a reply. If the store can't take it, it waits in a temporary file for the next resume."""
+        row = (
+            *site,
+            *astuple(key),
+            request.digest,
+            json.dumps(request.to_dict()),
+            json.dumps(reply.to_dict()),
+        )
+        try:
+            self.add_rows([row])
+        except StoreError as error:
+            try:
+                with open(self._rescue, "a", opener=partial(os.open, mode=0o600)) as file:
+                    file.write(f"\n{json.dumps(row)}")
+            except OSError:
+                raise StoreError(f"{error}. The replies that were in flight could not be kept") from error
+            raise StoreError(f"{error}. The replies that were in flight wait in {self._rescue}") from error
+
+    def add_rows(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        with self._database.transaction(durable=True) as connection:
+            connection.executemany(f"INSERT OR IGNORE INTO calls VALUES ({', '.join('?' * 12)})", rows)
+
+    def take_in_rescued(self) -> None:
+        if not self._rescue.exists():
+            return
+        for line in self._rescue.read_text().splitlines():
+            try:
+                row = tuple(json.loads(line))
+            except ValueError:  # blank, or cut short when that disk filled too
+                continue
+            self.add_rows([row])
+        self._rescue.unlink()
+
+    def reader(self) -> Callable[[], list[tuple[Any, ...]]]:
+        """Gives every call, also after the store is closed. Prompts are large, so a file is read on demand."""
+        path = self._database.path
+        if path is None or not self._database.read("SELECT 1 FROM calls LIMIT 1"):
+            return partial(list, self._database.read(_ALL))
+        return partial(_read_calls, path.resolve())
+
+
+def _read_calls(path: Path) -> list[tuple[Any, ...]]:
+    with closing(Database(path, "ro")) as database:
+        return database.read(_ALL)

@@ -1,0 +1,136 @@
+"""The SQLite file: its schema, its version, and its failures in plain words."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from ipd_env import IpdError
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"IPDr")
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE arms (name TEXT PRIMARY KEY, env_id TEXT NOT NULL, options TEXT NOT NULL, labels TEXT NOT NULL);
+CREATE TABLE players (arm TEXT, name TEXT, description TEXT NOT NULL, PRIMARY KEY (arm, name));
+CREATE TABLE matches (
+    arm TEXT, player_a TEXT, player_b TEXT, repetition INTEGER, seed INTEGER NOT NULL, rounds INTEGER NOT NULL,
+    raw_score_a REAL NOT NULL, raw_score_b REAL NOT NULL, score_a REAL NOT NULL, score_b REAL NOT NULL,
+    outcome INTEGER NOT NULL, moves BLOB, details TEXT,
+    PRIMARY KEY (arm, player_a, player_b, repetition)
+);
+CREATE TABLE calls (
+    arm TEXT, player TEXT, player_a TEXT, player_b TEXT, repetition INTEGER, seat INTEGER,
+    round INTEGER, phase TEXT, attempt INTEGER, digest TEXT NOT NULL, request TEXT NOT NULL, reply TEXT NOT NULL,
+    PRIMARY KEY (arm, player, player_a, player_b, repetition, seat, round, phase, attempt)
+);
+CREATE TABLE findings (name TEXT PRIMARY KEY, finding TEXT NOT NULL);
+COMMIT;
+"""
+_CAUSES = {
+    "SQLITE_FULL": "the disk is full. What was finished is kept: make room, and run again to go on",
+    "SQLITE_IOERR": "the disk failed or is full. What was finished is kept: run again to go on",
+    "SQLITE_READONLY": "it is read-only. Copy it to where you can write",
+    "SQLITE_CANTOPEN": "it can't be opened. Check its folder and permissions",
+    "SQLITE_NOTADB": "it is not a stored run",
+    "SQLITE_CORRUPT": "it is damaged. Restore a copy, or salvage it with the sqlite3 command's .recover",
+    "SQLITE_BUSY": "another program has it locked",
+}
+
+
+class StoreError(IpdError):
+    """A stored run can't be read, written or resumed."""
+
+
+def store_path(path: str | os.PathLike[str]) -> Path:
+    """A folder stands for the file run.db inside it."""
+    given = Path(path).expanduser()
+    return given / "run.db" if given.is_dir() else given
+
+
+class Database:
+    """One connection, which threads take turns to use."""
+
+    def __init__(self, path: Path | None, mode: str = "rwc") -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._writes = path is not None and mode == "rwc"
+        target = f"{path.resolve().as_uri()}?mode={mode}" if path else ":memory:"
+        with self._explained():
+            self._connection = sqlite3.connect(target, uri=True, check_same_thread=False)
+        try:
+            self._prepare(create=mode == "rwc")
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def in_memory(self) -> Self:
+        """A copy that can be changed without a trace."""
+        copy = type(self)(None)
+        with self._explained():
+            copy._connection.close()
+            copy._connection = sqlite3.connect(":memory:", check_same_thread=False)
+            self._connection.backup(copy._connection)
+        return copy
+
+    def read(self, query: str, *parameters: Any) -> list[Any]:
+        with self._lock, self._explained():
+            return self._connection.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """Any commit survives a killed process. A durable one also survives a power cut."""
+        with self._lock, self._explained():
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with self._connection:
+                yield self._connection
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Stored values that don't parse mean damage, not a bug."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, OverflowError) as error:
+            raise self.error(f"it is damaged ({type(error).__name__}: {error})") from error
+
+    def error(self, cause: str) -> StoreError:
+        return StoreError(f"can't use the run {self.path or 'in memory'}: {cause}")
+
+    def close(self) -> None:
+        with self._lock, closing(self._connection), suppress(sqlite3.Error):
+            if self._writes:  # fold the log back in, so that the run is one file that opens anywhere
+                self._connection.executescript("PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE")
+
+    def _prepare(self, create: bool) -> None:
+        empty = not self.read("SELECT 1 FROM sqlite_master LIMIT 1")
+        if not (empty and create):
+            self._check_format()
+        with self._explained():
+            self._connection.execute("PRAGMA trusted_schema = OFF")
+            if self._writes:
+                self._connection.execute("PRAGMA journal_mode = WAL")
+            if empty:
+                self._connection.executescript(_SCHEMA)
+
+    def _check_format(self) -> None:
+        if self.read("PRAGMA application_id") != [(_APPLICATION_ID,)]:
+            raise self.error(_CAUSES["SQLITE_NOTADB"])
+        ((version,),) = self.read("PRAGMA user_version")
+        if version > FORMAT_VERSION:
+            raise self.error(
+                f"it has format version {version}, from a newer ipd-env; this one reads up to {FORMAT_VERSION}"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            family = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            raise self.error(_CAUSES.get(family, f"it is damaged ({error})")) from error

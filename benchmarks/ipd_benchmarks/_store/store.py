@@ -1,0 +1,233 @@
+"""A stored run: opening it, checking that a resumed run is the same one, and what goes in and out."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_benchmarks._engines.played import Played
+from ipd_benchmarks._results.findings import Finding
+from ipd_benchmarks._results.info import ArmInfo, RunInfo, differences
+from ipd_benchmarks._results.records import Catalog, Records
+from ipd_benchmarks._store import matches
+from ipd_benchmarks._store.calls import CallLog
+from ipd_benchmarks._store.database import Database, StoreError, store_path
+from ipd_env._make import rules_for
+
+_NOT_CONCLUDED = "it is still running, or was stopped before its end"
+_MATCHES_AT_A_TIME = 10_000
+
+
+class Store:
+    def __init__(self, database: Database, info: RunInfo | None) -> None:
+        """With `info` the run is started or resumed; without, it is only read."""
+        self._database = database
+        if info and not database.read("SELECT 1 FROM run LIMIT 1"):
+            self._set(id=secrets.token_hex(16), **asdict(info))
+        with database.decoding():
+            stored = {key: json.loads(value) for key, value in database.read("SELECT key, value FROM run")}
+            self.info = RunInfo(**{field.name: stored[field.name] for field in fields(RunInfo)})
+            self.calls = CallLog(database, stored["id"])
+        self._has_matches = bool(database.read("SELECT 1 FROM matches LIMIT 1"))
+        self._written = False
+        if info:
+            # Until something is kept there is nothing to protect, so a mistyped first try can be corrected.
+            if not self._has_matches and not database.read("SELECT 1 FROM calls LIMIT 1"):
+                self._start_over(info)
+            self._refuse_changes(_identity(self.info), _identity(info))
+            versions = self.info.versions + [item for item in info.versions if item not in self.info.versions]
+            self.info = replace(self.info, versions=versions, unfinished="")
+
+    @classmethod
+    @contextmanager
+    def for_reading(cls, path: str | os.PathLike[str]) -> Iterator[Self]:
+        file = store_path(path)
+        if not file.exists():
+            raise StoreError(f"there is no stored run at {file}")
+        with closing(Database(file, "ro")) as database:
+            yield cls(database, None)
+
+    @classmethod
+    @contextmanager
+    def for_writing(
+        cls,
+        path: str | os.PathLike[str] | None,
+        info: RunInfo,
+        rehearsal: bool = False,
+        must_be_new: bool = False,
+    ) -> Iterator[Self]:
+        """Without a path the run is in memory. A rehearsal sees what is stored and changes none of it."""
+        file = None if path is None else store_path(path)
+        with ExitStack() as stack:
+            if file and not rehearsal:
+                if must_be_new and file.exists():
+                    raise StoreError(f"{file} already exists: choose another path")
+                stack.enter_context(_sole_writer(file))
+                database = Database(file)
+            elif file and file.exists():
+                database = stack.enter_context(closing(Database(file, "ro"))).in_memory()
+            else:
+                database = Database(None)
+            stack.callback(database.close)
+            store = cls(database, info)
+            if database.path:
+                store.calls.take_in_rescued()
+            yield store
+
+    def enter(self, name: str, arm: ArmInfo) -> None:
+        """Add an arm and its players, or check them against the stored ones."""
+        rules = {"game": arm.rules.env_id, **arm.rules.options}
+        with self._database.decoding():
+            for env_id, options in self._database.read(
+                "SELECT env_id, options FROM arms WHERE name = ?", name
+            ):
+                stored = {"game": env_id, **json.loads(options)}
+                self._refuse_changes(stored if env_id == rules["game"] else {**rules, "game": env_id}, rules)
+            for player, text in self._database.read(
+                "SELECT name, description FROM players WHERE arm = ?", name
+            ):
+                if (
+                    player in arm.players
+                    and arm.players[player] != json.loads(text)
+                    and self._took_part(name, player)
+                ):
+                    self._refuse_changes(
+                        {f"{player}'s": json.loads(text)}, {f"{player}'s": arm.players[player]}
+                    )
+        with self._database.transaction() as connection:
+            row = (name, arm.rules.env_id, json.dumps(arm.rules.options), json.dumps(arm.labels))
+            connection.execute("INSERT OR IGNORE INTO arms VALUES (?, ?, ?, ?)", row)
+            connection.executemany(
+                "INSERT INTO players VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET description = excluded.description",
+                [(name, player, json.dumps(description)) for player, description in arm.players.items()],
+            )
+
+    def restore(
+        self, records: Records, rows: NDArray[np.int32], arm: str, names: tuple[str, str]
+    ) -> NDArray[np.int32]:
+        """Fill in those of one seating's rows that are stored, and give the rest."""
+        if not (self._has_matches and len(rows)):
+            return rows
+        row_of = dict(zip(records.repetition[rows].tolist(), rows.tolist(), strict=True))
+        query = (
+            f"SELECT repetition, {matches.OUTCOME_COLUMNS} FROM matches "
+            "WHERE (arm, player_a, player_b) = (?, ?, ?) AND repetition BETWEEN ? AND ?"
+        )
+        found = self._database.read(query, arm, *names, min(row_of), max(row_of))
+        found = [values for values in found if values[0] in row_of]
+        with self._database.decoding():
+            matches.fill_from(records, np.array([row_of[values[0]] for values in found], np.intp), found)
+        return np.asarray(rows[records.rounds[rows] == 0])
+
+    def add_matches(self, records: Records, rows: NDArray[np.intp], played: Played) -> None:
+        if self._database.path:  # a run in memory has them in its records already
+            self._insert(matches.to_rows(records, rows, played.moves))
+
+    def add_records(self, records: Records) -> None:
+        for has_moves in (True, False):
+            chosen = np.flatnonzero(records.has_moves == has_moves)
+            for start in range(0, len(chosen), _MATCHES_AT_A_TIME):
+                rows = chosen[start : start + _MATCHES_AT_A_TIME]
+                self._insert(matches.to_rows(records, rows, records.moves(rows) if has_moves else None))
+
+    def conclude(self, findings: Mapping[str, Finding], unfinished: str) -> None:
+        if not self._database.path:
+            return
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM findings")
+            rows = [(name, finding.to_json()) for name, finding in findings.items()]
+            connection.executemany("INSERT INTO findings VALUES (?, ?)", rows)
+        self._set(unfinished=unfinished, versions=self.info.versions)
+
+    def read_findings(self) -> dict[str, Finding]:
+        with self._database.decoding():
+            stored = self._database.read("SELECT name, finding FROM findings ORDER BY rowid")
+            return {name: Finding.from_json(text) for name, text in stored}
+
+    def read_matches(self) -> tuple[dict[str, ArmInfo], Records]:
+        """Every arm and match, in an order that doesn't depend on which finished first."""
+        read, catalog = self._database.read, Catalog()
+        with self._database.decoding():
+            # Matches come first: if the run is still going, later reads then hold all that they name.
+            stored = read(
+                f"SELECT arm, player_a, player_b, repetition, seed, {matches.OUTCOME_COLUMNS} FROM matches"
+            )
+            players = read("SELECT arm, name, description FROM players ORDER BY rowid")
+            arms = {
+                name: ArmInfo(rules_for(env_id, json.loads(options)), json.loads(labels), {})
+                for name, env_id, options, labels in read("SELECT * FROM arms ORDER BY rowid")
+            }
+            catalog.arms = {name: number for number, name in enumerate(arms)}
+            for arm, player, description in players:
+                arms[arm].players[player] = json.loads(description)
+                catalog.enter(arm, [player])
+            records = Records.unplayed(catalog, len(stored))
+            records.arm[:] = [catalog.arms[values[0]] for values in stored]
+            records.player[:] = [[catalog.players[values[1 + seat]] for values in stored] for seat in (0, 1)]
+            records.repetition[:] = [values[3] for values in stored]
+            records.seed[:] = [values[4] for values in stored]
+            matches.fill_from(records, np.arange(len(stored)), stored)
+        pair = np.sort(records.player, axis=0)
+        return arms, records.take(
+            np.lexsort((records.player[0], records.repetition, pair[1], pair[0], records.arm))
+        )
+
+    def _took_part(self, arm: str, player: str) -> bool:
+        query = "SELECT 1 FROM {} WHERE arm = ?1 AND ?2 IN ({}) LIMIT 1"
+        places = (("matches", "player_a, player_b"), ("calls", "player, player_a, player_b"))
+        return any(self._database.read(query.format(*place), arm, player) for place in places)
+
+    def _insert(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        if not self._written:
+            self._set(unfinished=_NOT_CONCLUDED, versions=self.info.versions)
+            self._written = True
+        with self._database.transaction() as connection:
+            connection.executemany(f"INSERT INTO matches VALUES ({', '.join('?' * 13)})", rows)
+
+    def _start_over(self, info: RunInfo) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM arms")
+            connection.execute("DELETE FROM players")
+        self._set(**{**asdict(info), "unfinished": _NOT_CONCLUDED})
+        self.info = info
+
+    def _set(self, **values: Any) -> None:
+        with self._database.transaction() as connection:
+            rows = [(key, json.dumps(value)) for key, value in values.items()]
+            connection.executemany("INSERT OR REPLACE INTO run VALUES (?, ?)", rows)
+
+    def _refuse_changes(self, stored: Any, given: Any) -> None:
+        if changes := list(differences(stored, given)):
+            raise self._database.error(
+                f"{'; '.join(changes[:5])}. Change it back, or keep this run in a new file"
+            )
+
+
+def _identity(info: RunInfo) -> dict[str, Any]:
+    return {**info.design, "the kind of run": info.kind, "seed": info.seed}
+
+
+@contextmanager
+def _sole_writer(file: Path) -> Iterator[None]:
+    """The system drops this lock when its holder dies, so a killed run never blocks its own resuming."""
+    import filelock
+
+    lock = filelock.FileLock(f"{file}.lock", timeout=0)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise StoreError(f"can't use the run {file}: another process is writing it") from None
+    except OSError as error:
+        raise StoreError(f"can't write the run {file}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
