@@ -1,0 +1,119 @@
+"""An opponent's state table, reduced to what the other player can know of it.
+
+A table's next state may depend on a random branch, or on an intention that noise has hidden. The other
+player sees only executed moves, so its state is a belief: exact whole-number odds on the table's states.
+"""
+
+import math
+from collections import defaultdict
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ipd_baselines._solvers.limits import UnsolvableError
+from ipd_baselines._solvers.stakes import Floats, Ints
+from ipd_env import Rules, StateTable
+
+MAX_BELIEFS = 100_000
+# In products of short whole numbers; long ones count for more. It takes a few seconds to use up.
+_MAX_WORK = 1_500_000
+
+_Belief: TypeAlias = tuple[tuple[int, int], ...]
+# For one state: each way to execute a move, as that move, its odds and the successor for each reply.
+_Ways: TypeAlias = list[tuple[int, int, list[int]]]
+
+
+class Beliefs(NamedTuple):
+    """Belief 0 is the start, and they are numbered in order of the first round that can reach them."""
+
+    # [belief, opponent's executed move]
+    chances: Floats
+    # [belief, own executed move, opponent's executed move]. A move that the opponent can't make leads
+    # where its likeliest move does, so that a plan has an answer to anyone.
+    successors: Ints
+    # How many beliefs can have been reached after 0, 1, 2… rounds. The last count holds from then on.
+    reached: list[int]
+
+    def count_at(self, round: int) -> int:
+        return self.reached[min(round, len(self.reached) - 1)]
+
+
+def track(table: StateTable, rules: Rules) -> Beliefs:
+    tracker = _Tracker(table, rules)
+    chances: list[list[float]] = []
+    successors: list[list[list[int]]] = []
+    reached: list[int] = []
+    while len(chances) < len(tracker.numbers):
+        reached.append(len(tracker.numbers))
+        for belief in tracker.found[len(chances) : reached[-1]]:
+            belief_chances, following = tracker.expand(belief, last=len(reached) == rules.horizon.high)
+            chances.append(belief_chances)
+            successors.append(following)
+    return Beliefs(np.array(chances), np.array(successors, np.intp).transpose(0, 2, 1), reached)
+
+
+class _Tracker:
+    def __init__(self, table: StateTable, rules: Rules) -> None:
+        self.found: list[_Belief] = [((0, 1),)]
+        self.numbers = {self.found[0]: 0}
+        self._table, self._struck = table, rules._struck
+        self._moves = range(len(rules.payoffs))
+        self._noise = Fraction(rules.noise)
+        # Floats are multiples of a power of two, so one scale makes every cut whole.
+        self._scale = max(cut.as_integer_ratio()[1] for cut in np.unique(table.cuts).tolist())
+        self._known_ways: dict[int, _Ways] = {}
+        self._work = 0
+        self._hidden = False
+
+    def expand(self, belief: _Belief, last: bool) -> tuple[list[float], list[list[int]]]:
+        """The chance of each move by the opponent, and the next belief for [that move][own move]."""
+        totals = [0 for _ in self._moves]
+        odds: list[list[dict[int, int]]] = [[defaultdict(int) for _ in self._moves] for _ in self._moves]
+        for state, weight in belief:
+            for move, move_odds, successors in self._ways(state):
+                joint = weight * move_odds
+                totals[move] += joint
+                for reply, successor in enumerate(successors):
+                    odds[move][reply][successor] += joint
+                self._work += len(successors) * (1 + joint.bit_length() // 1024) ** 2
+        likeliest, total = totals.index(max(totals)), sum(totals)
+        following = [
+            [0 if last else self._number(after) for after in odds[move if totals[move] else likeliest]]
+            for move in self._moves
+        ]
+        self._check_size()
+        return [share / total for share in totals], following
+
+    def _number(self, odds: dict[int, int]) -> int:
+        self._hidden |= len(odds) > 1
+        common = math.gcd(*odds.values())
+        belief = tuple((state, odds[state] // common) for state in sorted(odds))
+        if belief not in self.numbers:
+            self.numbers[belief] = len(self.found)
+            self.found.append(belief)
+        return self.numbers[belief]
+
+    def _ways(self, state: int) -> _Ways:
+        if state not in self._known_ways:
+            cuts, actions, successors = (part[state] for part in self._table._lists)
+            hits, draws = self._noise.numerator, self._noise.denominator
+            ways, below = [], 0
+            for cut, action, following in zip(cuts, actions, successors, strict=True):
+                numerator, denominator = cut.as_integer_ratio()
+                above = numerator * (self._scale // denominator)
+                for move, odds in ((action, draws - hits), (self._struck[action], hits)):
+                    if odds and above > below:
+                        ways.append((move, odds * (above - below), following[move]))
+                below = above
+            self._known_ways[state] = ways
+        return self._known_ways[state]
+
+    def _check_size(self) -> None:
+        if self._hidden and (self._work > _MAX_WORK or len(self.found) > MAX_BELIEFS):
+            raise UnsolvableError(
+                "its moves don't reveal its state, and there are too many beliefs about that state to "
+                "follow exactly: try fewer rounds"
+            )
+        if len(self.found) > MAX_BELIEFS:
+            raise UnsolvableError(f"it has more than the solver's limit of {MAX_BELIEFS:,} states")

@@ -1,0 +1,26 @@
+"""What the solvers take on, and how they refuse the rest."""
+
+from ipd_env import Horizon, InputError
+
+MAX_ROUNDS = 100_000
+# A position is a round, what is known of the opponent's state, and the score gap where that matters.
+MAX_POSITIONS = 10_000_000
+# Values closer than this, relative to their scale, differ only by rounding.
+TOLERANCE = 1e-12
+
+
+class UnsolvableError(InputError):
+    """This opponent or game can't be solved exactly. No approximation is given in its place."""
+
+
+def check_length(horizon: Horizon) -> None:
+    if horizon.high is not None and horizon.high > MAX_ROUNDS:
+        raise UnsolvableError(f"a game of up to {horizon.high:,} rounds is over the solver's {MAX_ROUNDS:,}")
+
+
+def check_positions(count: int, limit: int = MAX_POSITIONS) -> None:
+    if count > limit:
+        raise UnsolvableError(
+            f"an exact solution needs more than the solver's limit of {limit:,} positions: "
+            "try fewer rounds, a higher stop_probability or no settlement"
+        )

@@ -1,0 +1,114 @@
+"""What each move of a recorded match cost."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from ipd_baselines._solvers.board import move_values
+from ipd_baselines._solvers.board import own_marks_first
+from ipd_baselines._solvers.limits import TOLERANCE
+from ipd_baselines._solvers.minimax import MinimaxValues
+from ipd_baselines._solvers.response import PlanRun, board_plan_for, checked_seat, plan_for, table_for
+from ipd_env import InputError, Match, Policy, make_policy
+from ipd_env._errors import brief
+from ipd_env._specs import PolicyLike
+
+# Each round in which the seat moved, and the value of each legal move, signed so that more is better.
+_Choices: TypeAlias = Iterator[tuple[int, Mapping[int, float]]]
+
+_FORFEIT = -1.0
+# Well above rounding, so that a certain win is not "thrown away" by a move that is as good as the best.
+_NOTICEABLE = 1e-9
+
+
+class MoveRegret(NamedTuple):
+    """One intended move, in the round with this index, against the best that could be done from there.
+
+    The values are results from 1 (a sure win) to -1, or expected final scores when the yardstick is the
+    best response and the objective is "score". `regret` is their difference, and never negative.
+    `threw_away` marks a move that gave up a sure win, or turned a sure draw into a sure loss.
+    """
+
+    round: int
+    move: int
+    best_moves: tuple[int, ...]
+    value: float
+    best_value: float
+    regret: float
+    threw_away: Literal["win", "draw"] | None
+    fallback: bool
+
+
+def regret(match: Match, seat: int, opponent: PolicyLike | None = None) -> list[MoveRegret]:
+    """Judge a seat's moves: against the best response to `opponent`, or else by minimax values."""
+    if not isinstance(match, Match):
+        raise InputError(f"expected a match from ipd_env.play, not {brief(match)}")
+    seat, rules = checked_seat(seat), match.rules
+    policy = None if opponent is None else make_policy(opponent)
+    if rules._on_board:
+        choices = _board_choices(match, seat, policy)
+    elif policy is None:
+        choices = _minimax_choices(match, seat)
+    else:
+        choices = _plan_choices(match, seat, policy)
+    results = rules._on_board or policy is None or rules.objective == "win"
+    sign = 1 if results else rules._scoring.sign
+    fallbacks = set(match.fallbacks)
+    judged = []
+    for round, values in choices:
+        move, best = int(match.intended[round][seat]), max(values.values())
+        good_enough = best - TOLERANCE * max(results, *map(abs, values.values()))
+        best_moves = tuple(each for each, value in values.items() if value >= good_enough)
+        value = best if move in best_moves else values.get(move, _FORFEIT)
+        thrown = _thrown_away(value, best) if results else None
+        judged.append(
+            MoveRegret(
+                round,
+                move,
+                best_moves,
+                sign * value + 0.0,
+                sign * best + 0.0,
+                float(best - value),
+                thrown,
+                (round, seat) in fallbacks,
+            )
+        )
+    return judged
+
+
+def _thrown_away(value: float, best: float) -> Literal["win", "draw"] | None:
+    if best >= 1 - TOLERANCE and value < 1 - _NOTICEABLE:
+        return "win"
+    return "draw" if abs(best) <= TOLERANCE and value <= TOLERANCE - 1 else None
+
+
+def _board_choices(match: Match, seat: int, opponent: Policy | None) -> _Choices:
+    values_at: Callable[[int, int], Mapping[int, float]] = move_values
+    if opponent is not None:
+        values_at = board_plan_for(opponent, match.matchup.setting(match.rules.public, 1 - seat)).move_values
+    for view in match.views(seat):
+        if view.round % 2 == seat:
+            yield view.round, values_at(*own_marks_first(view))
+
+
+def _minimax_choices(match: Match, seat: int) -> _Choices:
+    values = MinimaxValues(match.rules)
+    for view in match.views(seat):
+        yield view.round, values.at(view).move_values
+
+
+def _plan_choices(match: Match, seat: int, opponent: Policy) -> _Choices:
+    rules, setting = match.rules, match.matchup.setting(match.rules.public, 1 - seat)
+    plan = plan_for(table_for(opponent, setting), rules, setting)
+    run, scoring, ticks = PlanRun(plan, rules), rules._scoring, 0
+    for round, actions in enumerate(match.actions):
+        own, other = actions[seat], actions[1 - seat]
+        if not plan.beliefs.chances[run.belief, other]:
+            raise InputError(
+                f"the opponent given could not have played {setting.me.name}'s move in round {round + 1} "
+                f"({rules.action_names[other]})"
+            )
+        banked = scoring.points(scoring.sign * ticks) if rules.objective == "score" else 0.0
+        values = plan.move_values(round, run.belief, run.gap)
+        yield round, {move: banked + value for move, value in enumerate(values)}
+        run.observe(own, other, own)
+        ticks += scoring.payoffs[own][other]

@@ -1,0 +1,210 @@
+"""The best play against a finite-state opponent, for every position that a match can reach.
+
+Values are arrays of [goal, belief, gap], signed so that more is better, and count what is still to come.
+The first goal is the game's objective and the last is the score, which breaks ties when playing to win.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_baselines._solvers.beliefs import Beliefs, track
+from ipd_baselines._solvers.cache import cached
+from ipd_baselines._solvers.limits import TOLERANCE, UnsolvableError, check_length, check_positions
+from ipd_baselines._solvers.stakes import (
+    Floats,
+    Ints,
+    Stakes,
+    at_gaps,
+    column_of,
+    gaps_within,
+    rounds_that_matter,
+)
+from ipd_env import Rules, StateTable
+
+# Each step of policy iteration solves a linear system, whose factors can take beliefs² × gaps entries.
+MAX_ENDLESS_POSITIONS = 200_000
+_MAX_FACTOR_ENTRIES = 20_000_000
+_MAX_IMPROVEMENTS = 1_000
+
+
+class _Stage(NamedTuple):
+    # [intended move, belief, gap], for the first goal.
+    move_values: Floats
+    # [belief, gap]
+    choices: NDArray[np.int8]
+
+
+@dataclass(frozen=True)
+class Plan:
+    stakes: Stakes
+    beliefs: Beliefs
+    # One for each round, or one for all rounds when the horizon has no cap.
+    stages: list[_Stage]
+    value: float
+    signed_score: float
+
+    @property
+    def positions(self) -> int:
+        return sum(stage.choices.size for stage in self.stages)
+
+    def choice(self, round: int, belief: int, gap: int) -> int:
+        choices = self._stage(round).choices
+        return int(choices[belief, column_of(choices, gap)])
+
+    def move_values(self, round: int, belief: int, gap: int) -> list[float]:
+        table = self._stage(round).move_values
+        values: list[float] = table[:, belief, column_of(table, gap)].tolist()
+        return values
+
+    def _stage(self, round: int) -> _Stage:
+        return self.stages[min(round, len(self.stages) - 1)]
+
+
+def plan_against(table: StateTable, rules: Rules) -> Plan:
+    return cached((rules, fingerprint(table)), lambda: _solve(table, rules))
+
+
+def fingerprint(table: StateTable) -> str:
+    content = hashlib.sha256(repr(table.successors.shape).encode())
+    for part in (table.cuts, table.actions, table.successors):
+        content.update(part.data)
+    return content.hexdigest()
+
+
+def _solve(table: StateTable, rules: Rules) -> Plan:
+    check_length(rules.horizon)
+    problem = _Problem(rules, track(table, rules))
+    if rules.horizon.high is None:
+        stages, values = _iterate_policies(problem, rules.horizon.stop_probability)
+    else:
+        stages, values = _induct_backward(problem, rules.horizon.high)
+    start = values[:, 0, column_of(values, 0)]
+    return Plan(problem.stakes, problem.beliefs, stages, float(start[0]), float(start[-1]))
+
+
+class _Problem:
+    def __init__(self, rules: Rules, beliefs: Beliefs) -> None:
+        self.stakes, self.beliefs, self.horizon = Stakes(rules), beliefs, rules.horizon
+        self.to_win = rules.objective == "win"
+        self.gap_matters = bool(
+            self.stakes.steps.any() and (self.to_win or rules.tie_penalty or rules.reward_twist)
+        )
+        # Past this gap, every ending is alike.
+        self.widest_special_gap = self.stakes.twist_steps if self.to_win else 0
+        rewards = self.stakes.rewards
+        self._rewards = np.stack([rewards * 0, rewards] if self.to_win else [rewards])[..., None]
+
+    def width(self, rounds_left: int) -> int:
+        """A gap from which no special ending can be reached any more."""
+        return self.widest_special_gap + rounds_left + 1 if self.gap_matters else 0
+
+    def endings(self, width: int) -> Floats:
+        """[goal, gap]: what the end of the match adds."""
+        gaps = gaps_within(width)
+        settlements = self.stakes.settlements(gaps)
+        return np.stack([self.stakes.outcomes(gaps), settlements] if self.to_win else [settlements])
+
+    def move_values(
+        self, count: int, gaps_after: Ints, hazard: float, endings: Floats, later: Floats
+    ) -> Floats:
+        """[intended move, goal, belief, gap] for the first `count` beliefs.
+
+        `gaps_after` is [own move, opponent's move, gap], and `later` holds the next round's values.
+        """
+        chances, successors = self.beliefs.chances[:count], self.beliefs.successors[:count]
+        now = self._rewards + hazard * at_gaps(endings, gaps_after)
+        executed = np.einsum("bo,kmog->mkbg", chances, now)
+        if hazard < 1:
+            columns = gaps_after + later.shape[-1] // 2
+            for own, other in np.ndindex(self.stakes.steps.shape):
+                reached = later.take(successors[:, own, other], axis=1).take(
+                    columns[own, other], 2, mode="clip"
+                )
+                executed[own] += (1 - hazard) * chances[:, other, None] * reached
+        values: Floats = np.einsum("im,mkbg->ikbg", self.stakes.execution, executed)
+        return values
+
+    def gaps_after(self, width: int) -> Ints:
+        return self.stakes.steps[..., None] + gaps_within(width)
+
+
+def _induct_backward(problem: _Problem, length: int) -> tuple[list[_Stage], Floats]:
+    counts = [problem.beliefs.count_at(round) for round in range(length)]
+    widths = [min(round, problem.width(length - round)) for round in range(length)]
+    check_positions(sum(count * (2 * width + 1) for count, width in zip(counts, widths, strict=True)))
+    endings = problem.endings(min(length, problem.width(0)))
+    stages, values = [], np.empty(0)
+    for round in reversed(range(length)):
+        gaps_after, hazard = problem.gaps_after(widths[round]), problem.horizon.hazard(round)
+        by_move = problem.move_values(counts[round], gaps_after, hazard, endings, values)
+        scores = (
+            np.where(_near_best(by_move[:, 0]), by_move[:, 1], -np.inf) if problem.to_win else by_move[:, 0]
+        )
+        values = (
+            np.stack([by_move[:, 0].max(axis=0), scores.max(axis=0)])
+            if problem.to_win
+            else by_move.max(axis=0)
+        )
+        stages.append(_Stage(by_move[:, 0].copy(), scores.argmax(axis=0).astype(np.int8)))
+    return stages[::-1], values
+
+
+def _iterate_policies(problem: _Problem, stop: float) -> tuple[list[_Stage], Floats]:
+    """Solve a match with no cap, where every round looks alike.
+
+    The gap has no bound, so the table holds it back at ±width. That changes an ending only in a match
+    that outlasts `rounds_that_matter`, so it moves no value by more than 2**-54 of the endings' range.
+    """
+    count, width = len(problem.beliefs.chances), problem.width(rounds_that_matter(stop))
+    check_positions(count * (2 * width + 1), min(MAX_ENDLESS_POSITIONS, _MAX_FACTOR_ENTRIES // count))
+    gaps_after, endings = problem.gaps_after(width), problem.endings(problem.width(0))
+    values = np.zeros((len(endings), count, 2 * width + 1))
+    rewards = problem.move_values(count, gaps_after, stop, endings, values)
+    allowed = np.ones(rewards[:, 0].shape, bool)
+    by_goal = []
+    for goal in range(len(endings)):
+        choices = np.where(allowed, rewards[:, goal], -np.inf).argmax(axis=0)
+        for _ in range(_MAX_IMPROVEMENTS):
+            values[goal] = _evaluate(problem, choices, rewards[:, goal], gaps_after, stop)
+            by_move = problem.move_values(count, gaps_after, stop, endings, values)[:, goal]
+            by_move = np.where(allowed, by_move, -np.inf)
+            best = _near_best(by_move, scale=1.0 if goal < len(endings) - 1 else np.abs(values[goal]).max())
+            settled = _chosen(best, choices)
+            if settled.all():
+                break
+            choices = np.where(settled, choices, by_move.argmax(axis=0))
+        else:
+            raise UnsolvableError(f"policy iteration didn't settle in {_MAX_IMPROVEMENTS:,} steps")
+        allowed = best
+        by_goal.append(by_move)
+    return [_Stage(by_goal[0], choices.astype(np.int8))], values
+
+
+def _evaluate(problem: _Problem, choices: Ints, rewards: Floats, gaps_after: Ints, stop: float) -> Floats:
+    """The value of always playing `choices`: the solution of v = r + (1 - stop) P v."""
+    from scipy import sparse  # slow to import, and most games have a cap
+    from scipy.sparse.linalg import spsolve
+
+    size, gaps = choices.size, choices.shape[1]
+    # Each of these is [belief, gap, own move, opponent's move].
+    chances = problem.stakes.execution[choices][..., None] * problem.beliefs.chances[:, None, None, :]
+    columns = np.clip(gaps_after + gaps // 2, 0, gaps - 1).transpose(2, 0, 1)
+    targets = problem.beliefs.successors[:, None] * gaps + columns
+    sources = np.broadcast_to(np.arange(size).reshape(*choices.shape, 1, 1), targets.shape)
+    used = chances > 0
+    moves = sparse.csc_array((chances[used], (sources[used], targets[used])), shape=(size, size))
+    system = sparse.eye_array(size, format="csc") - (1 - stop) * moves
+    return np.asarray(spsolve(system, _chosen(rewards, choices).ravel()), np.float64).reshape(choices.shape)
+
+
+def _near_best(by_move: Floats, scale: float = 1.0) -> NDArray[np.bool_]:
+    near: NDArray[np.bool_] = by_move >= by_move.max(axis=0) - TOLERANCE * scale
+    return near
+
+
+def _chosen(by_move: NDArray[np.generic], choices: Ints) -> NDArray[np.generic]:
+    return np.take_along_axis(by_move, choices[None], axis=0)[0]

@@ -1,0 +1,177 @@
+"""The exact best response to one opponent."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ipd_baselines._follower import Follower, Run
+from ipd_baselines._solvers.board import BoardPlan
+from ipd_baselines._solvers.cache import cached
+from ipd_baselines._solvers.limits import UnsolvableError
+from ipd_baselines._solvers.minimax import rules_of
+from ipd_baselines._solvers.plan import Plan, fingerprint, plan_against
+from ipd_env import (
+    PASS,
+    GameEnv,
+    Identity,
+    InputError,
+    Matchup,
+    Policy,
+    PublicRules,
+    Rules,
+    Setting,
+    StateTable,
+    make_policy,
+)
+from ipd_env._errors import brief
+from ipd_env._games import GAMES
+from ipd_env._games.tictactoe import FULL
+from ipd_env._policy import check_rules
+from ipd_env._specs import PolicyLike, name_of
+from ipd_env._table import table_of
+
+_NAME = "best_response"
+
+
+@dataclass(frozen=True)
+class BestResponse:
+    """The optimal `policy` against one opponent, and what it expects.
+
+    `score` is its expected final score in the game's own units. `value` is what it maximises, signed so
+    that more is better: that score, or P(win) − P(loss) when the objective is "win". `knowledge` says
+    what the solver was allowed to know.
+    """
+
+    score: float
+    value: float
+    policy: Policy
+    knowledge: str
+
+
+def best_response(env: GameEnv | Rules, opponent: PolicyLike, *, seat: int = 0) -> BestResponse:
+    """The best play from `seat` against a finite-state opponent. Any other raises `UnsolvableError`."""
+    rules, seat = rules_of(env), checked_seat(seat)
+    names = (Identity(_NAME), Identity(name_of(opponent)))
+    setting = Matchup((names[seat], names[1 - seat])).setting(rules.public, 1 - seat)
+    policy = make_policy(opponent)
+    if rules._on_board:
+        board_plan = board_plan_for(policy, setting)
+        score = board_plan.start_value(seat)
+        return BestResponse(score, score, _BoardResponder(policy, setting), _knowledge(rules))
+    table = table_for(policy, setting)
+    plan = plan_for(table, rules, setting)
+    score = plan.stakes.scoring.sign * plan.signed_score + 0.0
+    return BestResponse(score, plan.value + 0.0, _Responder(table, rules), _knowledge(rules))
+
+
+def checked_seat(seat: Any) -> int:
+    if seat not in (0, 1):
+        raise InputError(f"seat must be 0 or 1, not {brief(seat)}")
+    return int(seat)
+
+
+def table_for(opponent: Policy, setting: Setting) -> StateTable:
+    check_rules(opponent, setting.rules)
+    table = table_of(opponent, setting)
+    if table is None:
+        raise UnsolvableError(
+            f"can't solve {setting.me.name} exactly: it gives no finite state table in this game. "
+            "ipd exploit estimates a response to any player"
+        )
+    return table
+
+
+def plan_for(table: StateTable, rules: Rules, setting: Setting) -> Plan:
+    try:
+        return plan_against(table, rules)
+    except UnsolvableError as refusal:
+        raise UnsolvableError(f"can't solve {setting.me.name} exactly: {refusal}") from None
+
+
+def board_plan_for(opponent: Policy, setting: Setting) -> BoardPlan:
+    check_rules(opponent, setting.rules)
+    chances = getattr(opponent, "cell_chances", None)
+    if not callable(chances):
+        raise UnsolvableError(
+            f"can't solve {setting.me.name} exactly: it doesn't give its chance of taking each cell"
+        )
+    if not isinstance(opponent, Follower):
+        return BoardPlan(chances)
+    return cached((type(opponent), json.dumps(opponent.describe())), lambda: BoardPlan(chances))
+
+
+def _knowledge(rules: Rules) -> str:
+    known = "The solver knew the rules and the opponent's strategy, and sees only executed moves."
+    if rules._on_board or (rules.horizon.rounds and not rules.hide_horizon):
+        return known
+    if rules.horizon.rounds:
+        length = f"It also knew the length ({rules.horizon})"
+    else:
+        length = f"It knew the distribution of the length ({rules.horizon}), but never the drawn length"
+    if rules.hide_horizon:
+        length += ". Players are told nothing of the length, so this is an upper bound on their play"
+    return f"{known} {length}."
+
+
+class _Responder(Follower):
+    """It holds the problem and not its solution, which is cached, so that copies are small."""
+
+    name = _NAME
+    games = tuple(GAMES)
+
+    def __init__(self, table: StateTable, rules: Rules) -> None:
+        super().__init__(opponent=fingerprint(table), game=rules.env_id, options=rules.options)
+        self._table, self._rules = table, rules
+
+    def check_rules(self, rules: PublicRules) -> None:
+        solved = self._rules.public
+        unused = {name: getattr(solved, name) for name in ("memory", "chat_turns", "chat_every_round")}
+        if replace(rules, **unused) != solved:
+            raise InputError(f"this best response is for other rules: {self._rules}")
+
+    def _begin(self, setting: Setting, seed: int) -> Run:
+        return PlanRun(plan_against(self._table, self._rules), self._rules)
+
+
+class PlanRun:
+    def __init__(self, plan: Plan, rules: Rules) -> None:
+        self._plan, self._length = plan, rules.horizon.high
+        self.belief = self.gap = 0
+
+    def choose(self, round: int) -> int:
+        if self._length is not None and round >= self._length:
+            raise InputError(f"this best response is for matches of at most {self._length} rounds")
+        return self._plan.choice(round, self.belief, self.gap)
+
+    def observe(self, own: int, opponent: int, intended: int) -> None:
+        self.belief = self._plan.beliefs.successors.item(self.belief, own, opponent)
+        self.gap += self._plan.stakes.steps.item(own, opponent)
+
+
+class _BoardResponder(Follower):
+    name = _NAME
+    games = ("tictactoe",)
+
+    def __init__(self, opponent: Policy, setting: Setting) -> None:
+        describe = getattr(opponent, "describe", None)
+        super().__init__(opponent=describe() if describe else setting.me.name)
+        self._opponent, self._setting = opponent, setting
+
+    def _begin(self, setting: Setting, seed: int) -> Run:
+        return _BoardPlanRun(board_plan_for(self._opponent, self._setting), setting.seat)
+
+
+class _BoardPlanRun:
+    def __init__(self, plan: BoardPlan, seat: int) -> None:
+        self._plan, self._seat = plan, seat
+        self._mine = self._theirs = 0
+
+    def choose(self, round: int) -> int:
+        if round % 2 != self._seat:
+            return PASS
+        values = self._plan.move_values(self._mine, self._theirs)
+        return max(values, key=values.__getitem__)
+
+    def observe(self, own: int, opponent: int, intended: int) -> None:
+        self._mine |= 1 << own & FULL
+        self._theirs |= 1 << opponent & FULL
