@@ -1,6 +1,10 @@
-"""Adapters for Gymnasium and Stable-Baselines3, and observation wrappers."""
+"""Adapters for Gymnasium and Stable-Baselines3, and observation and reward wrappers."""
 
 import lazy_loader
 
+from ipd_wrappers._registry import register_games as _register_games
+
 # The interface is listed in __init__.pyi, and each name loads on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+_register_games()

@@ -1,0 +1,1 @@
+"""Agents trained by reinforcement learning: training them, saving them and playing them."""

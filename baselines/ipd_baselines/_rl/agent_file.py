@@ -1,0 +1,134 @@
+"""Agents as plain arrays, format version 1: an .npz file that holds no code.
+
+Its members are `card` (JSON text), `activation` (text), and `weights_N` and `biases_N` for each layer.
+"""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ipd_baselines._rl.network import ACTIVATIONS, Array, DenseNetwork
+from ipd_env import Encoder, InputError, IpdError, MissingExtraError, Rules
+from ipd_env._errors import brief
+from ipd_env._games import find_game
+from ipd_env._make import rules_for
+
+FORMAT = 1
+MAX_UNPACKED_BYTES = 2**30
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class Card:
+    """What an agent's file says about it. `training` is JSON data, and empty unless `train` made it."""
+
+    encoder: Encoder
+    rules: Rules | None = None
+    training: Mapping[str, Any] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "game": self.rules.env_id if self.rules else find_game(self.encoder.game).id,
+            "encoder": {"memory": self.encoder.memory, "version": self.encoder.version},
+            "rules": self.rules.options if self.rules else None,
+            "training": dict(self.training),
+        }
+
+    @staticmethod
+    def from_dict(data: Mapping[str, Any]) -> "Card":
+        versions = {"file format": (data["format"], FORMAT)}
+        if data["format"] == FORMAT:
+            versions["encoder"] = (data["encoder"]["version"], Encoder.version)
+        for part, (found, known) in versions.items():
+            if found != known:
+                raise InputError(f"its {part} has version {brief(found)}, and this ipd-env reads {known}")
+        rules = None if data["rules"] is None else rules_for(data["game"], data["rules"])
+        encoder = Encoder(find_game(data["game"]).name, int(data["encoder"]["memory"]))
+        return Card(encoder, rules, dict(data["training"]))
+
+
+def agent_bytes(network: DenseNetwork, card: Card) -> bytes:
+    members: dict[str, Any] = {"card": json.dumps(card.to_dict()), "activation": network.activation}
+    for index, (weights, biases) in enumerate(network.layers):
+        members |= {f"weights_{index}": weights, f"biases_{index}": biases}
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **members)
+    return buffer.getvalue()
+
+
+def read_agent(archive: zipfile.ZipFile) -> tuple[DenseNetwork, Card]:
+    def member(name: str) -> Array:
+        with archive.open(f"{name}.npy") as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
+
+    if "card.npy" not in archive.namelist():
+        raise InputError("it is no agent's file. A Stable-Baselines3 checkpoint is played with sb3:PATH")
+    card = Card.from_dict(json.loads(str(member("card"))))
+    depth = sum(name.startswith("weights_") for name in archive.namelist())
+    arrays = [[member(f"{kind}_{index}") for kind in ("weights", "biases")] for index in range(depth)]
+    layers = tuple((weights.astype(np.float32), biases.astype(np.float32)) for weights, biases in arrays)
+    network = DenseNetwork(layers, str(member("activation")))
+    _check_shapes(network, card.encoder)
+    return network, card
+
+
+def _check_shapes(network: DenseNetwork, encoder: Encoder) -> None:
+    if network.activation not in ACTIVATIONS:
+        raise InputError(f"its activation, {brief(network.activation)}, is unknown")
+    widths = [encoder.size, *(biases.size for _, biases in network.layers)]
+    expected = [shape for before, after in pairwise(widths) for shape in ((before, after), (after,))]
+    shapes = [array.shape for array in network.parameters]
+    if not shapes or shapes != expected or widths[-1] != len(find_game(encoder.game).actions):
+        raise InputError(f"its layers don't fit the observations and actions of {encoder.game}")
+
+
+def checked_archive(file: Path | io.BytesIO) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(file)
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        archive.close()
+        raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**20:,} MB")
+    return archive
+
+
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    """Turns whatever is wrong with a file into one line that names it."""
+    try:
+        if not path.is_file():
+            raise InputError("there is no such file")
+        yield
+    except MissingExtraError:
+        raise
+    except (IpdError, OSError, ImportError) as error:
+        raise InputError(f"can't load {path}: {error}") from error
+    except (*_DAMAGE, MemoryError) as error:
+        raise InputError(f"can't load {path}: it is damaged, or no agent ({brief(error, 100)})") from error
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Whatever goes wrong, the path holds either its old content or the new."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"can't write {path}: {error.strerror}") from error

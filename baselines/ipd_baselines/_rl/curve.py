@@ -1,0 +1,41 @@
+"""The learning curve as a web page."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+
+from ipd_env import Rules
+
+_BLUE, _GREY, _VERMILION = "#0072b2", "#999999", "#d55e00"  # Okabe-Ito: colour-blind safe
+
+
+def curve_page(
+    points: Sequence[Mapping[str, Any]], rules: Rules, title: str, optimum: float | None, pool: bool
+) -> str:
+    """One self-contained HTML page."""
+    measure = "outcome" if rules.objective == "win" else "score"
+    steps = [point["steps"] for point in points]
+    figure = go.Figure()
+    for column, label, colour in (
+        (f"training_{measure}", "in training, exploring", _GREY),
+        (measure, "playing its best moves", _BLUE),
+    ):
+        values = [point[column] for point in points]
+        figure.add_scatter(x=steps, y=values, name=label, mode="lines+markers", line_color=colour)
+    if optimum is not None:
+        label = "exact optimum, if told who the opponent is" if pool else "exact optimum"
+        line = {"color": _VERMILION, "dash": "dash"}
+        figure.add_scatter(
+            x=[0, steps[-1]], y=[optimum] * 2, name=f"{label}: {optimum:.6g}", mode="lines", line=line
+        )
+    axis = "mean final score" + " (lower is better)" * rules.lower_is_better
+    figure.update_layout(
+        title={"text": escape(title, quote=False), "subtitle": {"text": escape(str(rules), quote=False)}},
+        xaxis_title="training steps",
+        yaxis_title="mean outcome (win 1, draw 0, loss −1)" if measure == "outcome" else axis,
+        template="plotly_white",
+        legend={"orientation": "h", "y": -0.15},
+    )
+    return str(figure.to_html(include_plotlyjs=True, div_id="curve", config={"displaylogo": False}))

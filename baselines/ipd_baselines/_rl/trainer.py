@@ -1,0 +1,173 @@
+"""Running Stable-Baselines3 in stages, with an evaluation and a checkpoint after each. This loads torch."""
+
+import random
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+
+from ipd_baselines._rl.agent_file import Card, loading
+from ipd_baselines._rl.checkpoint import CARD_ATTRIBUTE, from_sb3, write_checkpoint
+from ipd_baselines._rl.evaluation import evaluate, mean_length
+from ipd_baselines._rl.league import League
+from ipd_baselines._rl.plan import LEAGUE, Plan
+from ipd_baselines._rl.policy import TrainedPolicy
+from ipd_baselines._rl.recipes import new_model
+from ipd_env import InputError, IpdError, Rules
+from ipd_env._random import named_key
+from ipd_wrappers._learners import AgainstOpponents, Learners, SelfPlay
+from ipd_wrappers._lineup import SELF, Lineup
+from ipd_wrappers._sb3_vector import SB3VectorEnv
+
+_STAGES = 20
+_MAX_EVALUATION_MATCHES = 256
+_LEAGUE_MEMBER = "league.pt"  # SB3 would take a .pth member for a part of the model
+
+
+class Trainer:
+    """`points` is the learning curve. If it has any already, training goes on from the checkpoint."""
+
+    def __init__(self, plan: Plan, checkpoint: Path | None, points: list[dict[str, Any]]) -> None:
+        self._plan, self._checkpoint, self.points = plan, checkpoint, points
+        self._card = Card(plan.encoder, plan.rules)
+        self._league = League(self._card) if LEAGUE in plan.opponents else None
+        self._env = _ScaledRewards(SB3VectorEnv(self._learners()), plan.rules)
+        self.model = self._resumed(checkpoint) if checkpoint and points else self._new_model()
+        self.model.set_logger(Logger(None, []))  # the default one leaves a folder behind
+
+    @property
+    def policy(self) -> TrainedPolicy:
+        return from_sb3(self.model, self._plan.algorithm)
+
+    def run(self, advance: Callable[..., None]) -> None:
+        advance(min(self.model.num_timesteps, self._plan.steps))
+        if not self.points:
+            self.end_stage()
+        try:
+            if (left := self._plan.steps - self.model.num_timesteps) > 0:
+                self.model.learn(left, _Stages(self, self._plan.steps, advance), reset_num_timesteps=False)
+        except (KeyboardInterrupt, IpdError):
+            self._save()
+            raise
+        if self.points[-1]["steps"] < self.model.num_timesteps:
+            self.end_stage()
+
+    def end_stage(self) -> None:
+        plan, policy = self._plan, self.policy
+        if self._league:
+            self._league.enrol(self.model)
+        # All evaluations together play at most about as many rounds as the training.
+        matches = int(np.clip(plan.steps / _STAGES / mean_length(plan.rules), 1, _MAX_EVALUATION_MATCHES))
+        rivals = plan.fixed_opponents or {SELF: policy}
+        score, outcome = evaluate(policy, plan.rules, rivals, plan.seat, matches, self._seed("evaluation"))
+        point = {"steps": self.model.num_timesteps, "score": score, "outcome": outcome}
+        self.points.append(point | self._env.take_means())
+        self._save()
+
+    def _save(self) -> None:
+        training = {**self._plan.identity, "steps": self.model.num_timesteps, "curve": self.points}
+        setattr(self.model, CARD_ATTRIBUTE, replace(self._card, training=training).to_dict())
+        if self._checkpoint:
+            league = {_LEAGUE_MEMBER: self._league.to_bytes()} if self._league else {}
+            write_checkpoint(self._checkpoint, self.model, league)
+
+    def _learners(self) -> Learners:
+        plan, size = self._plan, self._plan.settings["num_envs"]
+        if SELF in plan.opponents:
+            return SelfPlay(plan.rules, size)
+        opponents = {**plan.opponents, LEAGUE: self._league} if self._league else plan.opponents
+        return AgainstOpponents(plan.rules, size, Lineup(plan.rules, opponents, plan.seat))
+
+    def _seed(self, *purpose: str | int) -> int:
+        return named_key(self._plan.seed, *purpose) >> 33  # SB3 takes 32 bits, and adds to them
+
+    def _new_model(self) -> Any:
+        try:
+            return new_model(self._plan.recipe, self._plan.settings, self._env, self._seed("training", 0))
+        except (AssertionError, TypeError, ValueError, RuntimeError, MemoryError) as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(
+                f"{self._plan.recipe.class_name} refuses these hyperparameters: {reason}"
+            ) from error
+
+    def _resumed(self, path: Path) -> Any:
+        with loading(path), zipfile.ZipFile(path) as archive:
+            model = self._plan.recipe.load().load(path, self._env, device="cpu")
+            if self._league:
+                self._league.restore(model, archive.read(_LEAGUE_MEMBER))
+        model.set_random_seed(self._seed("training", model.num_timesteps))
+        return model
+
+
+class _Stages(BaseCallback):
+    def __init__(self, trainer: Trainer, steps: int, advance: Callable[..., None]) -> None:
+        super().__init__()
+        self._trainer, self._steps, self._advance = trainer, steps, advance
+        self._shown = trainer.model.num_timesteps
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        done, points = self.model.num_timesteps, self._trainer.points
+        if done * _STAGES // self._steps > points[-1]["steps"] * _STAGES // self._steps:
+            self._trainer.end_stage()
+        self._advance(done - self._shown, f"score {points[-1]['score']:.4g}")
+        self._shown = done
+
+
+class _ScaledRewards(VecEnvWrapper):
+    """Brings rewards to a size that the default settings suit, and keeps the matches' real results.
+
+    Lengths don't depend on moves, so taking a constant off each round's reward changes no best play.
+    """
+
+    def __init__(self, env: VecEnv, rules: Rules) -> None:
+        super().__init__(env)
+        rewards = np.array(rules._round_rewards)
+        self._shift = float(rewards.mean())
+        self._scale = float(np.ptp(rewards)) * mean_length(rules) ** 0.5
+        if rules.objective == "score":
+            self._scale = max(self._scale, rules.tie_penalty / 2, rules.reward_twist / 2)
+        self._scale = self._scale or 1.0
+        self._results: list[tuple[float, float]] = []
+
+    def reset(self) -> VecEnvObs:
+        return self.venv.reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        self._results += [(infos[row]["score"], infos[row]["outcome"]) for row in np.flatnonzero(dones)]
+        return observations, (rewards - self._shift) / self._scale, dones, infos
+
+    def take_means(self) -> dict[str, float | None]:
+        """Of the matches that ended since the last call."""
+        means = np.mean(self._results, axis=0).tolist() if self._results else [None, None]
+        self._results = []
+        return {"training_score": means[0], "training_outcome": means[1]}
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """SB3 seeds and uses the global generators: put them back afterwards.
+
+    One thread is the quickest for networks this small, and makes results the same on any number of cores.
+    """
+    states = random.getstate(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+        torch.set_num_threads(states[2])

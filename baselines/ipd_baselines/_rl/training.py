@@ -1,0 +1,110 @@
+"""`train`, and what it gives back."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ipd_baselines._rl.agent_file import write_atomically
+from ipd_baselines._rl.checkpoint import stored_card
+from ipd_baselines._rl.evaluation import optimum
+from ipd_baselines._rl.plan import Plan, make_plan
+from ipd_baselines._rl.policy import TrainedPolicy
+from ipd_env import InputError
+from ipd_env._errors import require_extra
+from ipd_env._make import rules_for
+from ipd_env._progress import progress_bar
+from ipd_env._roster import Players
+from ipd_wrappers._lineup import Seat
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NAMED_OPPONENTS = 4
+
+
+class Training:
+    """A finished training: the agent as `policy`, and Stable-Baselines3's own object as `model`."""
+
+    def __init__(self, plan: Plan, policy: TrainedPolicy, model: Any, points: list[dict[str, Any]]) -> None:
+        self.policy, self.model = policy, model
+        self._plan, self._points = plan, points
+
+    @property
+    def curve(self) -> "pd.DataFrame":
+        """A row for each evaluation: steps, score, outcome, training_score and training_outcome."""
+        import pandas as pd
+
+        return pd.DataFrame(self._points).astype({"training_score": float, "training_outcome": float})
+
+    @property
+    def score(self) -> float:
+        """The agent's mean final score in the last evaluation."""
+        return float(self._points[-1]["score"])
+
+    @cached_property
+    def optimum(self) -> float | None:
+        """The exact best expected score, averaged over the opponents. None unless all can be solved."""
+        opponents = self._plan.fixed_opponents
+        return optimum(self._plan.rules, opponents, self._plan.seat) if opponents else None
+
+    def save_curve(self, path: str | os.PathLike[str]) -> None:
+        """Write the learning curve as one self-contained HTML file."""
+        from ipd_baselines._rl.curve import curve_page
+
+        pool = len(self._plan.fixed_opponents) > 1
+        page = curve_page(self._points, self._plan.rules, str(self), self.optimum, pool)
+        write_atomically(Path(path), page.encode(errors="replace"))
+
+    def __str__(self) -> str:
+        names = list(self._plan.opponents)
+        against = ", ".join(names) if len(names) <= _NAMED_OPPONENTS else f"{len(names)} opponents"
+        return f"{self._plan.recipe.class_name} against {against}"
+
+    def __repr__(self) -> str:
+        return f"Training({self}, steps={self._points[-1]['steps']}, score={self.score:g})"
+
+
+def train(
+    game: str = "ipd",
+    opponent: Players = "random",
+    *,
+    algorithm: str | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    seat: Seat | None = None,
+    out: str | os.PathLike[str] | None = None,
+    hyperparameters: Mapping[str, Any] | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Training:
+    """Train an agent against one opponent, a list, "self", or a "league" of its past selves.
+
+    `algorithm` is ppo, a2c, dqn, recurrent_ppo or maskable_ppo. `out` is a checkpoint for `sb3:PATH`,
+    kept up to date; the same call resumes it, up to `steps` in all. Other options are the game's.
+    """
+    plan = make_plan(rules_for(game, options), opponent, seat, algorithm, hyperparameters or {}, steps, seed)
+    path = None if out is None else Path(out).expanduser()
+    if path and path.suffix != ".zip":
+        raise InputError(f"a checkpoint's name must end in .zip, unlike {path}")
+    points = _curve_so_far(path, plan) if path and path.exists() else []
+    require_extra("sb3_contrib", "rl")
+    from ipd_baselines._rl.trainer import Trainer, isolated
+
+    with isolated(), progress_bar(f"Training {plan.recipe.class_name}", plan.steps, progress) as advance:
+        trainer = Trainer(plan, path, points)
+        trainer.run(advance)
+        return Training(plan, trainer.policy, trainer.model, trainer.points)
+
+
+def _curve_so_far(path: Path, plan: Plan) -> list[dict[str, Any]]:
+    card = stored_card(path)
+    if card is None:
+        raise InputError(f"{path} holds a model that wasn't trained here: choose another file")
+    changed = [key for key, value in plan.identity.items() if card.training.get(key) != value]
+    if changes := " and ".join(["rules"] * (card.rules != plan.rules) + changed):
+        raise InputError(
+            f"{path} holds a training that differs in its {changes}: delete it, or choose another file"
+        )
+    return list(card.training["curve"])

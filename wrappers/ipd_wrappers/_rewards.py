@@ -1,0 +1,34 @@
+"""Rewards that count the other seat's too."""
+
+import math
+from numbers import Real
+from typing import Any
+
+from pettingzoo import ParallelEnv
+from pettingzoo.utils import BaseParallelWrapper
+
+from ipd_env import InputError
+from ipd_env._errors import brief
+
+
+def mixed_rewards(env: ParallelEnv[Any, Any, Any], weight: float) -> ParallelEnv[Any, Any, Any]:
+    """Add `weight` times the other seat's reward to each seat's: 1 is a common interest, -1 pure rivalry.
+
+    Scores in views and infos stay the game's own.
+    """
+    if not isinstance(env, ParallelEnv):
+        raise InputError(f"expected an environment from ipd_env.make, not {brief(env)}")
+    if not isinstance(weight, Real) or not math.isfinite(weight):
+        raise InputError(f"weight must be a finite number, not {brief(weight)}")
+    return _MixedRewards(env, float(weight))
+
+
+class _MixedRewards(BaseParallelWrapper[Any, Any, Any]):
+    def __init__(self, env: ParallelEnv[Any, Any, Any], weight: float) -> None:
+        super().__init__(env)
+        self._weight = weight
+
+    def step(self, actions: dict[str, Any]) -> Any:
+        observations, rewards, *rest = self.env.step(actions)
+        pairs = zip(rewards.items(), reversed(rewards.values()), strict=True)
+        return observations, {agent: own + self._weight * other for (agent, own), other in pairs}, *rest

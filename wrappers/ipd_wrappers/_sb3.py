@@ -1,0 +1,26 @@
+"""`make_sb3`, which can be imported without Stable-Baselines3."""
+
+from typing import TYPE_CHECKING, Any
+
+from ipd_env._errors import require_extra
+from ipd_env._make import rules_for
+from ipd_env._roster import Players
+from ipd_wrappers._learners import make_learners
+from ipd_wrappers._lineup import Seat
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+
+def make_sb3(
+    game: str = "ipd", num_envs: int = 64, opponent: Players = "random", *, seat: Seat = 0, **options: Any
+) -> "VecEnv":
+    """A Stable-Baselines3 `VecEnv` with `make_gym`'s arguments, action masks and episode statistics.
+
+    With `opponent="self"`, environments 2i and 2i + 1 are the two seats of one match.
+    """
+    learners = make_learners(rules_for(game, options), num_envs, opponent, seat)
+    require_extra("stable_baselines3", "rl")
+    from ipd_wrappers._sb3_vector import SB3VectorEnv
+
+    return SB3VectorEnv(learners)
