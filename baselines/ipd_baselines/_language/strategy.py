@@ -1,0 +1,90 @@
+"""A program as a policy."""
+
+import functools
+import os
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from ipd_baselines._follower import Follower
+from ipd_baselines._language.arrays import ArrayActor
+from ipd_baselines._language.checker import check
+from ipd_baselines._language.facts import facts_of
+from ipd_baselines._language.machine import Machine, fit
+from ipd_baselines._language.parser import MAX_CHARACTERS
+from ipd_baselines._language.problems import StrategyError
+from ipd_baselines._language.scalar import ScalarMachine, ScalarRun
+from ipd_baselines._language.table import explore
+from ipd_env import BatchActor, InputError, Setting, StateTable
+from ipd_env._errors import brief
+from ipd_env._text_files import read_text_file
+
+_MAX_BYTES = 4 * (MAX_CHARACTERS + 1)
+
+
+class _Fitting(NamedTuple):
+    """All that a machine depends on. Settings that differ only in facts that it never reads share one."""
+
+    text: str
+    parameters: tuple[tuple[str, Any], ...]
+    facts: tuple[tuple[str, Any], ...]
+
+
+class Strategy(Follower):
+    """A prisoner's dilemma player written in the strategy language. A faulty program raises `StrategyError`."""
+
+    games = ("ipd",)
+
+    def __init__(
+        self, text: str, parameters: Mapping[str, Any] | None = None, *, name: str = "strategy"
+    ) -> None:
+        if not isinstance(text, str):
+            raise InputError(f"a program is text, not {brief(text)}. To read a file, use Strategy.from_file")
+        program = check(text, parameters or {})
+        super().__init__(program=text, parameters=program.parameters)
+        self.name, self.text = name, text
+        self._parameters, self._fact_names = tuple(program.parameters.items()), program.facts
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], parameters: Mapping[str, Any] | None = None) -> Self:
+        try:
+            return cls(read_text_file(path, max_bytes=_MAX_BYTES), parameters, name=Path(path).stem)
+        except StrategyError as error:
+            raise StrategyError(error.problems, os.fspath(path)) from None
+
+    def table(self, setting: Setting) -> StateTable | None:
+        """The program's states in this setting, or None if there are too many."""
+        horizon = setting.rules.horizon
+        return _table(self._fitting(setting), horizon.high if horizon else None)
+
+    def batch(self, setting: Setting, size: int) -> BatchActor:
+        return ArrayActor(_machine(self._fitting(setting)), size)
+
+    def _begin(self, setting: Setting, seed: int) -> ScalarRun:
+        return ScalarRun(_scalar_machine(self._fitting(setting)), seed)
+
+    def _fitting(self, setting: Setting) -> _Fitting:
+        self.check_rules(setting.rules)
+        facts = facts_of(setting) if self._fact_names else {}
+        return _Fitting(self.text, self._parameters, tuple((name, facts[name]) for name in self._fact_names))
+
+
+def language_reference() -> str:
+    """The language's one-page manual in Markdown, which also serves as a prompt for models."""
+    return files(__package__).joinpath("reference.md").read_text("utf-8")
+
+
+@functools.lru_cache(maxsize=512)
+def _machine(fitting: _Fitting) -> Machine:
+    return fit(check(fitting.text, dict(fitting.parameters)), dict(fitting.facts))
+
+
+@functools.lru_cache(maxsize=512)
+def _scalar_machine(fitting: _Fitting) -> ScalarMachine:
+    return ScalarMachine(_machine(fitting))
+
+
+@functools.lru_cache(maxsize=512)
+def _table(fitting: _Fitting, longest_match: int | None) -> StateTable | None:
+    return explore(_machine(fitting), longest_match)

@@ -1,0 +1,23 @@
+"""The built-in players, by name.
+
+To add a prisoner's dilemma strategy, put a program in `programs/` whose first two comments describe it and
+cite its source.
+"""
+
+from collections.abc import Callable
+
+from ipd_baselines._library.board import FirstFreeCell, Minimax
+from ipd_baselines._library.ensemble import Ensemble
+from ipd_baselines._library.families import FiniteState, ZeroDeterminant
+from ipd_baselines._library.program_files import shipped_programs
+from ipd_baselines._library.throws import Biased, Constant, Cycling, Frequency, Markov
+from ipd_baselines._library.uniform import Random
+from ipd_env import Policy
+
+_CLASSES = (
+    *(Random, ZeroDeterminant, FiniteState),
+    *(Constant, Biased, Cycling, Frequency, Markov, Ensemble),
+    *(Minimax, FirstFreeCell),
+)
+
+CATALOG: dict[str, Callable[..., Policy]] = {**shipped_programs(), **{each.name: each for each in _CLASSES}}

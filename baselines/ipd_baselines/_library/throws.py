@@ -1,0 +1,142 @@
+"""Simple rock-paper-scissors players."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_baselines._follower import Follower, Run
+from ipd_baselines._library.tabular import TablePlayer, automaton_table, memoryless_table
+from ipd_baselines._parameters import checked_number
+from ipd_env import BatchActor, BatchView, InputError, PublicRules, Setting, StateTable
+from ipd_env._errors import brief, checked_count, unknown_name
+from ipd_env._games import rps
+from ipd_env._random import uniform
+
+MAX_ORDER = 6
+MAX_PATTERN = 10_000
+_FIRST_COMPETITION = "Billings (2000), The first international RoShamBo programming competition"
+
+
+class Constant(TablePlayer):
+    """Makes the same throw every round: rock, unless throw says otherwise."""
+
+    name = "constant"
+    games = ("rps",)
+    source = _FIRST_COMPETITION
+
+    def __init__(self, throw: str = "rock") -> None:
+        self._throw = str(throw).lower()
+        if self._throw not in rps.GAME.actions:
+            raise unknown_name("throw", throw, rps.GAME.actions)
+        super().__init__(throw=self._throw)
+
+    def _table(self, rules: PublicRules) -> StateTable:
+        return automaton_table([rps.GAME.actions.index(self._throw)], [[0, 0, 0]])
+
+
+class Biased(TablePlayer):
+    """Throws at random, in proportion to the weights rock, paper and scissors."""
+
+    name = "biased"
+    games = ("rps",)
+    source = _FIRST_COMPETITION
+
+    def __init__(self, rock: float = 0.5, paper: float = 0.25, scissors: float = 0.25) -> None:
+        given = zip(rps.GAME.actions, (rock, paper, scissors), strict=True)
+        self._weights = {throw: checked_number(throw, weight, high=1e6) for throw, weight in given}
+        if not any(self._weights.values()):
+            raise InputError("rock, paper and scissors can't all have weight 0")
+        super().__init__(**self._weights)
+
+    def _table(self, rules: PublicRules) -> StateTable:
+        return memoryless_table(list(self._weights.values()))
+
+
+class Cycling(TablePlayer):
+    """Repeats a pattern of the letters R, P and S."""
+
+    name = "cycling"
+    games = ("rps",)
+    source = _FIRST_COMPETITION
+
+    def __init__(self, pattern: str = "RPS") -> None:
+        self._pattern = pattern.upper() if isinstance(pattern, str) else ""
+        if not 1 <= len(self._pattern) <= MAX_PATTERN or set(self._pattern) - set(rps.GAME.symbols):
+            raise InputError(
+                f"pattern must be 1 to {MAX_PATTERN:,} of the letters R, P, S, not {brief(pattern)}"
+            )
+        super().__init__(pattern=self._pattern)
+
+    def _table(self, rules: PublicRules) -> StateTable:
+        throws = [rps.GAME.symbols.index(letter) for letter in self._pattern]
+        return automaton_table(throws, [[(state + 1) % len(throws)] * 3 for state in range(len(throws))])
+
+
+class _CountingPlayer(Follower):
+    """Counts what followed each run of the opponent's throws, and beats the likeliest. Ties are drawn."""
+
+    games = ("rps",)
+    source = _FIRST_COMPETITION
+    _order = 0
+
+    def batch(self, setting: Setting, size: int) -> BatchActor:
+        self.check_rules(setting.rules)
+        return _CountingActor(self._order, size)
+
+    def _begin(self, setting: Setting, seed: int) -> Run:
+        return _CountingRun(self._order, seed)
+
+
+class Frequency(_CountingPlayer):
+    """Beats the opponent's most frequent throw."""
+
+    name = "frequency"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+
+class Markov(_CountingPlayer):
+    """Beats the throw that has most often followed the opponent's last one, or last few (order)."""
+
+    name = "markov"
+
+    def __init__(self, order: int = 1) -> None:
+        self._order = checked_count("order", order, MAX_ORDER)
+        super().__init__(order=self._order)
+
+
+class _CountingRun:
+    def __init__(self, order: int, seed: int) -> None:
+        self._counts = [[0, 0, 0] for _ in range(3**order)]
+        self._order, self._seed, self._context = order, seed, 0
+
+    def choose(self, round: int) -> int:
+        self._round = round
+        counts = self._counts[self._context]
+        most = max(counts)
+        likeliest = [throw for throw in range(3) if counts[throw] == most]
+        return (likeliest[int(uniform(self._seed, round) * len(likeliest))] + 1) % 3
+
+    def observe(self, own: int, opponent: int, intended: int) -> None:
+        self._counts[self._context][opponent] += self._round >= self._order
+        self._context = (self._context * 3 + opponent) % len(self._counts)
+
+
+class _CountingActor:
+    def __init__(self, order: int, size: int) -> None:
+        self._counts = np.zeros((size, 3**order, 3), np.int32)
+        self._context = np.zeros(size, np.intp)
+        self._order, self._rows = order, np.arange(size)
+
+    def act(self, views: BatchView) -> NDArray[Any]:
+        rows, is_new = self._rows[views.rows], views.round == 0
+        self._counts[rows[is_new]] = 0
+        self._counts[rows, self._context[rows], views.opponent_last] += views.round > self._order
+        context = (self._context[rows] * 3 + views.opponent_last) % 3**self._order
+        self._context[rows] = np.where(is_new, 0, context)
+        counts = self._counts[rows, self._context[rows]]
+        tied_so_far = (counts == counts.max(axis=1, keepdims=True)).cumsum(axis=1)
+        place = np.floor(uniform(views.seed, views.round) * tied_so_far[:, -1])
+        return np.asarray(((tied_so_far > place[:, None]).argmax(axis=1) + 1) % 3)
