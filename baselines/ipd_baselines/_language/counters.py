@@ -32,7 +32,7 @@ class Counter(NamedTuple):
 
 
 def find_counters(machine: Machine) -> dict[str, Counter]:
-    """The numbers that are read only to add to themselves, to compare with a constant or to take a remainder."""
+    """The numbers that are only added to, compared with a constant, or divided for a remainder."""
     counters = {name: Counter(0, 1) for name, value in machine.initial.items() if isinstance(value, float)}
     for statement in statements(machine.decide + machine.track):
         if _counts_up(statement):

@@ -1,4 +1,4 @@
-"""A program fitted to one setting: a fixed set of registers, one block that moves and one that keeps track."""
+"""A program fitted to one setting: its registers, one block that moves and one that keeps track."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Each pure operator for one value and for arrays. The two forms agree to the last bit, and neither raises."""
+"""Each pure operator for one value and for arrays. The forms agree to the last bit, and neither raises."""
 
 import math
 import operator

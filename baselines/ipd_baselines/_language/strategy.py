@@ -32,7 +32,7 @@ class _Fitting(NamedTuple):
 
 
 class Strategy(Follower):
-    """A prisoner's dilemma player written in the strategy language. A faulty program raises `StrategyError`."""
+    """A dilemma player written in the strategy language. A faulty program raises `StrategyError`."""
 
     games = ("ipd",)
 

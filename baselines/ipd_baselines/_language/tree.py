@@ -1,6 +1,7 @@
 """A checked program.
 
-Numbers are floats, so that one match and an array of matches round alike. A move is a truth value: true defects.
+Numbers are floats, so that one match and an array of them round alike.
+A move is a truth value: true defects.
 """
 
 from collections.abc import Iterator

@@ -14,7 +14,7 @@ MAX_STATES = 10_000
 
 
 class ZeroDeterminant(TablePlayer):
-    """Enforces a linear relation between both scores, at any dilemma's payoffs: slope, baseline and strength."""
+    """Enforces a linear relation between the scores in any dilemma: slope, baseline and strength."""
 
     name = "zero_determinant"
     games = ("ipd",)

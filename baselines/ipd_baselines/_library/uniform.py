@@ -1,10 +1,12 @@
 """The player that suits every game."""
 
 from ipd_baselines._follower import Follower, Run
-from ipd_baselines._library.board import BoardActor, BoardRun, free_cells
+from ipd_baselines._library.board import BoardRun, CellChooser, free_cells
 from ipd_baselines._library.tabular import TableRun, memoryless_table
 from ipd_env import BatchActor, Setting, StateTable
 from ipd_env._games import GAMES
+
+_ANY_CELL = CellChooser(free_cells)
 
 
 class Random(Follower):
@@ -20,9 +22,12 @@ class Random(Follower):
     def table(self, setting: Setting) -> StateTable | None:
         return None if setting.rules._on_board else memoryless_table([1.0] * len(setting.rules.payoffs))
 
+    def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
+        return _ANY_CELL.chances(mine, theirs)
+
     def batch(self, setting: Setting, size: int) -> BatchActor | None:
-        return BoardActor(free_cells) if setting.rules._on_board else None
+        return _ANY_CELL if setting.rules._on_board else None
 
     def _begin(self, setting: Setting, seed: int) -> Run:
         table = self.table(setting)
-        return TableRun(table, seed) if table else BoardRun(free_cells, setting.seat, seed)
+        return TableRun(table, seed) if table else BoardRun(_ANY_CELL, setting.seat, seed)
