@@ -3,20 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-from ipd_baselines._library.board import _solve
+from ipd_baselines._library.board import move_values
 from ipd_baselines._solvers.gap_game import Position
 from ipd_env import PASS, View
 from ipd_env._games.tictactoe import CELLS, is_free, take_turn
 
 # From the mover's marks and the waiter's marks, the chance that the mover takes each cell.
 CellChances: TypeAlias = Callable[[int, int], Mapping[int, float]]
-
-
-def move_values(mine: int, theirs: int) -> dict[int, int]:
-    turns = {cell: take_turn(mine, theirs, cell) for cell in range(CELLS) if is_free(mine | theirs, cell)}
-    return {
-        cell: score if over else -_solve(theirs, marks)[0] for cell, (marks, score, over) in turns.items()
-    }
 
 
 def own_marks_first(view: View) -> tuple[int, int]:

@@ -113,7 +113,8 @@ def _game_values(matrices: Floats) -> Floats:
     (a, b), (c, d) = matrices
     mixed = floor < ceiling
     first = np.divide(d - c, (a - b) + (d - c), out=np.zeros_like(a), where=mixed)
-    return np.where(mixed, c + first * (a - c), floor)
+    values: Floats = np.where(mixed, c + first * (a - c), floor)
+    return values
 
 
 def _cyclic_value(matrices: Floats) -> Floats:

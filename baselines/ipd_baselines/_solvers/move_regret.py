@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
-from ipd_baselines._solvers.board import move_values
+from ipd_baselines._library.board import move_values
 from ipd_baselines._solvers.board import own_marks_first
 from ipd_baselines._solvers.limits import TOLERANCE
 from ipd_baselines._solvers.minimax import MinimaxValues

@@ -44,6 +44,9 @@ class Perfect(Follower):
     def batch(self, setting: Setting, size: int) -> BatchActor | None:
         return Minimax().batch(setting, size) if setting.rules._on_board else None
 
+    def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
+        return Minimax().cell_chances(mine, theirs)
+
     def _begin(self, setting: Setting, seed: int) -> Run:
         if setting.rules._on_board:
             return Minimax()._begin(setting, seed)

@@ -28,7 +28,7 @@ from ipd_env import Rules, StateTable
 # Each step of policy iteration solves a linear system, whose factors can take beliefs² × gaps entries.
 MAX_ENDLESS_POSITIONS = 200_000
 _MAX_FACTOR_ENTRIES = 20_000_000
-_MAX_IMPROVEMENTS = 1_000
+_MAX_EVALUATED_POSITIONS = 5_000_000
 
 
 class _Stage(NamedTuple):
@@ -160,51 +160,52 @@ def _iterate_policies(problem: _Problem, stop: float) -> tuple[list[_Stage], Flo
     that outlasts `rounds_that_matter`, so it moves no value by more than 2**-54 of the endings' range.
     """
     count, width = len(problem.beliefs.chances), problem.width(rounds_that_matter(stop))
-    check_positions(count * (2 * width + 1), min(MAX_ENDLESS_POSITIONS, _MAX_FACTOR_ENTRIES // count))
+    size = count * (2 * width + 1)
+    check_positions(size, min(MAX_ENDLESS_POSITIONS, _MAX_FACTOR_ENTRIES // count))
     gaps_after, endings = problem.gaps_after(width), problem.endings(problem.width(0))
     values = np.zeros((len(endings), count, 2 * width + 1))
     rewards = problem.move_values(count, gaps_after, stop, endings, values)
     allowed = np.ones(rewards[:, 0].shape, bool)
-    by_goal = []
+    by_goal, evaluated = [], 0
     for goal in range(len(endings)):
-        choices = np.where(allowed, rewards[:, goal], -np.inf).argmax(axis=0)
-        for _ in range(_MAX_IMPROVEMENTS):
-            values[goal] = _evaluate(problem, choices, rewards[:, goal], gaps_after, stop)
+        # Mixing the moves that aren't yet known to differ lets one step carry news across many gaps.
+        used = allowed
+        while True:
+            check_positions(evaluated := evaluated + size, _MAX_EVALUATED_POSITIONS)
+            values[goal] = _evaluate(problem, used / used.sum(axis=0), rewards[:, goal], gaps_after, stop)
             by_move = problem.move_values(count, gaps_after, stop, endings, values)[:, goal]
             by_move = np.where(allowed, by_move, -np.inf)
-            best = _near_best(by_move, scale=1.0 if goal < len(endings) - 1 else np.abs(values[goal]).max())
-            settled = _chosen(best, choices)
-            if settled.all():
+            scale = max(np.abs(values[goal]).max(), np.abs(rewards[:, goal]).max())
+            best = _near_best(by_move, scale)
+            improvable = (used & ~best).any(axis=0)
+            if not improvable.any():
                 break
-            choices = np.where(settled, choices, by_move.argmax(axis=0))
-        else:
-            raise UnsolvableError(f"policy iteration didn't settle in {_MAX_IMPROVEMENTS:,} steps")
+            used = np.where(improvable, _near_best(by_move, 0.0), used)
         allowed = best
         by_goal.append(by_move)
-    return [_Stage(by_goal[0], choices.astype(np.int8))], values
+    return [_Stage(by_goal[0], by_goal[-1].argmax(axis=0).astype(np.int8))], values
 
 
-def _evaluate(problem: _Problem, choices: Ints, rewards: Floats, gaps_after: Ints, stop: float) -> Floats:
-    """The value of always playing `choices`: the solution of v = r + (1 - stop) P v."""
+def _evaluate(problem: _Problem, policy: Floats, rewards: Floats, gaps_after: Ints, stop: float) -> Floats:
+    """The value of a policy[move, belief, gap]: the solution of v = r + (1 - stop) P v."""
     from scipy import sparse  # slow to import, and most games have a cap
     from scipy.sparse.linalg import spsolve
 
-    size, gaps = choices.size, choices.shape[1]
+    _, count, gaps = policy.shape
+    size = count * gaps
     # Each of these is [belief, gap, own move, opponent's move].
-    chances = problem.stakes.execution[choices][..., None] * problem.beliefs.chances[:, None, None, :]
+    executed = np.einsum("ibg,im->bgm", policy, problem.stakes.execution)
+    chances = executed[..., None] * problem.beliefs.chances[:, None, None, :]
     columns = np.clip(gaps_after + gaps // 2, 0, gaps - 1).transpose(2, 0, 1)
     targets = problem.beliefs.successors[:, None] * gaps + columns
-    sources = np.broadcast_to(np.arange(size).reshape(*choices.shape, 1, 1), targets.shape)
-    used = chances > 0
-    moves = sparse.csc_array((chances[used], (sources[used], targets[used])), shape=(size, size))
+    sources = np.broadcast_to(np.arange(size).reshape(count, gaps, 1, 1), targets.shape)
+    possible = chances > 0
+    moves = sparse.csc_array((chances[possible], (sources[possible], targets[possible])), shape=(size, size))
     system = sparse.eye_array(size, format="csc") - (1 - stop) * moves
-    return np.asarray(spsolve(system, _chosen(rewards, choices).ravel()), np.float64).reshape(choices.shape)
+    expected: Floats = (policy * rewards).sum(axis=0).ravel()
+    return np.asarray(spsolve(system, expected), np.float64).reshape(count, gaps)
 
 
 def _near_best(by_move: Floats, scale: float = 1.0) -> NDArray[np.bool_]:
     near: NDArray[np.bool_] = by_move >= by_move.max(axis=0) - TOLERANCE * scale
     return near
-
-
-def _chosen(by_move: NDArray[np.generic], choices: Ints) -> NDArray[np.generic]:
-    return np.take_along_axis(by_move, choices[None], axis=0)[0]
