@@ -56,12 +56,31 @@ class _SharedRules:
         """What each intended move becomes when noise strikes it."""
         return dilemma.STRUCK[self.noise_kind] if self.noise else tuple(range(len(self.payoffs)))
 
+    def _in_words(self, length: str) -> str:
+        parts = [] if self._on_board else [length]
+        if "payoffs" in self._game.options:
+            parts.append(" ".join(f"{k}={v:g}" for k, v in dilemma.to_named(self.payoffs).items()))
+        chat = "each round" if self.chat_every_round else "before play"
+        optional = [
+            (self.lower_is_better, "lower is better"),
+            (self.noise, f"{self.noise_kind} noise {self.noise:g}"),
+            (self.tie_penalty, f"tie penalty {self.tie_penalty:g}"),
+            (self.reward_twist, f"reward twist {self.reward_twist:g}"),
+            (self.objective == "win", "played to win"),
+            (self.chat_turns, f"{self.chat_turns} chat turn{'s' * (self.chat_turns > 1)} {chat}"),
+        ]
+        parts += [text for in_force, text in optional if in_force]
+        return self._game.title + (f": {', '.join(parts)}" if parts else "")
+
 
 @dataclass(frozen=True)
 class PublicRules(_SharedRules):
     """What players know. `horizon` is None when the length is hidden, and in tic-tac-toe."""
 
     horizon: Horizon | None
+
+    def __str__(self) -> str:
+        return self._in_words(str(self.horizon or "a hidden number of rounds"))
 
 
 @dataclass(frozen=True)
@@ -92,19 +111,4 @@ class Rules(_SharedRules):
         return {name: value for name, value in options.items() if name in self._game.options}
 
     def __str__(self) -> str:
-        parts = []
-        if not self._on_board:
-            parts.append(f"{self.horizon}{' (hidden)' if self.hide_horizon else ''}")
-        if "payoffs" in self._game.options:
-            parts.append(" ".join(f"{k}={v:g}" for k, v in dilemma.to_named(self.payoffs).items()))
-        chat = "each round" if self.chat_every_round else "before play"
-        optional = [
-            (self.lower_is_better, "lower is better"),
-            (self.noise, f"{self.noise_kind} noise {self.noise:g}"),
-            (self.tie_penalty, f"tie penalty {self.tie_penalty:g}"),
-            (self.reward_twist, f"reward twist {self.reward_twist:g}"),
-            (self.objective == "win", "played to win"),
-            (self.chat_turns, f"{self.chat_turns} chat turn{'s' * (self.chat_turns > 1)} {chat}"),
-        ]
-        parts += [text for in_force, text in optional if in_force]
-        return self._game.title + (f": {', '.join(parts)}" if parts else "")
+        return self._in_words(f"{self.horizon}{' (hidden)' * self.hide_horizon}")

@@ -55,7 +55,7 @@ def run_compiled(
     ticks: Any,
     moves: Any,
 ) -> None:
-    """Takes a `Machine`'s fields, then those of `Lanes`. Unsigned indices spare the check for negative ones."""
+    """Takes a `Machine`'s fields, then those of `Lanes`. Unsigned indices spare a check for sign."""
     count, threshold = uint64(action_count), uint64(noise_threshold)
     words, hits = np.zeros(_LANES, np.uint64), np.zeros(_LANES, np.uint64)
     for first in range(0, len(lengths), _LANES):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def pack_moves(executed: NDArray[Any], intended: NDArray[Any], action_count: int) -> NDArray[np.uint8]:
-    """Arrays are [seat, ...]. Noise exists only in two-move games, so one bit a seat restores the intention."""
+    """Arrays are [seat, ...]. Only two-move games have noise, so a bit a seat restores the intention."""
     changed = (executed[0] != intended[0]) + np.uint8(2) * (executed[1] != intended[1])
     return np.asarray(executed[0] * action_count + executed[1] + changed * action_count**2, np.uint8)
 

@@ -1,12 +1,13 @@
 """The results of a run."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ipd_benchmarks._engines.moves import unpack_moves
 from ipd_benchmarks._engines.played import Details
@@ -94,7 +95,7 @@ class Results:
             self._records, (call for call in self._read_calls() if call[0] in self.arms)
         )
 
-    def rounds_of(self, matches: Sequence[int]) -> pd.DataFrame:
+    def rounds_of(self, matches: ArrayLike) -> pd.DataFrame:
         """`rounds` for these rows of `matches` only, for runs too large to unpack at once."""
         rows = np.asarray(matches, np.intp)
         self._require_moves(rows)

@@ -28,7 +28,7 @@ class Ledger:
         self.rehearsed: list[tuple[str, Request]] = []
         self._log, self._settings = log, settings
         self._places = asyncio.Semaphore(settings.concurrency)
-        self._in_flight = 0
+        self.in_flight = 0
         self._dearest: float | None = None
         self._failures_in_a_row: Counter[str] = Counter()
 
@@ -37,8 +37,6 @@ class Ledger:
         self.stopped = self.stopped or reason
 
     async def call(self, site: CallSite, key: CallKey, request: Request, send: Send) -> Reply:
-        if self._settings.on_request:
-            self._settings.on_request(site.player, key, request)
         if stored := self._log.find(site, key, request):
             return stored
         if self._settings.dry_run:
@@ -55,7 +53,7 @@ class Ledger:
     async def _admit(self, model: str) -> None:
         max_cost, max_calls = self._settings.max_cost, self._settings.max_calls
         # Near the limit calls go one at a time, so that it is passed by one call's cost, not by dozens.
-        while max_cost is not None and self._in_flight and self._might_reach(max_cost):
+        while max_cost is not None and self.in_flight and self._might_reach(max_cost):
             await asyncio.sleep(_BUDGET_POLL_SECONDS)
         if max_cost is not None and self.cost >= max_cost:
             self.stop(f"the limit of ${max_cost:g} was reached")
@@ -67,18 +65,18 @@ class Ledger:
             raise TransportError(f"{model} was not called, as its last calls all failed")
 
     def _might_reach(self, max_cost: float) -> bool:
-        return self._dearest is None or self.cost + self._in_flight * self._dearest >= max_cost
+        return self._dearest is None or self.cost + self.in_flight * self._dearest >= max_cost
 
     async def _send(self, model: str, send: Send) -> Reply:
         self.calls += 1
-        self._in_flight += 1
+        self.in_flight += 1
         try:
             reply = await send()
         except TransportError:
             self._failures_in_a_row[model] += 1
             raise
         finally:
-            self._in_flight -= 1
+            self.in_flight -= 1
         self._failures_in_a_row[model] = 0
         self.cost += reply.cost or 0.0
         self._dearest = max(self._dearest or 0.0, reply.cost or 0.0)

@@ -4,11 +4,13 @@ import asyncio
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any
 
 from ipd_benchmarks._runs.ledger import Ledger, RunStopped
 from ipd_llm_policies import TransportError
+
+_LAST_COMMIT_SECONDS = 1
 
 Job = Callable[[], Awaitable[Any]]
 
@@ -40,9 +42,12 @@ class Overlap:
 
     def _wind_down(self, future: Future[None]) -> None:
         self._ledger.stop("it was interrupted")
-        print("Waiting to keep the replies in flight. Press Ctrl-C again to drop them.", file=sys.stderr)
         try:
-            future.exception()
+            if self._ledger.in_flight:
+                print("Waiting to keep the replies in flight. Ctrl-C again drops them.", file=sys.stderr)
+                future.exception()
+            else:
+                wait([future], _LAST_COMMIT_SECONDS)
         finally:
             future.cancel()
 

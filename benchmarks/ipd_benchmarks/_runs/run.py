@@ -27,7 +27,6 @@ from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._store.store import Store
 from ipd_env import IpdError, play_async
 from ipd_env._make import env_for
-from ipd_env._play import Watcher
 from ipd_env._policy import check_rules
 from ipd_env._progress import progress_bar
 from ipd_env._random import checked_seed
@@ -46,7 +45,7 @@ def execute(
     """Carry out a plan. `kind`, `seed` and `design` (JSON data) must be the same when it is resumed.
 
     A plan runs from its start each time, and is quick up to where it stopped, as stored matches and replies
-    are not played or asked again. An `IpdError` that it raises gets the results so far as `.results`.
+    are not played or asked again. An `IpdError` or Ctrl-C carries the results so far as `.results`.
     """
     with ExitStack() as stack:
         run = Run(RunInfo.new(kind, checked_seed(seed), design), settings, stack)
@@ -56,8 +55,8 @@ def execute(
             results = run.finish(str(stop))
             warnings.warn(f"the run is unfinished: {stop}", UnfinishedRunWarning, stacklevel=3)
             return results
-        except IpdError as error:
-            vars(error)["results"] = run.results(str(error))
+        except (IpdError, KeyboardInterrupt) as error:
+            vars(error)["results"] = run.results(str(error) or "it was interrupted")
             raise
         return run.finish("")
 
@@ -87,10 +86,8 @@ class Run:
         self._arms[arm.name] = replace(info, players={**earlier, **info.players})
         self._catalog.enter(arm.name, arm.players)
 
-    def play(
-        self, fixtures: Sequence[Fixture], label: str = "Playing", watch: Watcher | None = None
-    ) -> Results:
-        """The results of these fixtures, playing those not stored. Raises `RunStopped` if any is unfinished."""
+    def play(self, fixtures: Sequence[Fixture], label: str = "Playing") -> Results:
+        """The results of these fixtures, playing those not stored. Raises `RunStopped` if any is left."""
         for arm in dict.fromkeys(fixture.arm for fixture in fixtures):
             self.enter(arm)
         records, seatings = schedule(fixtures, self.seed, self._catalog)
@@ -98,16 +95,15 @@ class Run:
         for seating in seatings:
             seating.rows = self.store.restore(records, seating.rows, seating.arm.name, seating.names)
         seatings = [seating for seating in seatings if len(seating.rows)]
-        show = False if watch or any(map(_has_person, seatings)) else self.settings.progress
-        with progress_bar(label, len(records), show) as advance:
+        attended = any(is_interactive(policy) for seating in seatings for policy in seating.policies)
+        with progress_bar(label, len(records), False if attended else self.settings.progress) as advance:
             advance(np.count_nonzero(records.rounds))
             keep = partial(self._keep, records, advance)
             # Models go first, so that a bad key shows at once.
-            waiting = [seating for seating in seatings if watch or _waits(seating)]
-            if waiting:
-                width = 1 if watch or any(map(_has_person, waiting)) else self.settings.concurrency
-                self._overlap.run(self._match_jobs(waiting, records, keep, advance, watch), width)
-            if quick := [seating for seating in seatings if not (watch or _waits(seating))]:
+            if waiting := [seating for seating in seatings if _waits(seating)]:
+                width = 1 if attended else self.settings.concurrency
+                self._overlap.run(self._match_jobs(waiting, records, keep, advance), width)
+            if quick := [seating for seating in seatings if not _waits(seating)]:
                 tasks = tasks_for(quick, records.seed, self.settings.engine, sent=self._executor is not None)
                 play_tasks(tasks, self._executor, self.settings.keep_moves, lambda t, p: keep(t.rows, p))
         if missing := len(records) - np.count_nonzero(records.rounds):
@@ -183,8 +179,10 @@ class Run:
         records: Records,
         keep: Callable[[NDArray[np.int32], Played], None],
         advance: Callable[..., None],
-        watch: Watcher | None,
     ) -> Iterator[Job]:
+        def show_spending(event: object) -> None:
+            advance(0, self._spending())
+
         async def play_one(seating: Seating, row: int) -> None:
             match_site = CallSite(seating.arm.name, "", *seating.names, int(records.repetition[row]))
             first, second = (
@@ -192,8 +190,7 @@ class Run:
                 for seat, policy in enumerate(seating.policies)
             )
             env, seed = env_for(seating.arm.rules), int(records.seed[row])
-            tick = watch or (lambda _: advance(0, self._spending()))
-            match = await play_async(env, first, second, seed, matchup=seating.matchup, watch=tick)
+            match = await play_async(env, first, second, seed, matchup=seating.matchup, watch=show_spending)
             keep(np.array([row], np.int32), Played.from_matches([match]))
 
         return (partial(play_one, seating, row) for seating in seatings for row in seating.rows.tolist())
@@ -215,7 +212,3 @@ class Run:
 
 def _waits(seating: Seating) -> bool:
     return any(hasattr(policy, "act_async") or hasattr(policy, "journal") for policy in seating.policies)
-
-
-def _has_person(seating: Seating) -> bool:
-    return any(map(is_interactive, seating.policies))

@@ -1,13 +1,11 @@
 """How a run is carried out. Nothing here changes a result."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from ipd_env import InputError
 from ipd_env._errors import brief, checked_count, unknown_name
-from ipd_llm_policies import CallKey, Request
 
 ENGINES = ("auto", "plain", "numpy", "numba")
 MAX_WORKERS = 1_024
@@ -26,8 +24,6 @@ class RunSettings:
     max_cost: float | None = None
     dry_run: bool = False
     progress: bool | None = None
-    # Told of each request, with its player's name, before it is sent or replayed.
-    on_request: Callable[[str, CallKey, Request], None] | None = None
 
     def __post_init__(self) -> None:
         checked_count("workers", self.workers, MAX_WORKERS)

@@ -14,7 +14,8 @@ from ipd_benchmarks._store.database import Database, StoreError
 from ipd_llm_policies import CallKey, Reply, Request
 
 _PLACE = "arm, player, player_a, player_b, repetition, seat, round, phase, attempt"
-_ALL = f"SELECT {_PLACE}, digest, request, reply FROM calls ORDER BY arm, player_a, player_b, repetition, round, rowid"
+_ORDER = "arm, player_a, player_b, repetition, round, phase, seat, player, attempt"
+_ALL = f"SELECT {_PLACE}, digest, request, reply FROM calls ORDER BY {_ORDER}"
 
 
 class CallSite(NamedTuple):
@@ -38,8 +39,8 @@ class CallLog:
         for digest, reply in self._database.read(query, *site, *astuple(key)):
             if digest != request.digest:
                 raise self._database.error(
-                    f"{site.player}'s prompt for round {key.round + 1} ({key.phase}) differs from the stored one. "
-                    "Either the prompts have changed, or the opponent doesn't repeat its play from a seed"
+                    f"{site.player}'s prompt for round {key.round + 1} ({key.phase}) is not the stored one. "
+                    "Either prompts have changed, or the opponent doesn't repeat its play from a seed"
                 )
             with self._database.decoding():
                 return Reply.from_dict(json.loads(reply))
@@ -80,7 +81,7 @@ class CallLog:
         self._rescue.unlink()
 
     def reader(self) -> Callable[[], list[tuple[Any, ...]]]:
-        """Gives every call, also after the store is closed. Prompts are large, so a file is read on demand."""
+        """Gives every call, also after the store is closed. Prompts are large, so files are read late."""
         path = self._database.path
         if path is None or not self._database.read("SELECT 1 FROM calls LIMIT 1"):
             return partial(list, self._database.read(_ALL))

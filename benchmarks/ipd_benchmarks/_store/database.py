@@ -20,14 +20,16 @@ CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE arms (name TEXT PRIMARY KEY, env_id TEXT NOT NULL, options TEXT NOT NULL, labels TEXT NOT NULL);
 CREATE TABLE players (arm TEXT, name TEXT, description TEXT NOT NULL, PRIMARY KEY (arm, name));
 CREATE TABLE matches (
-    arm TEXT, player_a TEXT, player_b TEXT, repetition INTEGER, seed INTEGER NOT NULL, rounds INTEGER NOT NULL,
+    arm TEXT, player_a TEXT, player_b TEXT, repetition INTEGER,
+    seed INTEGER NOT NULL, rounds INTEGER NOT NULL,
     raw_score_a REAL NOT NULL, raw_score_b REAL NOT NULL, score_a REAL NOT NULL, score_b REAL NOT NULL,
     outcome INTEGER NOT NULL, moves BLOB, details TEXT,
     PRIMARY KEY (arm, player_a, player_b, repetition)
 );
 CREATE TABLE calls (
     arm TEXT, player TEXT, player_a TEXT, player_b TEXT, repetition INTEGER, seat INTEGER,
-    round INTEGER, phase TEXT, attempt INTEGER, digest TEXT NOT NULL, request TEXT NOT NULL, reply TEXT NOT NULL,
+    round INTEGER, phase TEXT, attempt INTEGER,
+    digest TEXT NOT NULL, request TEXT NOT NULL, reply TEXT NOT NULL,
     PRIMARY KEY (arm, player, player_a, player_b, repetition, seat, round, phase, attempt)
 );
 CREATE TABLE findings (name TEXT PRIMARY KEY, finding TEXT NOT NULL);
@@ -124,7 +126,7 @@ class Database:
         ((version,),) = self.read("PRAGMA user_version")
         if version > FORMAT_VERSION:
             raise self.error(
-                f"it has format version {version}, from a newer ipd-env; this one reads up to {FORMAT_VERSION}"
+                f"it has format version {version}, from a newer ipd-env; this reads up to {FORMAT_VERSION}"
             )
 
     @contextmanager

@@ -105,7 +105,8 @@ class Store:
             row = (name, arm.rules.env_id, json.dumps(arm.rules.options), json.dumps(arm.labels))
             connection.execute("INSERT OR IGNORE INTO arms VALUES (?, ?, ?, ?)", row)
             connection.executemany(
-                "INSERT INTO players VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET description = excluded.description",
+                "INSERT INTO players VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET description = excluded.description",
                 [(name, player, json.dumps(description)) for player, description in arm.players.items()],
             )
 

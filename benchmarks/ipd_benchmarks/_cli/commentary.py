@@ -1,0 +1,108 @@
+"""A match in words, as it is played."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from textwrap import indent
+from typing import Any
+
+from ipd_env import Decision, GameEnv, Match, Message, Round
+from ipd_env._games.tictactoe import MARKS, draw_board
+from ipd_env._printable import printable
+from ipd_llm_policies import CallKey, Reply, Request
+from ipd_llm_policies._calls import Send
+
+Write = Callable[..., None]
+
+
+class Commentary:
+    """With `people` in some seats, it keeps back the other seat's secrets and a hidden length."""
+
+    def __init__(self, env: GameEnv, names: Sequence[str], people: Sequence[int], write: Write) -> None:
+        self._env, self._names, self._write = env, [printable(name) for name in names], write
+        self._open_seats = people if len(people) == 1 else () if people else (0, 1)
+        self._rules = env.rules.public if people else env.rules
+
+    def introduce(self) -> None:
+        self._write(f"{self._names[0]} against {self._names[1]}", "bold")
+        self._write(f"{self._rules}\n")
+
+    def __call__(self, event: Round | Message) -> None:
+        if isinstance(event, Message):
+            self._write(f'{self._names[event.seat]} says: "{printable(event.text)}"', "italic")
+        elif self._env.rules._on_board:
+            seat = event.index % 2
+            move = f"{self._names[seat]} ({MARKS[seat]}) takes {event.actions[seat]}"
+            self._write(f"Move {event.index + 1}: {move}{self._flags(event)}")
+            self._reasons(event)
+            self._write(indent(draw_board(self._env.view("player_0").board), "    "))
+        else:
+            moves = "  ".join(f"{self._env.rules.action_names[action]:<9}" for action in event.actions)
+            scores = "{:>6.10g} : {:<6.10g}".format(*event.raw_scores)
+            self._write(f"Round {event.index + 1:>3}:  {moves}  {scores}{self._flags(event)}".rstrip())
+            self._reasons(event)
+
+    def conclude(self, match: Match) -> None:
+        if match.scores != match.raw_scores:
+            self._write("\nBefore the settlement: {:.10g} to {:.10g}.".format(*match.raw_scores))
+        verdict = "A draw" if match.winner is None else f"{self._names[match.winner]} wins"
+        direction = " (lower is better)" * match.rules.lower_is_better
+        self._write("\n{}: {:.10g} to {:.10g}{}.".format(verdict, *match.scores, direction), "bold")
+        if match.fallbacks:
+            self._write(
+                f"{len(match.fallbacks)} of the moves were fallbacks, which no player chose.", "yellow"
+            )
+
+    def _flags(self, event: Round) -> str:
+        flags = ""
+        for seat, (name, chosen) in enumerate(zip(self._names, event.intended, strict=True)):
+            if isinstance(chosen, Decision) and chosen.fallback:
+                flags += f" [FALLBACK for {name}]"
+            if chosen != event.actions[seat] and seat in self._open_seats:
+                flags += f" [noise: {name} meant to {self._env.rules.action_names[chosen]}]"
+        return flags
+
+    def _reasons(self, event: Round) -> None:
+        for seat in self._open_seats:
+            decision, name = event.intended[seat], self._names[seat]
+            if not isinstance(decision, Decision):
+                continue
+            remarks = [
+                decision.problems and f"{name}'s invalid replies: {', '.join(decision.problems)}",
+                decision.reasoning and f"{name} thinks: {decision.reasoning}",
+                decision.trust is not None and f"{name} rates its trust at {decision.trust:g}",
+            ]
+            for remark in filter(None, remarks):
+                self._write(indent(str(remark), "    | ", lambda _: True), "dim")
+
+
+@dataclass(frozen=True)
+class PromptPrinter:
+    """A journal that prints each call."""
+
+    player: str
+    write: Write
+
+    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        again = f", re-ask {key.attempt}" * bool(key.attempt)
+        for message in request.messages:
+            self.write(
+                f"--- to {self.player}: round {key.round + 1}, {key.phase}{again}, {message.role} ---", "cyan"
+            )
+            self.write(message.content)
+        reply = await send()
+        self.write(f"--- from {self.player} ---", "cyan")
+        self.write(f"{reply.text}\n")
+        return reply
+
+
+def match_data(match: Match) -> dict[str, Any]:
+    plain = ("players", "seed", "rounds", "actions", "intended", "raw_scores", "scores", "winner")
+    return {
+        "rules": {"game": match.rules.env_id, **match.rules.options},
+        **{name: getattr(match, name) for name in plain},
+        "messages": [{**asdict(message), "round": message.round + 1} for message in match.messages],
+        "decisions": [
+            {"round": round + 1, "seat": seat, **vars(decision)}
+            for (round, seat), decision in match.decisions.items()
+        ],
+    }

@@ -1,0 +1,125 @@
+from typing import Annotated, Any
+
+from typer import Argument
+
+from ipd_benchmarks._cli import common
+
+_SPECS = {
+    "FILE.strategy": "A program in the strategy language",
+    "llm:PROVIDER:MODEL": "A hosted model, such as llm:openai:gpt-4o",
+    "llm:compatible:MODEL@URL": "A model on any OpenAI-compatible server",
+    "llm:local:NAME": "A transformers model from the hub or a folder; needs no key",
+    "sb3:FILE.zip": "A Stable-Baselines3 checkpoint, as from ipd train; loading it runs its code",
+    "agent:NAME": "A shipped agent (generalist, prison_twist, tictactoe) or an .npz file",
+    "axelrod:NAME": "A strategy from the Axelrod library",
+    "openspiel:NAME": "A RoShamBo bot from OpenSpiel",
+    "python:MODULE:NAME": "Your own policy; loading it runs its code",
+    "perfect": "Exact optimal play to win, in any game",
+    "human": "You, at the terminal",
+}
+_OPTIONS = {
+    "rounds": "A count (default 100), or LOW,HIGH to draw one for each match",
+    "stop_probability": "The chance of ending after each round",
+    "hide_horizon": "true: players learn nothing about the length",
+    "payoffs": "axelrod, prison, coins, or {R: 3, S: 0, T: 5, P: 1}",
+    "lower_is_better": "The direction of the score; true for prison",
+    "noise": "The chance that noise strikes a move",
+    "noise_kind": "flip turns either move over; slip only turns cooperation into defection",
+    "tie_penalty": "Equal totals make both scores worse by this much",
+    "reward_twist": "Unequal totals make the worse one better by this much",
+    "objective": "score, or win",
+    "chat_turns": "Messages that each player may send",
+    "chat_every_round": "true: chat before each round, not only the first",
+    "memory": "Rounds of history in the array observation",
+}
+
+
+def list_things(
+    kind: Annotated[
+        str | None,
+        Argument(help="games, options, presets, players, pools, specs or studies. By default, all."),
+    ] = None,
+    as_json: common.Json = False,
+) -> None:
+    """List games, options, presets, players and studies."""
+    from ipd_benchmarks._cli.output import print_json, print_rows, say
+    from ipd_env._errors import unknown_name
+
+    lists = {
+        "games": _games,
+        "options": _options,
+        "presets": _presets,
+        "players": _players,
+        "pools": _pools,
+        "specs": lambda: _described(_SPECS),
+        "studies": _studies,
+    }
+    kind = {"policies": "players", "strategies": "players"}.get(kind or "", kind)
+    if kind is not None and kind not in lists:
+        raise unknown_name("list", kind, lists)
+    tables = {name: rows() for name, rows in lists.items() if kind in (None, name)}
+    if as_json:
+        print_json(tables[kind] if kind else tables)
+        return
+    for name, rows in tables.items():
+        columns = [column for column in rows[0] if column != "source"]
+        print_rows(columns, ([row[column] for column in columns] for row in rows), name.capitalize())
+        say()
+
+
+def _described(descriptions: dict[str, str]) -> list[dict[str, str]]:
+    return [{"name": name, "description": text} for name, text in descriptions.items()]
+
+
+def _summary(thing: Any) -> str:
+    return str(thing.__doc__ or "").strip().partition("\n")[0].removesuffix(".")
+
+
+def _games() -> list[dict[str, str]]:
+    from ipd_env._games import GAMES
+
+    return [{"name": game.name, "id": game.id, "description": game.title} for game in GAMES.values()]
+
+
+def _options() -> list[dict[str, str]]:
+    from ipd_env._games import GAMES
+
+    return [
+        {
+            "name": name,
+            "games": " ".join(g.name for g in GAMES.values() if name in g.options),
+            "description": text,
+        }
+        for name, text in _OPTIONS.items()
+    ]
+
+
+def _presets() -> list[dict[str, str]]:
+    from ipd_env._make import rules_for
+    from ipd_env._presets import PRESETS
+
+    return _described({name: str(rules_for("ipd", {"preset": name})).partition(": ")[2] for name in PRESETS})
+
+
+def _players() -> list[dict[str, str]]:
+    from ipd_env._specs import catalog
+
+    return [
+        {
+            "name": name,
+            "games": " ".join(getattr(factory, "games", ())),
+            "description": _summary(factory),
+            "source": getattr(factory, "source", ""),
+        }
+        for name, factory in catalog().items()
+    ]
+
+
+def _pools() -> list[dict[str, str]]:
+    from ipd_env._specs import plugins
+
+    return _described({name: _summary(entry.load()) for name, entry in plugins("ipd_env.pools").items()})
+
+
+def _studies() -> list[dict[str, str]]:
+    return _described({"tbd": ""})

@@ -1,0 +1,113 @@
+"""What the commands that carry out a run have in common."""
+
+import time
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import typer
+
+from ipd_benchmarks._cli.output import note, print_json, print_table, say
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.run import UnfinishedRunWarning
+
+UNFINISHED_EXIT_CODE = 3
+
+
+def run_settings(
+    players: Iterable[str],
+    *,
+    out: Path | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """A command's options as keywords for a run. One with a model among `players` is always stored."""
+    warnings.simplefilter("ignore", UnfinishedRunWarning)  # show_results says it better
+    if out is None and not dry_run and any("llm:" in player for player in players):
+        out = fresh_path("run", ".db")
+        note(f"Keeping the model's replies in {out}. To resume this run, add: --out {out}")
+    return {"out": out, "executor": scheduler, "dry_run": dry_run, **settings}
+
+
+def fresh_path(stem: str, suffix: str = "") -> Path:
+    """A path under runs/ that is named after the time, and not yet taken."""
+    while (path := Path("runs", f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}{suffix}")).exists():
+        time.sleep(0.2)
+    return path
+
+
+def show_results(results: Results, as_json: bool) -> None:
+    """Print a run's findings, or else its standings. An unfinished run ends with its own exit code."""
+    if results.estimate is not None:
+        _show_estimate(results.estimate, as_json)
+        return
+    if as_json:
+        print_json(_as_data(results))
+    elif results.findings:
+        for finding in results.findings.values():
+            print_table(finding.table, finding.title)
+            say(f"{finding.note}\n" if finding.note else "", "dim")
+    elif len(results.matches):
+        print_standings(results)
+    if not results.complete:
+        note(
+            f"Unfinished: {results.info.unfinished}. With --out, the same command goes on from here.",
+            "yellow",
+        )
+        raise typer.Exit(UNFINISHED_EXIT_CODE)
+
+
+def print_standings(results: Results) -> None:
+    for name in results.arms:
+        arm = results.arm(name) if len(results.arms) > 1 else results
+        standings = arm.standings
+        if standings.empty:
+            continue
+        table = standings[["rank", "player"]].assign(
+            **{
+                "mean score": standings["mean_score"].map("{:,.2f}".format),
+                "95% interval": [
+                    _interval(*ends) for ends in zip(standings.ci_low, standings.ci_high, strict=True)
+                ],
+                "won/drawn/lost": standings[["wins", "draws", "losses"]].astype(str).agg("/".join, axis=1),
+            }
+        )
+        if standings["invalid_rate"].notna().any():
+            table["invalid"] = standings["invalid_rate"].map("{:.1%}".format, na_action="ignore")
+        if standings["fallback_moves"].any():
+            table["fallback moves"] = standings["fallback_moves"]
+        print_table(table, f"{arm.rules}\n{len(arm.matches):,} matches\n")
+        say()
+
+
+def _interval(low: float, high: float) -> str | None:
+    return None if pd.isna(low) else f"{low:,.2f} to {high:,.2f}"
+
+
+def _show_estimate(estimate: pd.DataFrame, as_json: bool) -> None:
+    if as_json:
+        print_json({"estimate": estimate})
+    elif estimate.empty:
+        say("Dry run: this run would make no model calls.")
+    else:
+        print_table(estimate, "Dry run: no model was called. Costs are in US dollars.")
+        say(
+            "Tokens are counted as four characters. Cost assumes the shortest valid replies and no re-asks,\n"
+            "so a model that reasons costs more. A dash means no known price, or no max_tokens.",
+            "dim",
+        )
+
+
+def _as_data(results: Results) -> dict[str, Any]:
+    arms = {name: {"game": arm.rules.env_id, **arm.rules.options} for name, arm in results.arms.items()}
+    return {
+        **asdict(results.info),
+        "complete": results.complete,
+        "rules": arms,
+        "standings": results.standings,
+        "findings": {name: finding.table for name, finding in results.findings.items()},
+    }

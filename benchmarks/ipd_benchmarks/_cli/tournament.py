@@ -1,0 +1,62 @@
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ipd_benchmarks._cli import common
+
+
+def tournament(
+    players: Annotated[
+        list[str] | None,
+        Argument(
+            help="Specs, pools or NAME=SPEC: see ipd list. By default, the classics.", show_default=False
+        ),
+    ] = None,
+    game: common.Game = "ipd",
+    preset: common.Preset = None,
+    assignments: common.Set = None,
+    repetitions: Annotated[int, Option("--repetitions", "-n", help="Matches for each pair of players.")] = 10,
+    self_play: Annotated[bool, Option("--self-play", help="Each player also meets itself.")] = False,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=A,B", help="Play once for each value, such as noise=0,0.05. Can be repeated."),
+    ] = None,
+    seed: common.Seed = 0,
+    out: common.Out = None,
+    moves: Annotated[bool, Option(help="Keep every move, or only the scores.")] = True,
+    workers: common.Workers = 1,
+    scheduler: common.Scheduler = None,
+    concurrency: common.Concurrency = 16,
+    max_cost: common.MaxCost = None,
+    max_calls: common.MaxCalls = None,
+    dry_run: common.DryRun = False,
+    as_json: common.Json = False,
+) -> None:
+    """Play a round robin and print the standings."""
+    import ipd_benchmarks
+    from ipd_benchmarks._cli.running import run_settings, show_results
+
+    players = players or ["classics"]
+    settings = run_settings(
+        players,
+        out=out,
+        scheduler=scheduler,
+        dry_run=dry_run,
+        keep_moves=moves,
+        workers=workers,
+        concurrency=concurrency,
+        max_cost=max_cost,
+        max_calls=max_calls,
+    )
+    keywords = {**settings, **common.game_options(preset, assignments)}
+    if sweep:
+        results = ipd_benchmarks.sweep(players, _grid(sweep), game, repetitions, seed, self_play, **keywords)
+    else:
+        results = ipd_benchmarks.tournament(players, game, repetitions, seed, self_play, **keywords)
+    show_results(results, as_json)
+
+
+def _grid(axes: list[str]) -> dict[str, Any]:
+    from ipd_env._literals import parse_assignments
+
+    return parse_assignments([f"{axis.replace('=', '=[', 1)}]" if "=" in axis else axis for axis in axes])
