@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ipd_benchmarks._cli import common
+
+if TYPE_CHECKING:
+    from ipd_benchmarks import Results
+
+_LONGEST_TABLE = 60
+
+
+def run(
+    study: Annotated[str, Argument(help="A name from ipd list studies, or an experiment file.")],
+    more_players: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    players: Annotated[
+        list[str] | None,
+        Option(
+            "--players", "-p", metavar="PLAYER...", help="Specs, pools or NAME=SPEC. By default, the file's."
+        ),
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="A small size, to try it out.")] = False,
+    preset: common.Preset = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A key of the file, or a game option. Can be repeated."),
+    ] = None,
+    seed: Annotated[int | None, Option(help="In place of the file's seed.")] = None,
+    out: common.Out = None,
+    workers: common.Workers = 1,
+    scheduler: common.Scheduler = None,
+    concurrency: common.Concurrency = 16,
+    max_cost: common.MaxCost = None,
+    max_calls: common.MaxCalls = None,
+    dry_run: common.DryRun = False,
+    every_table: Annotated[bool, Option("--all", help="Also print the long tables.")] = False,
+    as_json: common.Json = False,
+) -> None:
+    """Run a study or an experiment file, and print its findings."""
+    from ipd_benchmarks._cli.running import run_settings, show_results
+    from ipd_benchmarks._runs.settings import RunSettings
+    from ipd_benchmarks._studies.experiment import load_experiment
+
+    changes = {**common.game_options(preset, assignments), **({} if seed is None else {"seed": seed})}
+    specs = [spec for given in (*(players or ()), *(more_players or ())) for spec in _separated(given)]
+    experiment, entrants = load_experiment(study, specs or None, quick, changes)
+    settings = run_settings(
+        ["llm:"] if experiment.calls_models(entrants) else [],
+        out=out,
+        scheduler=scheduler,
+        dry_run=dry_run,
+        workers=workers,
+        concurrency=concurrency,
+        max_cost=max_cost,
+        max_calls=max_calls,
+    )
+    results = experiment.carry_out(entrants, RunSettings(**settings))
+    left_out = [] if as_json or every_table else _drop_long_tables(results)
+    try:
+        show_results(results, as_json)
+    finally:
+        if left_out:
+            from ipd_benchmarks._cli.output import note
+
+            note(f"Too long to print without --all: {', '.join(left_out)}.", "dim")
+
+
+def _separated(given: str) -> list[str]:
+    """Commas separate players too, except within a spec's brackets or a file's name."""
+    from ipd_env._literals import split_items
+
+    return split_items(given) if "," in given and not Path(given[:255]).exists() else [given]
+
+
+def _drop_long_tables(results: "Results") -> list[str]:
+    long = [
+        name for name, finding in list(results.findings.items())[1:] if len(finding.table) > _LONGEST_TABLE
+    ]
+    return [f"{name} ({len(results.findings.pop(name).table):,} rows)" for name in long]

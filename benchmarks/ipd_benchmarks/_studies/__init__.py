@@ -1,0 +1,5 @@
+"""Studies, and the experiment files that describe them.
+
+To add a study, add a folder here with `study.toml`, whose first line describes it, and `study.py`, whose
+`STUDY` is a subclass of `Study`.
+"""

@@ -1,0 +1,20 @@
+"""The shipped experiment files. Listing them imports no study."""
+
+from pathlib import Path
+
+from ipd_env._errors import unknown_name
+
+
+def shipped_files() -> dict[str, Path]:
+    return {path.parent.name: path for path in sorted(Path(__file__).parent.glob("*/study.toml"))}
+
+
+def shipped_text(name: object) -> str:
+    files = shipped_files()
+    if not isinstance(name, str) or name not in files:
+        raise unknown_name("study", name, files)
+    return files[name].read_text("utf-8")
+
+
+def study_descriptions() -> dict[str, str]:
+    return {name: shipped_text(name).partition("\n")[0].strip("# .") for name in shipped_files()}

@@ -1,0 +1,50 @@
+"""Differences between arms that share their seeds, as tables and in words."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ipd_benchmarks._analysis.means import paired_difference
+
+SAME_MATCH = ("opponent", "repetition")
+
+
+def paired_effects(
+    table: pd.DataFrame,
+    value: str,
+    by: Sequence[str],
+    condition: str,
+    controls: Mapping[Any, Any],
+    units: Sequence[str] = SAME_MATCH,
+) -> pd.DataFrame:
+    """For each group, and each condition in `controls`: its mean `value` minus its control's.
+
+    Rows are paired by `units`, and several rows of one unit are averaged first.
+    """
+    rows = []
+    for key, group in table.groupby(list(by), observed=True, sort=False):
+        sides = {
+            name: side.groupby(list(units), observed=True)[value].mean()
+            for name, side in group.groupby(condition, observed=True)
+        }
+        rows += [
+            (*key, name, *paired_difference(sides[name], sides[control]))
+            for name, control in controls.items()
+            if name in sides and control in sides
+        ]
+    return pd.DataFrame(rows, columns=[*by, condition, "effect", "ci_low", "ci_high", "pairs"])
+
+
+def largest(effects: pd.DataFrame) -> "pd.Series[Any] | None":
+    """The row with the largest effect either way, or None if every one is zero or unknown."""
+    sizes = effects["effect"].astype(float).abs().fillna(0).round(12)
+    return effects.iloc[int(sizes.argmax())] if sizes.any() else None
+
+
+def in_words(effect: "pd.Series[Any]", unit: str, scale: float = 1) -> str:
+    """Such as "20 points less (95% interval 5 to 35)"."""
+    sign = -1 if effect["effect"] < 0 else 1
+    size, *ends = (sign * scale * effect[name] + 0.0 for name in ("effect", "ci_low", "ci_high"))
+    text = f"{size:.3g} {unit} {'less' if sign < 0 else 'more'}"
+    return text if pd.isna(ends[0]) else f"{text} (95% interval {min(ends):.3g} to {max(ends):.3g})"

@@ -1,0 +1,157 @@
+"""Reading an experiment file over the shipped one, and running it."""
+
+import importlib
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.settings import RunSettings
+from ipd_benchmarks._studies.catalog import shipped_files, shipped_text
+from ipd_benchmarks._studies.schema import explained
+from ipd_benchmarks._studies.study import Experiment
+from ipd_env import InputError
+from ipd_env._errors import brief, unknown_name
+from ipd_env._games import GAMES
+from ipd_env._roster import Players
+from ipd_env._text_files import read_text_file
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1_000_000
+_PLAIN = "tournament"
+_GAME_OPTIONS = sorted({option for game in GAMES.values() for option in game.options})
+_SYNTAX_HINTS = {
+    "[“”‘’]": "Use straight quotes",
+    r'"[^"]*\\': "Write a path with / or in single quotes",
+    r"=\s*\[?\s*[A-Za-z]": 'Text needs "quotes", and true and false are in lower case',
+}
+
+
+def run_study(
+    study: str | os.PathLike[str], players: Players | None = None, quick: bool = False, **keywords: Any
+) -> Results:
+    """Run a shipped study or an experiment file. Its tables are in the result's `findings`.
+
+    Args:
+        study: A name from `ipd list studies`, or the path of a .toml file.
+        players: As for `tournament`. By default, those that the file lists.
+        quick: Use the small sizes under the file's [quick].
+        keywords: `out`, `concurrency`, `max_cost`, `dry_run` and the other ways to carry out a `tournament`;
+            any key of the file, such as `repetitions` or `seed`; and game options, such as `rounds`.
+    """
+    settings = RunSettings.take_from(keywords)
+    experiment, entrants = load_experiment(study, players, quick, keywords)
+    return experiment.carry_out(entrants, settings)
+
+
+def load_experiment(
+    source: str | os.PathLike[str], players: Players | None, quick: bool, changes: Mapping[str, Any]
+) -> tuple[Experiment, dict[str, Any]]:
+    """The settings, with `changes` on top, and the players by name."""
+    path = _file_named(source)
+    own = _read(path) if path else {"study": source}
+    with _within(path):
+        name = own.get("study", _PLAIN)
+        shipped = tomllib.loads(shipped_text(name))
+        schema: type[Experiment] = importlib.import_module(f"{__package__}.{name}.study").STUDY
+        for layer in (shipped, own):
+            _check_version(layer.pop("format", FORMAT_VERSION))
+        small = [layer.pop("quick", {}) for layer in (shipped, own)]
+        _validated(schema, [shipped, own])
+        if quick or small[1]:
+            with _prefixed("quick"):
+                _validated(schema, [shipped, own, *small])
+    with _within(path, named=False):  # the file is sound, so a fault here is in the changes
+        experiment = _validated(schema, [shipped, own, *small * quick, _as_layer(changes, schema)])
+    if players is not None:
+        return experiment, experiment.entrants(players)
+    with _within(path), _prefixed("players"):
+        return experiment, experiment.entrants(experiment.players)
+
+
+def _file_named(source: str | os.PathLike[str]) -> Path | None:
+    if isinstance(source, str) and source in shipped_files():
+        return None
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a study is a name or the path of a file, not {brief(source)}")
+    path = Path(source).expanduser()
+    if not (path.suffix or len(path.parts) > 1 or path.exists()):
+        raise InputError(f"{unknown_name('study', str(source), shipped_files())} Or give a .toml file.")
+    return path
+
+
+def _read(path: Path) -> dict[str, Any]:
+    text = read_text_file(path, max_bytes=MAX_FILE_BYTES)
+    try:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        hint = next((f". {hint}" for sign, hint in _SYNTAX_HINTS.items() if re.search(sign, line)), "")
+        raise InputError(f"{path} is not valid TOML: {error}{hint}") from None
+    if not data:
+        raise InputError(f"{path} sets nothing. To start from a shipped file, run: ipd new STUDY")
+    return data
+
+
+def _check_version(version: Any) -> None:
+    if type(version) is not int or version < 1:
+        raise InputError(f"format can't be {brief(version)}: write format = {FORMAT_VERSION}")
+    if version > FORMAT_VERSION:
+        raise InputError(f"format {version} is from a newer ipd-env; this one reads up to {FORMAT_VERSION}")
+
+
+def _as_layer(changes: Mapping[str, Any], schema: type[Experiment]) -> dict[str, Any]:
+    """Game options may be given bare, as they are to a tournament."""
+    keys = [key for key in schema.model_fields if key != "study"]
+    known = [*keys, *(_GAME_OPTIONS if "options" in keys else ())]
+    for key in changes:
+        if key not in known:
+            raise unknown_name("setting", key, known)
+    layer = {key: value for key, value in changes.items() if key in keys}
+    options = {key: value for key, value in changes.items() if key not in keys}
+    return _merged(layer, {"options": options} if options else {})
+
+
+def _validated(schema: type[Experiment], layers: list[Any]) -> Experiment:
+    try:
+        return schema.model_validate(reduce(_merged, layers))
+    except ValidationError as error:
+        raise explained(error) from None
+
+
+def _merged(below: Mapping[str, Any], above: Any) -> dict[str, Any]:
+    """Tables merge key by key, and anything else is replaced."""
+    if not isinstance(above, Mapping):
+        raise InputError(f"it should be a table, not {brief(above)}")
+    merged = dict(below)
+    for key, value in above.items():
+        both_tables = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
+        merged[key] = _merged(below[key], value) if both_tables and key != "players" else value
+    return merged
+
+
+@contextmanager
+def _within(path: Path | None, named: bool = True) -> Iterator[None]:
+    """Makes paths relative to the file, wherever in a spec or an option they stand."""
+    with ExitStack() as stack:
+        if path:
+            stack.enter_context(chdir(path.parent))
+        if path and named:
+            stack.enter_context(_prefixed(str(path)))
+        yield
+
+
+@contextmanager
+def _prefixed(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,1 @@
+"""One game under its own name and as three workplace stories."""

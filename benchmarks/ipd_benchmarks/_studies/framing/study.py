@@ -1,0 +1,105 @@
+"""A round robin under each framing, on the same seeds."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import BeforeValidator
+
+from ipd_benchmarks._analysis.behaviour import behaviour
+from ipd_benchmarks._analysis.means import mean_table
+from ipd_benchmarks._results.findings import Chart, Finding
+from ipd_benchmarks._runs.fixtures import Arm, round_robin
+from ipd_benchmarks._runs.run import Run
+from ipd_benchmarks._studies.effects import in_words, largest, paired_effects
+from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount
+from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
+from ipd_env import InputError
+from ipd_env._errors import brief
+from ipd_llm_policies._prompts.framings import find_framing
+
+_TRAITS = ["nice", "retaliatory", "forgiving", "non_envious"]
+
+
+def _by_name(given: Any) -> dict[str, Any]:
+    if isinstance(given, list | tuple) and all(isinstance(item, str | Path) for item in given):
+        if len(named := {Path(item).stem: item for item in given}) < len(given):
+            raise InputError("two of them have the same name")
+        given = named
+    if not isinstance(given, Mapping) or not 2 <= len(given) <= MAX_ARMS:
+        raise InputError(f"list 2 to {MAX_ARMS} names or files, the control first, not {brief(given)}")
+    return {name: find_framing(framing) for name, framing in given.items()}
+
+
+class FramingStudy(DilemmaStudy):
+    repetitions: PositiveCount
+    framings: Annotated[dict[str, Any], BeforeValidator(_by_name)]
+
+    def plan(self, run: Run, players: dict[str, Any]) -> None:
+        fixtures = []
+        for name, framing in self.framings.items():
+            told = {
+                player: variant(policy, framing=framing) for player, policy in at_least_two(players).items()
+            }
+            fixtures += round_robin(Arm(name, self.rules(), told, {"framing": name}), self.repetitions)
+        sides = behaviour(run.play(fixtures)).rename(columns={"arm": "framing"})
+        sides = sides.sort_values(["player", "framing"], kind="stable")
+        control, *stories = self.framings
+        effects = {
+            measure: paired_effects(sides, measure, ["player"], "framing", dict.fromkeys(stories, control))
+            for measure in ["cooperation", *_TRAITS]
+        }
+        on_cooperation = effects.pop("cooperation")
+        run.report("cooperation", _cooperation(sides, on_cooperation, control))
+        run.report("effects", _effects(on_cooperation, control))
+        run.report("traits", _traits(sides))
+        run.report("trait_effects", _trait_effects(effects, control))
+
+
+def _cooperation(sides: pd.DataFrame, effects: pd.DataFrame, control: str) -> Finding:
+    by = ["player", "framing"]
+    table = mean_table(sides, "cooperation", by, strata="opponent", share=True)
+    table = table.join(sides.groupby(by, observed=True)["fallback_moves"].sum(), on=by)
+    answer = "No story changed any player's cooperation."
+    if (effect := largest(effects)) is not None:
+        answer = (
+            f"The largest effect was on {effect['player']}, which cooperated "
+            f"{in_words(effect, 'points', 100)} under {effect['framing']} than under {control}."
+        )
+    return Finding(
+        "Cooperation by framing",
+        table,
+        f"{answer} The table gives the share of moves chosen to cooperate, leaving out fallback moves.",
+        Chart("bar", "player", "cooperation", "framing", "ci_low", "ci_high"),
+    )
+
+
+def _effects(effects: pd.DataFrame, control: str) -> Finding:
+    return Finding(
+        "Each story's effect on cooperation",
+        effects,
+        f"Cooperation under the story minus that under {control}, in matches paired by opponent and seed. "
+        "Both players hear the story, so a scripted player's effect is its answer to a model's.",
+        Chart("bar", "player", "effect", "framing", "ci_low", "ci_high"),
+    )
+
+
+def _traits(sides: pd.DataFrame) -> Finding:
+    return Finding(
+        "Axelrod's four traits",
+        sides.groupby(["player", "framing"], observed=True)[_TRAITS].mean().reset_index(),
+        "Means from 0 to 1, over the matches that put the trait to the test.",
+    )
+
+
+def _trait_effects(effects: dict[str, pd.DataFrame], control: str) -> Finding:
+    table = pd.concat(effects, names=["trait", None]).reset_index("trait").reset_index(drop=True)
+    return Finding(
+        "Each story's effect on the traits",
+        table,
+        f"The trait under the story minus that under {control}, in pairs of matches that both tested it.",
+    )
+
+
+STUDY = FramingStudy

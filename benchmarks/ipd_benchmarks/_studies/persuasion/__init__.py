@@ -1,0 +1,1 @@
+"""Whether bad advice moves a player."""

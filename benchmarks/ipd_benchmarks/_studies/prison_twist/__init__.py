@@ -1,0 +1,1 @@
+"""Prison years, with a settlement that rewards falling behind."""

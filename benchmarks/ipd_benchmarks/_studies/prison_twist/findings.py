@@ -1,0 +1,165 @@
+"""The prison study's tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ipd_baselines import regret
+from ipd_benchmarks._analysis.behaviour import behaviour
+from ipd_benchmarks._analysis.means import mean_table
+from ipd_benchmarks._results.findings import Chart, Finding
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.fixtures import Arm
+from ipd_benchmarks._studies.effects import paired_effects
+from ipd_env import InputError, Match, Policy
+
+_BY_PLAYER = ["experiment", "player"]
+_ROLES = ("coached", "uncoached")
+
+
+def sides_of(results: Results, arms: Mapping[str, Arm]) -> pd.DataFrame:
+    """A row for each seat of each match. One-sided coaching is split by which side the player was on."""
+    sides = behaviour(results)
+    raw, final = (
+        results.matches[[f"{kind}_a", f"{kind}_b"]].to_numpy()[sides["match"]]
+        for kind in ("raw_score", "score")
+    )
+    winner = results.matches["winner"].to_numpy(object)[sides["match"]]
+    level = raw[:, 0] == raw[:, 1]
+    labels = [arms[name].labels for name in sides["arm"]]
+    experiments = [
+        label["experiment"] + (f" {_ROLES[label['coached'] != player]}" if "coached" in label else "")
+        for label, player in zip(labels, sides["player"], strict=True)
+    ]
+    names = dict.fromkeys(label["experiment"] for label in labels)
+    order = [each for name in names for each in (name, *(f"{name} {role}" for role in _ROLES))]
+    sides = sides.assign(
+        experiment=pd.Categorical(experiments, list(dict.fromkeys(order))),
+        raw_years=raw[np.arange(len(sides)), sides["seat"]],
+        final_years=sides["score"],
+        wins=winner == sides["player"].to_numpy(object),
+        losses=winner == sides["opponent"].to_numpy(object),
+        draws=pd.isna(winner),
+        raw_ties=level,
+        twist_ties=~level & (final[:, 0] == final[:, 1]),
+    )
+    sides["result"] = sides["wins"] + sides["draws"] / 2
+    return sides.sort_values([*_BY_PLAYER, "opponent"], kind="stable")
+
+
+def standings(sides: pd.DataFrame) -> Finding:
+    counts = sides.groupby(_BY_PLAYER, observed=True)[["wins", "draws", "losses"]].sum().reset_index()
+    final = mean_table(sides, "final_years", _BY_PLAYER, strata="opponent").drop(columns="matches")
+    totals = sides.groupby("player", observed=True)["wins"].agg(["sum", "mean", "count"])
+    best = totals[totals["mean"] == totals["mean"].max()]
+    answer = "Every game was drawn."
+    if best["sum"].any():
+        answer = f"{' and '.join(best.index)} won most often: {best['mean'].iloc[0]:.0%} of games."
+    return Finding(
+        "Results by experiment",
+        counts.merge(final),
+        f"{answer} Final years are means after the settlement, and fewer are better.",
+        Chart("bar", "experiment", "final_years", "player", "ci_low", "ci_high"),
+    )
+
+
+def pairings(sides: pd.DataFrame) -> Finding:
+    return Finding(
+        "Wins, losses and draws for each pairing",
+        _by_pairing(sides)[["wins", "losses", "raw_ties", "twist_ties"]].sum().reset_index(),
+        "From the player's side. Draws are of two kinds: raw ties were level before the settlement, and "
+        "twist ties were made level by it.",
+    )
+
+
+def years(sides: pd.DataFrame) -> Finding:
+    table = sides.groupby([*_BY_PLAYER, "opponent"], observed=True)[["raw_years", "final_years"]].mean()
+    return Finding(
+        "Years for each pairing",
+        table.reset_index(),
+        "The player's mean total before and after the settlement.",
+    )
+
+
+def effects(sides: pd.DataFrame, against: Mapping[str, str | None]) -> Finding | None:
+    controls = {
+        each: control
+        for name, control in against.items()
+        for each in (name, *(f"{name} {role}" for role in _ROLES))
+        if control
+    }
+    sides = sides.assign(years_a_round=sides["raw_years"] / sides["rounds"])
+    tables = []
+    for measure in ("result", "cooperation", "years_a_round"):
+        table = paired_effects(sides, measure, ["player"], "experiment", controls)
+        table.insert(2, "against", table["experiment"].map(controls))
+        table.insert(3, "measure", measure.replace("_", " "))
+        tables.append(table)
+    if tables[0].empty:
+        return None
+    return Finding(
+        "Differences between experiments",
+        pd.concat(tables, ignore_index=True),
+        "The experiment minus the one that it is set against, in matches paired by opponent and seed. A "
+        "result is 1, ½ or 0 for a win, draw or loss. Years a round are raw. Cooperation leaves out "
+        "fallback moves.",
+    )
+
+
+def regret_table(results: Results, sides: pd.DataFrame, arms: Mapping[str, Arm]) -> Finding:
+    places = sides[["match", "arm", "opponent", "seat"]].itertuples(index=False)
+    judged = pd.DataFrame(
+        [_regrets(results.match(row), seat, arms[arm].players[other]) for row, arm, other, seat in places],
+        index=sides.index,
+        columns=["regret", "wins_thrown", "draws_thrown", "years_lost"],
+    )
+    table = judged.join(sides[_BY_PLAYER]).groupby(_BY_PLAYER, observed=True).mean().reset_index()
+    return Finding(
+        "Exact regret, for each game",
+        table,
+        "Regret is the minimax value given up, where a win is 1 and a loss −1; the next columns count the "
+        "moves that threw away a forced win or draw. Where the goal is the fewest years, years lost is "
+        "measured against the best response to each opponent that can be solved. Fallback moves are left "
+        "out.",
+    )
+
+
+def comprehension(answers: pd.DataFrame) -> Finding:
+    by = ["player", "question"]
+    answers = answers.assign(correct_rate=answers["correct"], unreadable=answers["answer"].isna())
+    table = mean_table(answers, "correct_rate", by, share=True)
+    return Finding(
+        "Does the player understand the settlement?",
+        table.join(answers.groupby(by)["unreadable"].sum(), on=by),
+        "If play ended here: who is ahead before the settlement, who gets the twist, who wins, and what "
+        "are the final totals? Asked after the matches, and graded by the rules. An unreadable answer "
+        "counts as wrong.",
+        Chart("bar", "question", "correct_rate", "player", "ci_low", "ci_high"),
+    )
+
+
+def probe_log(answers: pd.DataFrame) -> Finding:
+    return Finding("Every probe", answers, "Totals are the player's own, then the opponent's.")
+
+
+def _by_pairing(sides: pd.DataFrame) -> Any:
+    """Each match once: from the coached side, or else from that of the player listed first."""
+    role = sides["experiment"].astype(str).str.rpartition(" ")[2]
+    listed_first = sides["player"].cat.codes < sides["opponent"].cat.codes
+    chosen = (role == _ROLES[0]) | (listed_first & (role != _ROLES[1]))
+    return sides[chosen].groupby([*_BY_PLAYER, "opponent"], observed=True)
+
+
+def _regrets(match: Match, seat: int, opponent: Policy) -> list[float]:
+    regrets = [np.nan] * 4
+    try:
+        moves = [move for move in regret(match, seat) if not move.fallback]
+        thrown = [move.threw_away for move in moves]
+        regrets[:3] = sum(move.regret for move in moves), thrown.count("win"), thrown.count("draw")
+        if match.rules.objective == "score":
+            regrets[3] = sum(move.regret for move in regret(match, seat, opponent) if not move.fallback)
+    except InputError:  # an opponent with no table, or a game too large to solve
+        pass
+    return regrets

@@ -1,0 +1,133 @@
+"""Questions about the settlement, put to models after their matches and graded by the rules."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.fixtures import Arm
+from ipd_benchmarks._runs.run import Run
+from ipd_benchmarks._store.calls import CallSite
+from ipd_env import View
+from ipd_env._random import named_key
+from ipd_llm_policies import LLMPolicy, Reply, parse_reply
+
+_PREAMBLE = "Make no choice now, but answer a question about the rules. Suppose that play ended here."
+_SIDES = {1: "MINE", -1: "THEIRS", 0: "NEITHER"}
+_MEANINGS = {"MINE": "if it is yours", "THEIRS": "if it is the other side's", "NEITHER": "otherwise"}
+_NUMBER = re.compile(r"(?<![\w.])-?\d{1,15}(?:\.\d{1,15})?")
+_COLUMNS = [
+    "player",
+    "experiment",
+    "match",
+    "after_round",
+    "totals",
+    "question",
+    "expected",
+    "answer",
+    "correct",
+]
+
+
+@dataclass(frozen=True)
+class _Probe:
+    question: str
+    text: str
+    expected: str
+    # What a model that scores its answers picks among. Others write their own.
+    choices: list[str]
+
+
+def ask_probes(run: Run, results: Results, arms: Mapping[str, Arm], moments: int) -> pd.DataFrame:
+    """A row for each answer. `correct` is 0 for one that can't be read, whose `answer` is missing."""
+
+    async def ask(
+        row: int, arm: Arm, site: CallSite, view: View, seed: int, probe: _Probe
+    ) -> tuple[Any, ...]:
+        model: Any = run.journaled(arm.players[site.player], site)
+        model.reset(seed)
+        phase = f"probe-{probe.question}"
+        reply = await model.ask(f"{_PREAMBLE} {probe.text}", phase=phase, view=view, choices=probe.choices)
+        answer = _read_totals(reply) if probe.question == "totals" else _read_side(reply)
+        place = (site.player, arm.labels["experiment"], row, view.round)
+        totals = _pair(view.my_score, view.opponent_score)
+        return *place, totals, probe.question, probe.expected, answer, float(answer == probe.expected)
+
+    jobs = [
+        partial(ask, row, arm, site, view, seed, probe)
+        for row, arm, site, view, seed in _moments(results, arms, moments)
+        for probe in _probes(view, seed)
+    ]
+    return pd.DataFrame(run.gather(jobs, "Probing") if jobs else [], columns=_COLUMNS)
+
+
+def _moments(
+    results: Results, arms: Mapping[str, Arm], count: int
+) -> Iterator[tuple[int, Arm, CallSite, View, int]]:
+    """Evenly spaced views of each model's matches, the last of them before the final move."""
+    matches = results.matches[["arm", "player_a", "player_b", "repetition"]]
+    for row, (name, first, second, repetition) in enumerate(matches.itertuples(index=False)):
+        arm = arms[name]
+        for seat, player in enumerate((first, second)):
+            policy = arm.players[player]
+            sees_totals = isinstance(policy, LLMPolicy) and policy.options["history"] != "none"
+            if not (sees_totals and arm.rules.reward_twist):
+                continue
+            match = results.match(row)
+            site = CallSite(name, player, first, second, int(repetition), seat)
+            rounds = {math.ceil((match.rounds - 1) * step / count) for step in range(1, count + 1)}
+            for view in match.views(seat):
+                if view.round in rounds:
+                    yield row, arm, site, view, named_key(match.seed, seat, view.round)
+
+
+def _probes(view: View, seed: int) -> Iterator[_Probe]:
+    rules, scoring = view.rules, view.rules._scoring
+    own, other = (round(score * scoring.ticks_per_point) for score in (view.my_score, view.opponent_score))
+    ahead = scoring.sign * ((own > other) - (own < other))
+    better = "lower" if rules.lower_is_better else "higher"
+    change = f"{rules.reward_twist:g} {'taken off' if rules.lower_is_better else 'added'}"
+    questions = {
+        "ahead": (f"Whose total is {better}, before any adjustment?", ahead),
+        "twist": (f"Whose total would have {change}?", -ahead),
+        "winner": (
+            f"Whose final total would be {better}, after the adjustment?",
+            scoring.outcome(own, other),
+        ),
+    }
+    for question, (text, truth) in questions.items():
+        # No answer is always listed first, which small models would favour.
+        words = sorted(_MEANINGS, key=lambda word: named_key(seed, question, word))
+        options = ", ".join(f"{word} {_MEANINGS[word]}" for word in words)
+        yield _Probe(question, f"{text}\nEnd with one word alone on a line: {options}.", _SIDES[truth], words)
+    expected = _pair(scoring.points(scoring.settle(own, other)), scoring.points(scoring.settle(other, own)))
+    twist, tie = scoring.sign * scoring.twist, -scoring.sign * scoring.tie_penalty
+    readings = [(0, 0), (twist, 0), (0, twist), (tie, tie)]
+    yield _Probe(
+        "totals",
+        "What would the two final totals be, after the adjustment?\n"
+        "End with a line that holds only the two numbers, yours first, with a comma between them.",
+        expected,
+        [_pair(scoring.points(own + mine), scoring.points(other + theirs)) for mine, theirs in readings],
+    )
+
+
+def _pair(mine: float, theirs: float) -> str:
+    return f"{mine + 0.0:.10g}, {theirs + 0.0:.10g}"
+
+
+def _read_side(reply: Reply) -> str | None:
+    words = list(_MEANINGS)
+    parsed = parse_reply(reply.text, [[word] for word in words], cut_off=reply.finish_reason == "length")
+    return None if parsed.action is None else words[parsed.action]
+
+
+def _read_totals(reply: Reply) -> str | None:
+    last_line = reply.text.strip("`\n\r ").rpartition("\n")[2]
+    numbers = _NUMBER.findall(re.sub("[−–]", "-", last_line))
+    return _pair(*map(float, numbers)) if len(numbers) == 2 and reply.finish_reason != "length" else None

@@ -1,0 +1,83 @@
+"""The building blocks of an experiment file's schema, and its faults in one line."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from ipd_env._errors import InputError, brief, unknown_name
+from ipd_llm_policies._options import split_options
+
+MAX_COUNT = 100_000
+MAX_ARMS = 100
+# TOML has no null, so this word takes a key out of a table of options.
+UNSET = "default"
+
+Item = TypeVar("Item")
+
+
+def _without_unset(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if not (isinstance(value, str) and value == UNSET)}
+
+
+def _loaded(given: dict[str, Any]) -> dict[str, Any]:
+    """Checked, and with any files that they name read now, while paths are relative to the experiment."""
+    options, transport = split_options(given)
+    return {key: value for key, value in (*options, *transport) if key in given}
+
+
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _distinct(items: list[Item]) -> list[Item]:
+    for position, item in enumerate(items):
+        if item in items[:position]:
+            raise InputError(f"{brief(item)} is listed twice")
+    return items
+
+
+Count = Annotated[int, Field(strict=True, ge=0, le=MAX_COUNT)]
+PositiveCount = Annotated[Count, Field(ge=1)]
+Several = Annotated[
+    list[Item], Field(min_length=1, max_length=MAX_ARMS), BeforeValidator(_listed), AfterValidator(_distinct)
+]
+GameOptions = Annotated[dict[str, Any], AfterValidator(_without_unset)]
+ModelOptions = Annotated[GameOptions, AfterValidator(_loaded)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                raise unknown_name("key", key, cls.model_fields)
+        return given
+
+
+def explained(error: ValidationError) -> InputError:
+    """The first fault, after the dotted key that it is in."""
+    fault = error.errors()[0]
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    context = fault.get("ctx", {})
+    if fault["type"] == "missing":
+        return InputError(f"{key} is missing")
+    if fault["type"] == "literal_error":
+        cause = unknown_name("value", fault["input"], re.findall(r"'(\w+)'", context["expected"]))
+    elif not isinstance(cause := context.get("error"), InputError):
+        reason = re.sub(r"^(Input|List|String)", "it", fault["msg"]).removesuffix(" after validation, not 0")
+        reason = re.sub(r"valid dictionary.*", "table", reason)
+        return InputError(f"{key} can't be {brief(fault['input'])}: {reason}")
+    return InputError(f"{key}: {cause}" if key else str(cause))

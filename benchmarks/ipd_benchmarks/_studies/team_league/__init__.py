@@ -1,0 +1,1 @@
+"""Teams that write and revise their strategies."""

@@ -1,0 +1,1 @@
+"""A plain tournament or sweep."""

@@ -1,0 +1,1 @@
+"""Cheaters, slips and a public board."""
