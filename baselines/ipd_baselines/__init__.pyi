@@ -15,3 +15,4 @@ from ._rl.checkpoint import from_sb3 as from_sb3
 from ._rl.policy import TrainedPolicy as TrainedPolicy
 from ._rl.training import Training as Training
 from ._rl.training import train as train
+from ._bridges.axelrod import to_axelrod as to_axelrod

@@ -1,7 +1,6 @@
 """Checking a whole program: its declarations, its statements, and that every path ends in a move."""
 
 import math
-import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +15,7 @@ from ipd_baselines._language.tree import (
     Assign,
     Block,
     Constant,
+    Expression,
     Fact,
     If,
     Kind,
@@ -29,6 +29,7 @@ from ipd_baselines._language.tree import (
     statements,
 )
 from ipd_baselines._language.vocabulary import FUNCTIONS, Name
+from ipd_baselines._parameters import checked_number
 from ipd_env._errors import InputError, brief, unknown_name
 
 # One draw a move is shared out among the calls, so each call uses up some of its precision.
@@ -86,16 +87,15 @@ class _ProgramChecker(ExpressionChecker):
                 token, f"the name {brief(str(token))} is not free", "Choose a new name, with no dot in it."
             )
             return
-        known = len(self.problems)
-        kind = self.infer(node).kind or "number"
-        kind = "move" if kind == "text" else kind
-        value = self._fixed(node, kind) if len(self.problems) == known else 0.0
+        found = self.infer(node)
+        kind = "move" if found.kind == "text" else found.kind or "number"
+        value = self._fixed(node, self.coerce(node, found, kind))
         self.spellings.append(str(token))
         if keyword.type == "VAR":
             self.variables[name] = value
             self.names[name] = Name(kind, Variable(name))
             return
-        limits = [self._fixed(bound, "number") for bound in bounds if bound is not None]
+        limits = [self._fixed(bound, self.expect(bound, "number")) for bound in bounds if bound is not None]
         if limits and (kind != "number" or not limits[0] <= value <= limits[1]):
             self.report(
                 node, f"the default of {brief(str(token))} is not in its range", "Change one of them."
@@ -105,15 +105,13 @@ class _ProgramChecker(ExpressionChecker):
         self.parameters[name] = "CD"[bool(value)] if kind == "move" else value
         self.names[name] = Name(kind, Constant(value))
 
-    def _fixed(self, node: ParseTree, kind: Kind) -> Any:
-        expression = self.expect(node, kind)
-        if self.problems:
-            return 0.0  # a faulty expression is not safe to work out
+    def _fixed(self, node: ParseTree, expression: Expression) -> Any:
         value = fold(expression, {})
         if isinstance(value, Constant) and math.isfinite(value.value):
             return value.value
         suggestion = 'Start from a number, true, false, "C" or "D", and assign to the variable further down.'
-        return self.report(node, "a first value must be fixed before the match", suggestion).expression[0]
+        self.report(node, "a first value must be finite, and fixed before the match", suggestion)
+        return 0.0
 
     def _block(self, block: ParseTree | None) -> Block:
         checked: list[Statement] = []
@@ -215,8 +213,5 @@ def _parameter_value(name: str, given: Any, kind: Kind, limits: list[float]) -> 
             return given
         wanted = "True or False"
     else:
-        low, high = limits or (-1e308, 1e308)
-        if isinstance(given, numbers.Real) and not isinstance(given, bool) and low <= given <= high:  # type: ignore[operator]
-            return float(given)
-        wanted = f"a number from {low:g} to {high:g}" if limits else "a number"
+        return checked_number(name, given, *(limits or (-1e308, 1e308)))
     raise InputError(f"{name} must be {wanted}, not {brief(given)}")

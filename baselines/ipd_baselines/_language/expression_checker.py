@@ -19,6 +19,12 @@ MAX_PROBLEMS = 20
 MOVE_BY_LETTER = {"c": False, "d": True}
 
 _SPELLINGS = {"is": "==", "≤": "<=", "≥": ">=", "≠": "!="}
+_NOUNS: dict[Kind | None, str] = {
+    "number": "a number",
+    "condition": "a condition",
+    "move": "a move",
+    "text": "text",
+}
 _EXAMPLES: dict[Kind, str] = {
     "number": "Use a number, such as 0.5 or move.number.",
     "condition": 'Compare it with something, as in opponent.lastMove is "C" or move.number > 3.',
@@ -58,7 +64,7 @@ class ExpressionChecker:
         return by_letters[found[0]] if found else None
 
     def expect(self, node: ParseTree, kind: Kind | None) -> Expression:
-        return self._coerce(node, self.infer(node), kind)
+        return self.coerce(node, self.infer(node), kind)
 
     def infer(self, node: ParseTree) -> Typed:
         children: list[Any] = node.children
@@ -73,7 +79,7 @@ class ExpressionChecker:
         operator = "!=" if node.data == "is_not" else children[1].lower()
         return self._binary(children[0], _SPELLINGS.get(operator, operator), children[-1])
 
-    def _coerce(self, node: ParseTree, found: Typed, kind: Kind | None) -> Expression:
+    def coerce(self, node: ParseTree, found: Typed, kind: Kind | None) -> Expression:
         if kind is None or found.kind in (kind, None):
             return found.expression
         if kind == "move" and found.kind == "text" and isinstance(found.expression, Constant):
@@ -84,10 +90,8 @@ class ExpressionChecker:
                 'Write "C" to cooperate or "D" to defect. To test for the first move, use move.isFirst.'
             )
             return self.report(node, f"{brief(text)} is not a move", suggestion).expression
-        found_text = "text" if found.kind == "text" else f"a {found.kind}"
-        return self.report(
-            node, f"this is {found_text} where a {kind} value is needed", _EXAMPLES[kind]
-        ).expression
+        message = f"this is {_NOUNS[found.kind]} where {_NOUNS[kind]} is needed"
+        return self.report(node, message, _EXAMPLES[kind]).expression
 
     def _literal(self, token: Token) -> Typed:
         if token.type == "NUMBER":
@@ -105,7 +109,7 @@ class ExpressionChecker:
             kind = (
                 second.kind if first.kind == "text" and isinstance(first.expression, Constant) else first.kind
             )
-            operands = self._coerce(left, first, kind), self._coerce(right, second, kind)
+            operands = self.coerce(left, first, kind), self.coerce(right, second, kind)
             return Typed(Apply(operator, operands), "condition")
         kind = "condition" if operator in ("and", "or") else "number"
         value = apply(operator, self.expect(left, kind), self.expect(right, kind))
@@ -127,6 +131,8 @@ class ExpressionChecker:
     def _suggest_name(self, token: Token) -> str:
         if token.lower() in MOVE_BY_LETTER:
             return f'Put the move in quotes: "{token.upper()}".'
+        if token.lower() in ("nil", "none", "null"):
+            return "Every name has a value on every move. To test for the first move, use move.isFirst."
         if nearest := self.nearest(token):
             return f"Did you mean {nearest}?"
         if "." in token:
@@ -148,11 +154,10 @@ class ExpressionChecker:
             if name.looking_back:
                 return self.report(token, f"{token} takes one number", f"Write {token}(2).")
             return self.report(token, f"{token} takes nothing in brackets", f"Write {token} alone.")
-        known = len(self.problems)
-        length = self.expect(arguments[0], "number")
-        if len(self.problems) > known or len(self.problems) == MAX_PROBLEMS:
+        found = self.infer(arguments[0])
+        if found.kind is None:
             return FAULTY
-        length = fold(length, {})
+        length = fold(found.expression, {}) if found.kind == "number" else None
         if not (
             isinstance(length, Constant) and length.value % 1 == 0 and 1 <= length.value <= MAX_LOOK_BACK
         ):

@@ -16,6 +16,7 @@ MAX_DEPTH = 120
 # What word processors put in place of plain marks. One character for one, so that columns stay right.
 _PLAIN_MARKS = str.maketrans("“”„«»‘’‚−–×÷", '"""""\'\'\'--*/')
 _KEYWORDS = ("cooperate", "defect", "play", "if", "then", "elsif", "else", "end", "and", "or", "not", "is")
+_STATEMENTS = "A statement is 'cooperate', 'defect', 'play', 'if' or 'NAME = VALUE'."
 _BORROWED_SYNTAX = {
     "&": "Write 'and'.",
     "|": "Write 'or'.",
@@ -76,19 +77,13 @@ def _fail(line: int | None, column: int | None, message: str, suggestion: str) -
 
 def _limit_depth(tree: ParseTree) -> None:
     """Everything after the parser recurses over the tree."""
-    level = [tree]
+    level, token = [tree], Token("", "")
     for _ in range(MAX_DEPTH):
-        parents = level
-        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+        children = [child for node in level for child in node.children]
+        token = next((child for child in children if isinstance(child, Token)), token)
+        level = [child for child in children if isinstance(child, Tree)]
         if not level:
             return
-    deepest = parents[0]
-    while not (tokens := [child for child in deepest.children if isinstance(child, Token)]):
-        subtrees = [child for child in deepest.children if isinstance(child, Tree)]
-        if not subtrees:
-            break
-        deepest = subtrees[0]
-    token = tokens[0] if tokens else first_token(tree)
     suggestion = "Use 'elsif' in place of nested 'if's, and split long formulas with variables."
     _fail(token.line, token.column, "the program is nested too deeply", suggestion)
 
@@ -120,7 +115,7 @@ def _explain_statement(word: Token, following: Token) -> NoReturn:
     elif "." in word:
         suggestion = f"To play a move write 'play {word}'; to test something, start with 'if'."
     else:
-        suggestion = _respell(word) or "A statement is 'cooperate', 'defect', 'play', 'if' or 'NAME = VALUE'."
+        suggestion = _respell(word) or _STATEMENTS
     _fail(word.line, word.column, f"{brief(str(word))} is not a statement", suggestion)
 
 
@@ -144,6 +139,12 @@ def _respell(word: str) -> str | None:
     return _BORROWED_SYNTAX.get(word.lower()) or (f"Did you mean '{nearest[0]}'?" if nearest else None)
 
 
+def _suggest_value(before: list[Token]) -> str:
+    if [token.type for token in before[-2:]] == ["END", "IF"]:
+        return "Write 'end' alone, not 'end if'."
+    return _BORROWED_SYNTAX["%"] if before[-1] == "%" else f"Put a value after {brief(str(before[-1]))}."
+
+
 def _suggest(token: Token, expected: set[str], before: list[Token]) -> str:
     if expected == {"NAME"}:
         return "Give a name that is not a word of the language, such as 'count'."
@@ -154,7 +155,7 @@ def _suggest(token: Token, expected: set[str], before: list[Token]) -> str:
     if token.type != "NAME" and token.lower() in _BORROWED_SYNTAX:
         return _BORROWED_SYNTAX[token.lower()]
     if "NUMBER" in expected:
-        return _BORROWED_SYNTAX["%"] if before[-1] == "%" else f"Put a value after {brief(str(before[-1]))}."
+        return _suggest_value(before)
     if token.type in ("COMPARISON", "IS"):
         return "Compare two values at a time, and join comparisons with 'and'."
     if "THEN" in expected:
@@ -163,4 +164,4 @@ def _suggest(token: Token, expected: set[str], before: list[Token]) -> str:
         return "Close the bracket with ')'."
     if token.type in ("END", "ELSE", "ELSIF"):
         return "It belongs to no open 'if': look for an extra 'end' or 'else' before it."
-    return "A statement is 'cooperate', 'defect', 'play', 'if' or 'NAME = VALUE'."
+    return _STATEMENTS

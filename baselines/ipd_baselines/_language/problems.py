@@ -19,17 +19,17 @@ class Problem(NamedTuple):
 
 
 class StrategyError(InputError):
-    """A program that can't be run. `problems` lists its faults in reading order."""
+    """A faulty program. `problems` lists the faults in reading order; a file's `path` and `text` are kept."""
 
-    def __init__(self, problems: Sequence[Problem], origin: str = "") -> None:
-        super().__init__(problems, origin)
+    def __init__(self, problems: Sequence[Problem], path: str = "", text: str = "") -> None:
+        super().__init__(problems, path, text)
         self.problems = tuple(problems)
-        self.origin = origin
+        self.path, self.text = path, text
 
     def __str__(self) -> str:
         first, *others = self.problems
         return (
-            (f"{self.origin}, " if self.origin else "")
+            (f"{self.path}, " if self.path else "")
             + f"{first}"
             + (f" (+{len(others)} more)" if others else "")
         )

@@ -48,10 +48,11 @@ class Strategy(Follower):
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], parameters: Mapping[str, Any] | None = None) -> Self:
+        text = read_text_file(path, max_bytes=_MAX_BYTES)
         try:
-            return cls(read_text_file(path, max_bytes=_MAX_BYTES), parameters, name=Path(path).stem)
+            return cls(text, parameters, name=Path(path).stem)
         except StrategyError as error:
-            raise StrategyError(error.problems, os.fspath(path)) from None
+            raise StrategyError(error.problems, os.fspath(path), text) from None
 
     def table(self, setting: Setting) -> StateTable | None:
         """The program's states in this setting, or None if there are too many."""

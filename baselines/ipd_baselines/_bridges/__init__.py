@@ -1,0 +1,1 @@
+"""Playing with other libraries: their strategies here, and ours there."""

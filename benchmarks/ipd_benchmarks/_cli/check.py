@@ -1,0 +1,83 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit
+
+from ipd_benchmarks._cli import common
+
+if TYPE_CHECKING:
+    from ipd_baselines import Problem, Strategy
+    from ipd_env import GameEnv
+
+_OPPONENTS = ("always_cooperate", "always_defect", "tit_for_tat", "grim", "win_stay_lose_shift", "random")
+_MATCHES = 10
+_OPENING = 12
+_EXCERPT_WIDTH = 100
+
+
+def check(
+    file: Annotated[Path, Argument(help="A program in the strategy language.")],
+    preset: common.Preset = None,
+    assignments: common.Set = None,
+    seed: common.Seed = 0,
+    as_json: common.Json = False,
+) -> None:
+    """Check a strategy file, and try it against a few classics."""
+    import ipd_env
+    from ipd_baselines import Strategy, StrategyError
+    from ipd_benchmarks._cli.output import print_json, print_rows, say
+
+    env = ipd_env.make("ipd", **common.game_options(preset, assignments))
+    try:
+        strategy = Strategy.from_file(file)
+    except StrategyError as error:
+        if as_json:
+            print_json({"valid": False, "problems": [problem._asdict() for problem in error.problems]})
+        else:
+            for problem in error.problems:
+                _show(problem, file, error.text)
+        raise Exit(1) from None
+
+    table = strategy.table(ipd_env.Setting(env.rules.public))
+    states = len(table.cuts) if table else None
+    trials = [_trial(env, strategy, opponent, seed) for opponent in _OPPONENTS]
+    if as_json:
+        print_json({"valid": True, "problems": [], "states": states, "trials": trials})
+        return
+    say(f"{file} is a valid strategy.", "bold")
+    if states:
+        say(f"It has {states:,} state{'s' * (states > 1)}, so its best response can be solved exactly.")
+    else:
+        say("It has too many states for the exact solver.")
+    say(f"\n{env.rules}. Means of {_MATCHES} matches; openings from the first.\n")
+    print_rows([key.replace("_", " ") for key in trials[0]], [list(trial.values()) for trial in trials])
+
+
+def _show(problem: "Problem", file: Path, text: str) -> None:
+    from ipd_benchmarks._cli.output import note
+    from ipd_env._printable import printable
+
+    line = text.split("\n")[problem.line - 1].replace("\t", " ")
+    start = max(0, problem.column - _EXCERPT_WIDTH * 3 // 4)
+    note(f"{file}:{problem.line}:{problem.column}: {problem.message}", "bold")
+    if line.strip():
+        note(f"    {line[start : start + _EXCERPT_WIDTH]}")
+        note(f"    {' ' * len(printable(line[start : problem.column - 1]))}^", "red")
+    note(f"    {problem.suggestion}")
+
+
+def _trial(env: "GameEnv", strategy: "Strategy", opponent: str, seed: int) -> dict[str, Any]:
+    from statistics import fmean
+
+    from ipd_env import play
+    from ipd_env._random import checked_seed, derive
+
+    matches = [play(env, strategy, opponent, derive(checked_seed(seed), index)) for index in range(_MATCHES)]
+    opening = matches[0].actions[:_OPENING]
+    return {
+        "opponent": opponent,
+        "your_score": fmean(match.scores[0] for match in matches),
+        "their_score": fmean(match.scores[1] for match in matches),
+        "your_opening": "".join("CD"[own] for own, _ in opening),
+        "their_opening": "".join("CD"[other] for _, other in opening),
+    }
