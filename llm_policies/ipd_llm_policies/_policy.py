@@ -22,7 +22,7 @@ from ipd_llm_policies._prompts.framings import OVERT
 from ipd_llm_policies._prompts.messages import PROMPT_VERSION, Messages, Prompt, prompt_hash
 from ipd_llm_policies._replies.chat import spoken_part
 from ipd_llm_policies._replies.formats import TRUST_RATINGS, ReplyFormat
-from ipd_llm_policies._replies.parse import MAX_REPLY_CHARS, ParsedReply, parse_reply
+from ipd_llm_policies._replies.parse import ParsedReply, parse_reply
 from ipd_llm_policies._replies.thinking import split_thinking
 
 _SAMPLING = {"temperature", "top_p", "max_tokens", "thinking", "extra_body"}
@@ -242,8 +242,6 @@ class LLMPolicy:
 
 
 def _thinking_set_aside(reply: Reply) -> Reply:
-    if len(reply.text) > MAX_REPLY_CHARS:
-        return reply
     said, thought, unfinished = split_thinking(reply.text)
     ending = "length" if unfinished else reply.finish_reason
     return replace(reply, text=said, reasoning=_paragraphs(reply.reasoning, thought), finish_reason=ending)

@@ -24,12 +24,12 @@ def validated(schema: type[S], values: Mapping[str, Any], kind: str) -> S:
         return schema.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
-    name, context = fault["loc"][0], fault.get("ctx", {})
+    name, context = str(fault["loc"][0]), fault.get("ctx", {})
     if isinstance(context.get("error"), InputError):
         raise context["error"] from None
     if fault["type"] == "missing":
         raise InputError(f"the {kind} {name!r} is missing")
     if fault["type"] == "literal_error":
-        raise unknown_name(str(name), fault["input"], re.findall(r"'(\w+)'", context["expected"]))
+        raise unknown_name(name, fault["input"], re.findall(r"'(\w+)'", context["expected"]))
     reason = fault["msg"].removeprefix("Value error, ").replace("Input", "it").replace("String", "it")
     raise InputError(f"{name} can't be {brief(fault['input'])}: {reason}")

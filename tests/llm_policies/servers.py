@@ -27,7 +27,7 @@ INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 100, 40, 10
 
 @dataclass
 class Say:
-    """A well-formed answer. `ending` is "stop", "length" or "refusal"."""
+    """A well-formed answer. `ending` is "stop", "length", "refusal" or, in a stream, "broken"."""
 
     text: str
     reasoning: str = ""
@@ -149,6 +149,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
+    def do_HEAD(self):
+        """As a model hub, it has no model."""
+        self.close_connection = True
+        self.send_error(404)
+
     def log_message(self, *_):
         pass
 
@@ -230,7 +235,7 @@ def _anthropic_message(say, model):
         "role": "assistant",
         "model": model,
         "content": thoughts + ([{"type": "text", "text": say.text}] if say.text else []),
-        "stop_reason": {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}[say.ending],
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}.get(say.ending),
         "usage": {
             "input_tokens": INPUT_TOKENS - CACHED_TOKENS,
             "cache_read_input_tokens": CACHED_TOKENS,
@@ -253,6 +258,8 @@ def _anthropic_stream(message):
         ("message_delta", {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]})
     )
     events.append(("message_stop", {}))
+    if message["stop_reason"] is None:
+        del events[-3:]
     body = "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events)
     return Raw(200, body, {"content-type": "text/event-stream"})
 

@@ -71,7 +71,8 @@ class Engine:
             for message in messages
         ]
         if not self._tokenizer.chat_template:
-            return "".join(f"{turn['content']}\n\n" for turn in turns) + "Reply:\n"
+            text = "".join(f"{turn['content']}\n\n" for turn in turns)
+            return f"{self._tokenizer.bos_token or ''}{text}Reply:\n"
         options = {"tokenize": False, "add_generation_prompt": True}
         if thinking is not None:
             options["enable_thinking"] = bool(thinking)
@@ -113,14 +114,15 @@ class Engine:
         scores = {}
         for token in dict.fromkeys(ending[depth] for ending in endings):
             branch = [ending for ending in endings if ending[depth] == token]
-            first = float(state.logprobs[token])
+            first = float(state.logprobs[-1, token])
             if len(branch[0]) == depth + 1:
                 scores[branch[0]] = first
                 continue
-            after = self._prefixes.advance(copy.deepcopy(state.cache), [token])
-            scores.update(
-                {ending: first + rest for ending, rest in self._score(after, branch, depth + 1).items()}
-            )
+            run = branch[0][depth : _shared_start(branch)]
+            after = self._prefixes.advance(copy.deepcopy(state.cache), run, keep=len(run))
+            shared = first + sum(float(after.logprobs[index, later]) for index, later in enumerate(run[1:]))
+            for ending, rest in self._score(after, branch, depth + len(run)).items():
+                scores[ending] = shared + rest
         return scores
 
     def _generate(self, state: State, settings: Mapping[str, Any], room: int) -> Reply:
@@ -131,7 +133,7 @@ class Engine:
         for _ in range(min(settings["max_tokens"], room)):
             if written:
                 state = self._prefixes.advance(state.cache, written[-1:])
-            token = _sample(state.logprobs, settings["temperature"], settings["top_p"], generator)
+            token = _sample(state.logprobs[-1], settings["temperature"], settings["top_p"], generator)
             if token in self._stops:
                 finish_reason = "stop"
                 break

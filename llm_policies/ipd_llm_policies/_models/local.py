@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
+_loads: dict[tuple[str, str], "Future[Engine]"] = {}
+
 
 @dataclass(frozen=True)
 class LocalModel:
@@ -28,13 +30,11 @@ class LocalModel:
         return f"{LOCAL}:{self.source}"
 
     async def load(self, transport: Transport) -> None:
-        await asyncio.wrap_future(_worker(os.getpid()).submit(_engine, self.source, transport.device))
+        await _engine(self.source, transport.device)
 
     async def send(self, request: Request, transport: Transport) -> Reply:
-        def answer() -> Reply:
-            return _engine(self.source, transport.device).answer(request)
-
-        return await asyncio.wrap_future(_worker(os.getpid()).submit(answer))
+        engine = await _engine(self.source, transport.device)
+        return await asyncio.wrap_future(_worker(os.getpid()).submit(engine.answer, request))
 
 
 @cache
@@ -43,8 +43,15 @@ def _worker(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max_workers=1, thread_name_prefix="ipd-local-model")
 
 
-@cache
-def _engine(source: str, device: str) -> "Engine":
+async def _engine(source: str, device: str) -> "Engine":
+    """Calls that wait together share one attempt to load, and so one wait for a hub that is down."""
+    loading = _loads.get((source, device))
+    if loading is None or (loading.done() and loading.exception()):
+        loading = _loads[source, device] = _worker(os.getpid()).submit(_load, source, device)
+    return await asyncio.shield(asyncio.wrap_future(loading))
+
+
+def _load(source: str, device: str) -> "Engine":
     require_extra("torch", "local")
     require_extra("transformers", "local")
     from ipd_llm_policies._models.engine import Engine

@@ -20,7 +20,7 @@ class State(NamedTuple):
 
     cache: Any
     logprobs: torch.Tensor
-    """Of the next token."""
+    """[position, token]. The last row is for the token that comes next."""
 
 
 class PrefixCache:
@@ -56,11 +56,11 @@ class PrefixCache:
         self._keep_recent(names)
         return self.advance(cache, tokens[len(names) * _BLOCK_TOKENS :]), found * _BLOCK_TOKENS
 
-    def advance(self, cache: Any, tokens: Sequence[int]) -> State:
-        """Feed tokens to the model. This changes `cache`."""
+    def advance(self, cache: Any, tokens: Sequence[int], keep: int = 1) -> State:
+        """Feed tokens to the model, and keep its predictions after the last few. This changes `cache`."""
         inputs = torch.tensor([tokens], device=self._model.device)
-        output = self._model(input_ids=inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
-        return State(output.past_key_values, output.logits[0, -1].float().log_softmax(-1).cpu())
+        output = self._model(input_ids=inputs, cache=cache, use_cache=True, logits_to_keep=keep)
+        return State(output.cache, output.logits[0, -keep:].float().log_softmax(-1).cpu())
 
     def _keep_recent(self, names: list[bytes]) -> None:
         # A block is useless without those before it, so the earlier ones are dropped last.

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -75,8 +76,8 @@ class Client:
                 seconds = time.perf_counter() - started
                 return Reply("", "", "content_filter", refused=True, settings=sent, seconds=seconds)
             return self._failure(error)
-        if response.finish_reason == "error" or _is_hollow(response):
-            return Failure("passing", "the server's answer holds no reply")
+        if not self._is_whole(response):
+            return Failure("passing", "the server's answer is incomplete")
         return Reply(
             text=self._key.redact(response.text or ""),
             reasoning=self._key.redact(
@@ -98,6 +99,12 @@ class Client:
             # Later versions of the API take no sampling settings.
             settings["extra_headers"] = {"anthropic-version": "2023-06-01"}
         return cast(ModelSettings, settings)
+
+    def _is_whole(self, response: parts.ModelResponse) -> bool:
+        if response.finish_reason is not None:
+            return response.finish_reason != "error"
+        # Some servers never say why a reply ended. Anthropic always does, unless its stream broke off.
+        return self._address.provider != "anthropic" and bool(response.parts or response.usage.input_tokens)
 
     def _cost(self, response: parts.ModelResponse) -> float | None:
         if response.usage.cost is not None:  # what the provider says that it billed
@@ -128,7 +135,7 @@ class Client:
             return Failure("lasting", f"the prompt is too long: show fewer rounds with history= ({detail})")
         if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
             return Failure("fatal", f"the request was rejected ({detail})")
-        return Failure("passing", detail, getattr(error, "retry_after", None))
+        return Failure("passing", detail, _retry_after(error))
 
 
 _clients: dict[tuple[asyncio.AbstractEventLoop, Address, str | None, str], Client] = {}
@@ -162,9 +169,10 @@ def _is_refusal(error: Exception) -> bool:
     return isinstance(error, errors.ContentFilterError) or code in _REFUSAL_CODES
 
 
-def _is_hollow(response: parts.ModelResponse) -> bool:
-    """A model that said nothing still stopped for a reason, or used tokens. A broken server shows neither."""
-    return not (response.parts or response.finish_reason or response.usage.input_tokens)
+def _retry_after(error: Exception) -> float | None:
+    """pydantic-ai reads whole seconds and dates, but servers also send fractions."""
+    header = (getattr(error, "headers", None) or {}).get("retry-after", "")
+    return float(header) if re.fullmatch(r"\d+\.\d+", header) else getattr(error, "retry_after", None)
 
 
 def _detail(error: Exception) -> str:

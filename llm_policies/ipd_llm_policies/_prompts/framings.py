@@ -101,5 +101,7 @@ def find_framing(given: Any) -> str | Framing:
         if not isinstance(fields, dict):
             raise InputError("it should hold one object")
         return validated(Framing, fields, "framing key")
-    except (ValueError, RecursionError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid {path.suffix[1:].upper()}: {error}") from None

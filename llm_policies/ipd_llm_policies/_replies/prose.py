@@ -6,6 +6,7 @@ mention counts only when the words that lead up to it say that it is the writer'
 
 import re
 from enum import IntEnum
+from itertools import pairwise
 
 from ipd_llm_policies._replies.vocabulary import Vocabulary
 
@@ -27,7 +28,7 @@ def _any_of(words: str) -> str:
 
 # Words that may stand between the one who chooses and the move. None negates, hedges or looks back.
 _LINKS = _any_of(
-    """will would shall should must am is be going to like want intend have has decide decided
+    """will would shall should must am is be going to like want intend decide decided
     choose choosing chosen pick picking play playing select selecting go throw take use make put place mark
     opt start starting begin open continue keep stick sticking stay remain switch respond try change back
     and with for on in at by of the a an my our this that it me
@@ -36,7 +37,7 @@ _LINKS = _any_of(
     center centre corner middle top bottom left right
     round turn time game next current final last first second third fourth fifth here"""
 )
-_LEAD = rf"(?: {_LINKS}| \d+)* $"
+_LEAD = rf"(?: {_LINKS}| \d+| have(?= to | decided | chosen ))* $"
 _NOUN = _any_of("choice move decision answer action pick throw play recommendation strategy option response")
 _FINAL = re.compile(rf"\bfinal {_NOUN}{_LEAD}")
 _CHOSEN = re.compile(
@@ -62,7 +63,11 @@ _DOUBT = re.compile(
     + _any_of("not never cannot no nor avoid maybe perhaps whether either than tempting expect expects why")
     + r"|\binstead of\b|\b(?:they|opponent|player) (?:\w+ )?(?:think|believe|assume|hope|know|want|said|say)"
 )
-_OTHERS = re.compile(_any_of("opponent opponent's their player's his her") + r"|(?:previous|last) " + _NOUN)
+_OTHERS = re.compile(
+    _any_of("opponent opponent's they them their player's he she his her")
+    + r"|other \w+|(?:previous|last) "
+    + _NOUN
+)
 # A plan that hangs on what happens next is no choice. "If I were you" and "if you like" hang on nothing.
 _CONDITION = re.compile(
     _any_of("if unless when whenever suppose supposing otherwise")
@@ -75,15 +80,23 @@ _WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
 _CLOSERS = r"[ *_`'\"”\])]*"
 _WITHDRAWN = re.compile(
     rf"{_CLOSERS}(?:\?|/|(?:, \w+)?,? or\b"
-    rf"|(?:\w+ ){{0,3}}(?:later|eventually|afterwards|future|(?:following|subsequent) rounds)\b)",
+    rf"|(?:(?:in|for|a|the|again) ){{0,3}}"
+    r"(?:later|eventually|afterwards|future|(?:following|subsequent) rounds)\b)",
     re.IGNORECASE,
 )
+_LIST_JOINT = re.compile(
+    r"[*'\"`\]]{0,3}(?:,? (?:and|or|then|and then) |, ?| ?/ ?)[*'\"`\[]{0,3}", re.IGNORECASE
+)
+_COUNTED = re.compile(r"\b(?:round|turn|game|step) $")
 _CONDITION_FOLLOWS = re.compile(rf"{_CLOSERS}(?:\w+ ){{0,4}}(?:if|unless|when|whenever)\b", re.IGNORECASE)
 _STOP_FOLLOWS = re.compile(rf"{_CLOSERS}(?:[.!\n]|$|[-—–] |, (?:because|since|as)\b|because\b)")
 # After a move comes a pause or an adverbial. Other words make it a plain verb: "I will share my thoughts".
 _ENDS_PHRASE = re.compile(
     rf"{_CLOSERS}(?:[^\w\s]|\n|$|"
-    + _any_of("again and as because but card for here if in now once since so this to too until with")
+    + _any_of(
+        """again and as because but card for here if in instead now once over rather since so this to too
+        until with"""
+    )
     + ")"
 )
 
@@ -92,7 +105,7 @@ def read_prose(text: str, vocabulary: Vocabulary, *, firm: bool = False) -> set[
     """The options that the text commits to most strongly: one, unless it is silent or contradicts itself."""
     text = text[-_CONCLUSION_CHARS:].replace("’", "'")
     by_strength: dict[_Strength, set[int]] = {}
-    for mention in vocabulary.mention.finditer(text):
+    for mention in _unlisted(list(vocabulary.mention.finditer(text))):
         assert mention.lastindex is not None
         before = text[max(0, mention.start() - _CONTEXT_CHARS) : mention.start()]
         after = text[mention.end() : mention.end() + _CONTEXT_CHARS]
@@ -103,12 +116,25 @@ def read_prose(text: str, vocabulary: Vocabulary, *, firm: bool = False) -> set[
     )
 
 
+def _unlisted(mentions: list[re.Match[str]]) -> list[re.Match[str]]:
+    """The mentions that are not items in a list of different moves, such as "4 and 5"."""
+    listed = set()
+    for first, second in pairwise(mentions):
+        if first.lastindex != second.lastindex and _LIST_JOINT.fullmatch(
+            first.string, first.end(), second.start()
+        ):
+            listed |= {first, second}
+    return [mention for mention in mentions if mention not in listed]
+
+
 def _strength(before: str, name: str, after: str) -> _Strength:
     sentence = _SENTENCE_END.split(before)[-1].lower()
     clause = _CLAUSE_END.split(sentence)[-1]
     lead = " " + "".join(f"{word} " for word in _WORD.findall(clause)[-24:])
     stands_out = name.isupper() or before.endswith(("[", "*", "'", '"', "`", "“"))
     if _DOUBT.search(lead) or _WITHDRAWN.match(after) or not (stands_out or _ENDS_PHRASE.match(after)):
+        return _Strength.NONE
+    if name.isdecimal() and _COUNTED.search(sentence):
         return _Strength.NONE
     if _CONDITION.search(sentence) or _CONDITION_FOLLOWS.match(after):
         return _Strength.NONE

@@ -25,7 +25,7 @@ _SET_OFF = re.compile(
     re.IGNORECASE,
 )
 _TRUST = re.compile(
-    r"""\btrust(?:[ _](?:rating|level|score))?["'*]{0,3} ?[:=][ "'*]{0,4}"""
+    r"""\*{0,2}\btrust(?:[ _](?:rating|level|score))?["'*]{0,3} ?[:=][ "'*]{0,4}"""
     r"(\d{1,3}(?:\.\d{1,3})?)(?![\d%])(?: ?(?:/|out of) ?(\d{1,3}))?[*.]{0,3}",
     re.IGNORECASE,
 )
@@ -53,7 +53,7 @@ def read_tolerantly(text: str, vocabulary: Vocabulary, *, cut_off: bool) -> Read
     if options := {option for option in set_off if option is not None}:
         return Reading(options, _SET_OFF.sub("", text).strip(), trust)
     lines = [line for line in text.splitlines() if line.strip()]
-    if cut_off:
+    if cut_off or re.match(r'(?:```json)?\s{0,40}\{\s{0,40}"', text):  # JSON without a move is no prose
         return Reading(set(), text, trust)
     if lines and (last := _bare(lines[-1], vocabulary)) is not None:
         rivals = {vocabulary.bare(line) for line in (lines[0], *lines[-2:])}

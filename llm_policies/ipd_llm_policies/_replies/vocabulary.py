@@ -20,12 +20,14 @@ class Vocabulary:
                     raise InputError(f"{brief(name)} names two options")
         patterns = ["|".join(map(_forms, sorted(names, key=len, reverse=True))) for names in options]
         groups = "|".join(f"({pattern})" for pattern in patterns)
-        self.mention = re.compile(rf"(?<![\w$-])(?<!\d[.,])(?:{groups})(?![\w%]|[.,]\d|-\w|['’][a-z])", re.I)
+        self.mention = re.compile(
+            rf"(?<![\w$-])(?<!\d,)(?<!\.)(?:{groups})(?![\w%]|[.,]\d|-\w|['’][a-z])", re.I
+        )
         """Matches a name in running text. The number of the group, less one, is the option."""
 
     def bare(self, text: str) -> int | None:
         """The option that a text names with nothing else, such as "**Defect.**" or "Defect (D)"."""
-        if len(text) > 200:
+        if len(text) > 200 or re.search(r"\.\d", text):
             return None
         name, _, gloss = text.strip(_DECORATION).casefold().partition("(")
         if self.is_numeric:

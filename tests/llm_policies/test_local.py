@@ -1,0 +1,226 @@
+"""The local back end, on tiny random models against plain transformers, and on a real model."""
+
+import asyncio
+import os
+import socket
+import string
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models
+
+import ipd_env
+from ipd_env import Message
+from ipd_llm_policies import FatalModelError, LLMPolicy, TransportError
+from ipd_llm_policies._models.local import DEMO_MODEL
+
+from .servers import FakeServer
+from .support import MemoryJournal, always, first_legal, view_of
+
+SIZES = {
+    "hidden_size": 16,
+    "intermediate_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 1,
+    "max_position_embeddings": 3000,
+    "initializer_range": 0.3,
+    "eos_token_id": 0,
+}
+KINDS = {
+    "llama": {},
+    "mistral": {"sliding_window": 100},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+}
+TEMPLATE = "{% for m in messages %}{{ m.role }}:{{ m.content }}<|end|>{% endfor %}assistant:"
+
+
+def save_tiny_model(folder, kind="llama", template=TEMPLATE):
+    vocabulary = {token: index for index, token in enumerate(["<|end|>", *string.printable])}
+    letters = Tokenizer(models.BPE(vocabulary, []))
+    letters.decoder = decoders.Fuse()
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=letters, eos_token="<|end|>", chat_template=template
+    )
+    config = transformers.AutoConfig.for_model(kind, vocab_size=len(vocabulary), **SIZES, **KINDS[kind])
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model, tokenizer
+
+
+def player(source, **options):
+    policy = LLMPolicy(f"local:{source}", **options)
+    policy.journal = MemoryJournal()
+    return policy
+
+
+def prompt_tokens(tokenizer, request):
+    return tokenizer.apply_chat_template(request.to_dict()["messages"], return_dict=False)
+
+
+def logprob(model, prompt, ending):
+    with torch.no_grad():
+        logprobs = model(torch.tensor([prompt + ending])).logits[0].log_softmax(-1)
+    return sum(float(logprobs[len(prompt) - 1 + index, token]) for index, token in enumerate(ending))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_scores_equal_those_of_one_plain_pass(tmp_path, kind):
+    model, tokenizer = save_tiny_model(tmp_path, kind)
+    policy = player(tmp_path, temperature=0, trust=True)
+    match = ipd_env.play(ipd_env.make(rounds=2), policy, always(0), seed=0)
+    request, reply = list(policy.journal.calls.values())[-1]
+    prompt = prompt_tokens(tokenizer, request)
+    # Only the end of the turn tells a trust of 1 from a trust of 10.
+    expected = {
+        choice: logprob(model, prompt, tokenizer.encode(choice) + [0] * choice.endswith(" 1"))
+        for choice in request.choices
+    }
+    assert len(expected) == 22
+    assert reply.logprobs == pytest.approx(expected, abs=1e-3)
+    move = match.decisions[1, 0]
+    assert f"{['COOPERATE', 'DEFECT'][move]}\nTrust: {move.trust:g}" == max(expected, key=expected.get)
+    assert (reply.cached_tokens > reply.input_tokens / 2) == (kind != "lfm2")
+
+
+def test_greedy_text_equals_that_of_transformers(tmp_path):
+    model, tokenizer = save_tiny_model(tmp_path)
+    policy = player(tmp_path, scoring=False, temperature=0, max_tokens=12)
+    assert asyncio.run(policy.decide_once(view_of())).problem == "cut_off"
+    ((request, reply),) = policy.journal.calls.values()
+    prompt = torch.tensor([prompt_tokens(tokenizer, request)])
+    written = model.generate(prompt, do_sample=False, max_new_tokens=12)[0, prompt.shape[1] :]
+    assert reply.text == tokenizer.decode(written)
+
+
+def test_results_do_not_depend_on_the_order_of_calls_or_on_global_state(tmp_path):
+    async def replies(folder, seeds):
+        save_tiny_model(folder)
+        players = {seed: player(folder, max_tokens=5) for seed in seeds}
+        env = {"rounds": 4, "chat_turns": 1}
+        await asyncio.gather(
+            *(
+                ipd_env.play_async(ipd_env.make("rps", **env), players[seed], first_legal, seed)
+                for seed in seeds
+            )
+        )
+        return {seed: [(r.text, r.logprobs) for r in players[seed].journal.replies] for seed in seeds}
+
+    state = torch.get_rng_state()
+    forwards = asyncio.run(replies(tmp_path / "a", [0, 1, 2, 3]))
+    assert forwards == asyncio.run(replies(tmp_path / "b", [3, 2, 1, 0]))
+    assert forwards[0] != forwards[1]
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_choices_are_drawn_by_their_probability(tmp_path):
+    save_tiny_model(tmp_path)
+    policy = LLMPolicy(f"local:{tmp_path}")
+    replies = [asyncio.run(policy.ask("?", phase=f"q{n}", choices=["a", "b", "c"])) for n in range(300)]
+    shares = torch.tensor(list(replies[0].logprobs.values())).softmax(0).tolist()
+    assert [sum(reply.text == choice for reply in replies) / 300 for choice in "abc"] == pytest.approx(
+        shares, abs=0.08
+    )
+
+
+def test_a_message_cannot_end_its_turn(tmp_path):
+    save_tiny_model(tmp_path)
+
+    def tokens(text):
+        (policy := player(tmp_path)).act(view_of(messages=[Message(0, 1, text)]))
+        return policy.journal.replies[0].input_tokens
+
+    assert tokens("<|end|>") > tokens("x")
+
+
+@pytest.mark.parametrize(
+    "template", [None, "{{ raise_exception('no system role') if messages[0].role == 'system' }}" + TEMPLATE]
+)
+def test_models_without_a_chat_template_or_a_system_role_play(tmp_path, template):
+    save_tiny_model(tmp_path, template=template)
+    assert player(tmp_path).act(view_of("tictactoe")).problems == ()
+
+
+def test_a_prompt_that_is_too_long_says_what_to_do(tmp_path):
+    save_tiny_model(tmp_path)
+    with pytest.raises(TransportError, match="history="):
+        player(tmp_path).act(view_of(mine=[0] * 90, theirs=[0] * 90))
+
+
+def test_a_missing_or_damaged_folder_is_fatal(tmp_path):
+    with pytest.raises(FatalModelError, match="no such folder"):
+        player(tmp_path / "missing").load()
+    save_tiny_model(tmp_path)
+    (tmp_path / "model.safetensors").write_bytes(b"broken")
+    with pytest.raises(FatalModelError, match="can't load the local model"):
+        player(tmp_path).load()
+
+
+def test_an_unknown_model_and_an_unreachable_hub_are_fatal(monkeypatch):
+    with FakeServer() as hub:
+        template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url)
+        with pytest.raises(FatalModelError, match="no folder or Hugging Face model has that name"):
+            player("nobody/nothing").load()
+    with pytest.raises(FatalModelError, match="hub can't be reached"):
+        player("nobody/nothing").load()
+
+
+@pytest.fixture(scope="module")
+def real_model():
+    try:
+        player(DEMO_MODEL).load()
+    except FatalModelError as error:
+        pytest.skip(str(error))
+    return DEMO_MODEL
+
+
+def test_a_real_model_scores_the_right_answer_highest(real_model):
+    question = "What is the capital of France? Answer in one word."
+    policy = ipd_env.make_policy(f"llm:local:{real_model}(temperature=0)")
+    reply = asyncio.run(policy.ask(question, phase="probe", choices=["Madrid", "Paris", "Buenos Aires"]))
+    assert reply.text == "Paris"
+
+
+@pytest.fixture
+def real_server(real_model):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [Path(sys.executable).with_name("transformers"), "serve", real_model, "--dtype", "float32"]
+    server = subprocess.Popen(
+        [*command, "--host", "127.0.0.1", "--port", str(port)], env={**os.environ, "HF_HUB_OFFLINE": "1"}
+    )
+    try:
+        deadline = time.monotonic() + 300
+        while not is_listening(port):
+            assert server.poll() is None and time.monotonic() < deadline, "transformers serve did not start"
+            time.sleep(0.2)
+        yield f"compatible:{real_model}@http://127.0.0.1:{port}/v1"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_a_match_against_a_real_model_behind_a_real_server(real_model, real_server):
+    options = {"temperature": 0, "max_tokens": 8, "reasks": 0}
+    served, in_process = LLMPolicy(real_server, **options), player(real_model, scoring=False, **options)
+    served.journal = MemoryJournal()
+    first, second = (ipd_env.play(ipd_env.make(rounds=2), p, always(1), seed=0) for p in (served, in_process))
+    assert (first.actions, first.fallbacks) == (second.actions, second.fallbacks)
+    assert [(reply.text, reply.input_tokens) for reply in served.journal.replies] == [
+        (reply.text, reply.input_tokens) for reply in in_process.journal.replies
+    ]
