@@ -32,10 +32,11 @@ class Results:
         findings: Mapping[str, Finding] = {},
         read_calls: Callable[[], Iterable[tuple[Any, ...]]] = tuple,
         estimate: pd.DataFrame | None = None,
+        documents: Mapping[str, Any] = {},
     ) -> None:
         self.arms, self.info, self.findings = dict(arms), info, dict(findings)
         self.estimate = estimate
-        self._records, self._read_calls = records, read_calls
+        self._records, self._read_calls, self._documents = records, read_calls, documents
 
     @property
     def complete(self) -> bool:
@@ -141,6 +142,7 @@ class Results:
                 store.enter(name, arm)
             store.calls.add_rows(call for call in self._read_calls() if call[0] in self.arms)
             store.add_records(self._records)
+            store.keep_once(self._documents)
             store.conclude(self.findings, self.info.unfinished)
 
     def _require_moves(self, rows: Any) -> None:
@@ -174,4 +176,5 @@ def load_run(path: str | os.PathLike[str]) -> Results:
     """All that a stored run holds. It needs no model, and runs no code from the file."""
     with Store.for_reading(path) as store:
         arms, records = store.read_matches()
-        return Results(records, arms, store.info, store.read_findings(), store.calls.reader())
+        findings, documents = store.read_findings(), store.read_documents()
+        return Results(records, arms, store.info, findings, store.calls.reader(), documents=documents)

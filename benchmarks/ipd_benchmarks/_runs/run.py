@@ -152,7 +152,8 @@ class Run:
         return self.results(unfinished)
 
     def _results(self, records: Records, info: RunInfo) -> Results:
-        return Results(records, dict(self._arms), info, dict(self._findings), self.store.calls.reader())
+        calls, documents = self.store.calls.reader(), self.store.read_documents()
+        return Results(records, self._arms, info, self._findings, calls, documents=documents)
 
     @cached_property
     def _overlap(self) -> Overlap:

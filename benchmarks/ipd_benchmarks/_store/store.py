@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +23,7 @@ from ipd_env._make import rules_for
 
 _NOT_CONCLUDED = "it is still running, or was stopped before its end"
 _MATCHES_AT_A_TIME = 10_000
+_DOCUMENT = "document:"
 
 
 class Store:
@@ -147,6 +148,17 @@ class Store:
             connection.executemany("INSERT INTO findings VALUES (?, ?)", rows)
         self._set(unfinished=unfinished, versions=self.info.versions)
 
+    def keep_once(self, documents: Mapping[str, Any]) -> None:
+        """Commit JSON data by name. A name that is taken keeps what it has."""
+        with self._database.transaction(durable=True) as connection:
+            rows = [(_DOCUMENT + name, json.dumps(data)) for name, data in documents.items()]
+            connection.executemany("INSERT OR IGNORE INTO run VALUES (?, ?)", rows)
+
+    def read_documents(self) -> dict[str, Any]:
+        with self._database.decoding():
+            stored = self._database.read("SELECT * FROM run WHERE key GLOB ? ORDER BY rowid", f"{_DOCUMENT}*")
+            return {key.removeprefix(_DOCUMENT): json.loads(text) for key, text in stored}
+
     def read_findings(self) -> dict[str, Finding]:
         with self._database.decoding():
             stored = self._database.read("SELECT name, finding FROM findings ORDER BY rowid")
@@ -196,6 +208,8 @@ class Store:
         with self._database.transaction() as connection:
             connection.execute("DELETE FROM arms")
             connection.execute("DELETE FROM players")
+            if _identity(self.info) != _identity(info):
+                connection.execute("DELETE FROM run WHERE key GLOB ?", [f"{_DOCUMENT}*"])
         self._set(**{**asdict(info), "unfinished": _NOT_CONCLUDED})
         self.info = info
 
@@ -231,4 +245,6 @@ def _sole_writer(file: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
         lock.release()
