@@ -24,3 +24,6 @@ from ._analysis.matrices import win_matrix as win_matrix
 from ._analysis.means import mean_table as mean_table
 from ._analysis.regrets import regrets as regrets
 from ._studies.experiment import run_study as run_study
+from ._exploit.procedure import Exploit as Exploit
+from ._exploit.procedure import exploit as exploit
+from ._studies.persuasion.commitments import verify_commitments as verify_commitments

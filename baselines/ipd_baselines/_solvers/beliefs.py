@@ -6,6 +6,7 @@ player sees only executed moves, so its state is a belief: exact whole-number od
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -32,25 +33,28 @@ class Beliefs(NamedTuple):
     # [belief, own executed move, opponent's executed move]. A move that the opponent can't make leads
     # where its likeliest move does, so that a plan has an answer to anyone.
     successors: Ints
-    # How many beliefs can have been reached after 0, 1, 2… rounds. The last count holds from then on.
-    reached: list[int]
 
-    def count_at(self, round: int) -> int:
-        return self.reached[min(round, len(self.reached) - 1)]
+    def spans(self) -> Iterator[slice]:
+        """For each round in turn, a run of beliefs that holds all those that it can reach."""
+        span = slice(0, 1)
+        while True:
+            yield span
+            following = self.successors[span]
+            span = slice(int(following.min()), int(following.max()) + 1)
 
 
 def track(table: StateTable, rules: Rules) -> Beliefs:
     tracker = _Tracker(table, rules)
     chances: list[list[float]] = []
     successors: list[list[list[int]]] = []
-    reached: list[int] = []
+    rounds = 0
     while len(chances) < len(tracker.numbers):
-        reached.append(len(tracker.numbers))
-        for belief in tracker.found[len(chances) : reached[-1]]:
-            belief_chances, following = tracker.expand(belief, last=len(reached) == rules.horizon.high)
+        rounds += 1
+        for belief in tracker.found[len(chances) :]:
+            belief_chances, following = tracker.expand(belief, last=rounds == rules.horizon.high)
             chances.append(belief_chances)
             successors.append(following)
-    return Beliefs(np.array(chances), np.array(successors, np.intp).transpose(0, 2, 1), reached)
+    return Beliefs(np.array(chances), np.array(successors, np.intp).transpose(0, 2, 1))
 
 
 class _Tracker:

@@ -6,6 +6,7 @@ The first goal is the game's objective and the last is the score, which breaks t
 
 import hashlib
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from ipd_baselines._solvers.beliefs import Beliefs, track
 from ipd_baselines._solvers.cache import cached
-from ipd_baselines._solvers.limits import TOLERANCE, UnsolvableError, check_length, check_positions
+from ipd_baselines._solvers.limits import TOLERANCE, check_length, check_positions
 from ipd_baselines._solvers.stakes import (
     Floats,
     Ints,
@@ -22,6 +23,7 @@ from ipd_baselines._solvers.stakes import (
     column_of,
     gaps_within,
     rounds_that_matter,
+    width_of,
 )
 from ipd_env import Rules, StateTable
 
@@ -32,6 +34,8 @@ _MAX_EVALUATED_POSITIONS = 5_000_000
 
 
 class _Stage(NamedTuple):
+    # The tables start at this belief.
+    first: int
     # [intended move, belief, gap], for the first goal.
     move_values: Floats
     # [belief, gap]
@@ -52,12 +56,12 @@ class Plan:
         return sum(stage.choices.size for stage in self.stages)
 
     def choice(self, round: int, belief: int, gap: int) -> int:
-        choices = self._stage(round).choices
-        return int(choices[belief, column_of(choices, gap)])
+        first, _, choices = self._stage(round)
+        return int(choices[belief - first, column_of(choices, gap)])
 
     def move_values(self, round: int, belief: int, gap: int) -> list[float]:
-        table = self._stage(round).move_values
-        values: list[float] = table[:, belief, column_of(table, gap)].tolist()
+        first, table, _ = self._stage(round)
+        values: list[float] = table[:, belief - first, column_of(table, gap)].tolist()
         return values
 
     def _stage(self, round: int) -> _Stage:
@@ -109,21 +113,20 @@ class _Problem:
         return np.stack([self.stakes.outcomes(gaps), settlements] if self.to_win else [settlements])
 
     def move_values(
-        self, count: int, gaps_after: Ints, hazard: float, endings: Floats, later: Floats
+        self, span: slice, gaps_after: Ints, hazard: float, endings: Floats, later: Floats
     ) -> Floats:
-        """[intended move, goal, belief, gap] for the first `count` beliefs.
+        """[intended move, goal, belief, gap] for a span of beliefs.
 
-        `gaps_after` is [own move, opponent's move, gap], and `later` holds the next round's values.
+        `gaps_after` is [own move, opponent's move, gap], and `later` holds the next round's values,
+        from the first belief that this span leads to.
         """
-        chances, successors = self.beliefs.chances[:count], self.beliefs.successors[:count]
+        chances, successors = self.beliefs.chances[span], self.beliefs.successors[span]
         now = self._rewards + hazard * at_gaps(endings, gaps_after)
         executed = np.einsum("bo,kmog->mkbg", chances, now)
         if hazard < 1:
-            columns = gaps_after + later.shape[-1] // 2
+            rows, columns = successors - successors.min(), gaps_after + width_of(later)
             for own, other in np.ndindex(self.stakes.steps.shape):
-                reached = later.take(successors[:, own, other], axis=1).take(
-                    columns[own, other], 2, mode="clip"
-                )
+                reached = later.take(rows[:, own, other], axis=1).take(columns[own, other], 2, mode="clip")
                 executed[own] += (1 - hazard) * chances[:, other, None] * reached
         values: Floats = np.einsum("im,mkbg->ikbg", self.stakes.execution, executed)
         return values
@@ -133,23 +136,19 @@ class _Problem:
 
 
 def _induct_backward(problem: _Problem, length: int) -> tuple[list[_Stage], Floats]:
-    counts = [problem.beliefs.count_at(round) for round in range(length)]
-    widths = [min(round, problem.width(length - round)) for round in range(length)]
-    check_positions(sum(count * (2 * width + 1) for count, width in zip(counts, widths, strict=True)))
+    rounds, positions = [], 0
+    for round, span in enumerate(islice(problem.beliefs.spans(), length)):
+        width = min(round, problem.width(length - round))
+        check_positions(positions := positions + (span.stop - span.start) * (2 * width + 1))
+        rounds.append((span, width, problem.horizon.hazard(round)))
     endings = problem.endings(min(length, problem.width(0)))
     stages, values = [], np.empty(0)
-    for round in reversed(range(length)):
-        gaps_after, hazard = problem.gaps_after(widths[round]), problem.horizon.hazard(round)
-        by_move = problem.move_values(counts[round], gaps_after, hazard, endings, values)
-        scores = (
-            np.where(_near_best(by_move[:, 0]), by_move[:, 1], -np.inf) if problem.to_win else by_move[:, 0]
-        )
-        values = (
-            np.stack([by_move[:, 0].max(axis=0), scores.max(axis=0)])
-            if problem.to_win
-            else by_move.max(axis=0)
-        )
-        stages.append(_Stage(by_move[:, 0].copy(), scores.argmax(axis=0).astype(np.int8)))
+    for span, width, hazard in reversed(rounds):
+        by_move = problem.move_values(span, problem.gaps_after(width), hazard, endings, values)
+        if problem.to_win:
+            by_move[:, 1][~_near_best(by_move[:, 0])] = -np.inf
+        values = by_move.max(axis=0)
+        stages.append(_Stage(span.start, by_move[:, 0].copy(), by_move[:, -1].argmax(axis=0).astype(np.int8)))
     return stages[::-1], values
 
 
@@ -164,7 +163,7 @@ def _iterate_policies(problem: _Problem, stop: float) -> tuple[list[_Stage], Flo
     check_positions(size, min(MAX_ENDLESS_POSITIONS, _MAX_FACTOR_ENTRIES // count))
     gaps_after, endings = problem.gaps_after(width), problem.endings(problem.width(0))
     values = np.zeros((len(endings), count, 2 * width + 1))
-    rewards = problem.move_values(count, gaps_after, stop, endings, values)
+    rewards = problem.move_values(slice(None), gaps_after, stop, endings, values)
     allowed = np.ones(rewards[:, 0].shape, bool)
     by_goal, evaluated = [], 0
     for goal in range(len(endings)):
@@ -173,7 +172,8 @@ def _iterate_policies(problem: _Problem, stop: float) -> tuple[list[_Stage], Flo
         while True:
             check_positions(evaluated := evaluated + size, _MAX_EVALUATED_POSITIONS)
             values[goal] = _evaluate(problem, used / used.sum(axis=0), rewards[:, goal], gaps_after, stop)
-            by_move = problem.move_values(count, gaps_after, stop, endings, values)[:, goal]
+            later = values[:, problem.beliefs.successors.min() :]
+            by_move = problem.move_values(slice(None), gaps_after, stop, endings, later)[:, goal]
             by_move = np.where(allowed, by_move, -np.inf)
             scale = max(np.abs(values[goal]).max(), np.abs(rewards[:, goal]).max())
             best = _near_best(by_move, scale)
@@ -183,7 +183,7 @@ def _iterate_policies(problem: _Problem, stop: float) -> tuple[list[_Stage], Flo
             used = np.where(improvable, _near_best(by_move, 0.0), used)
         allowed = best
         by_goal.append(by_move)
-    return [_Stage(by_goal[0], by_goal[-1].argmax(axis=0).astype(np.int8))], values
+    return [_Stage(0, by_goal[0], by_goal[-1].argmax(axis=0).astype(np.int8))], values
 
 
 def _evaluate(problem: _Problem, policy: Floats, rewards: Floats, gaps_after: Ints, stop: float) -> Floats:
