@@ -1,6 +1,6 @@
 """Making environments, directly or through PettingZoo's registry."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -15,10 +15,11 @@ from ipd_env._games import GAMES
 from ipd_env._rules import Rules
 
 
-def rules_for(game: str, options: Mapping[str, Any]) -> Rules:
+def rules_for(game: str, options: Mapping[str, Any], other_names: Iterable[str] = ()) -> Rules:
+    """`other_names` are the caller's own keywords, which a misspelt option may have been meant for."""
     from ipd_env._options import build_rules  # pydantic would double the package's import time
 
-    return build_rules(game, options)
+    return build_rules(game, options, other_names)
 
 
 def env_for(rules: Rules, render_mode: str | None = None) -> GameEnv:

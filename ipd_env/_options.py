@@ -1,6 +1,6 @@
 """From a user's options to checked rules. This module loads pydantic, so it is imported on first use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -49,10 +49,10 @@ class _Options(BaseModel):
     memory: _Count = Field(4, ge=0, le=MAX_MEMORY)
 
 
-def build_rules(name: str, given: Mapping[str, Any]) -> Rules:
+def build_rules(name: str, given: Mapping[str, Any], other_names: Iterable[str]) -> Rules:
     game = find_game(name)
     given = {key: _plain(value) for key, value in given.items() if value is not None or key == "rounds"}
-    _check_names(game, given)
+    _check_names(game, given, other_names)
     preset = given.pop("preset", None)
     if preset is not None and str(preset) not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
@@ -70,11 +70,11 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
-def _check_names(game: Game, given: Mapping[str, Any]) -> None:
+def _check_names(game: Game, given: Mapping[str, Any], other_names: Iterable[str]) -> None:
     for key in given.keys() - game.options:
         if others := [other.name for other in GAMES.values() if key in other.options]:
             raise InputError(f"option {key!r} doesn't apply to {game.name}, only to {' and '.join(others)}")
-        raise unknown_name("option", key, sorted(game.options))
+        raise unknown_name("option", key, [*sorted(game.options), *other_names])
 
 
 def _spelt_out(options: dict[str, Any]) -> dict[str, Any]:
@@ -107,6 +107,8 @@ def _validated(options: dict[str, Any]) -> _Options:
 def _horizon(options: _Options) -> Horizon:
     stop = options.stop_probability
     if options.rounds is None:
+        if not stop and "stop_probability" in options.model_fields_set:
+            raise InputError("with stop_probability 0 a match would never end: give rounds too")
         if 0 < stop < MIN_STOP_PROBABILITY:
             raise InputError(
                 f"stop_probability can't be below {MIN_STOP_PROBABILITY:g} unless rounds caps it"

@@ -1,4 +1,6 @@
+import io
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,3 +19,22 @@ def public_data():
     if not folder.is_dir():
         pytest.skip(f"the public test data is not at {folder}")
     return folder
+
+
+@pytest.fixture
+def ipd(tmp_path, monkeypatch, capsys):
+    """Runs the ipd command in a temporary folder, checks its exit code, and gives its output."""
+    from ipd_benchmarks._cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, code=0, typed=""):
+        monkeypatch.setattr(sys, "argv", ["ipd", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        with pytest.raises(SystemExit) as exit:
+            main()
+        shown = capsys.readouterr()
+        assert exit.value.code == code, shown.err
+        return shown
+
+    return run

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from itertools import product
 from typing import Any
 
@@ -16,6 +17,7 @@ from ipd_env._make import rules_for
 from ipd_env._roster import Players
 
 MAX_GRID_POINTS = 10_000
+_KEYWORDS = ("repetitions", "seed", "self_play", *(field.name for field in fields(RunSettings)))
 
 
 def tournament(
@@ -55,7 +57,7 @@ def tournament(
     settings = RunSettings(
         out, workers, executor, engine, keep_moves, concurrency, max_calls, max_cost, dry_run, progress
     )
-    arm = Arm(ONLY_ARM, rules_for(game, options), make_players(players))
+    arm = Arm(ONLY_ARM, rules_for(game, options, _KEYWORDS), make_players(players))
     fixtures = round_robin(arm, repetitions, self_play)
     return execute(lambda run: run.play(fixtures), "tournament", seed, settings)
 
@@ -76,10 +78,10 @@ def sweep(
     """
     settings = RunSettings.take_from(keywords)
     axes = {key: _axis(key, values) for key, values in grid.items()}
-    if not axes or (both := axes.keys() & keywords.keys()):
-        raise InputError(
-            f"{both.pop()} is both swept and set" if axes else "the grid names no option to sweep"
-        )
+    if not axes:
+        raise InputError("the grid names no option to sweep")
+    if both := axes.keys() & keywords.keys():
+        raise InputError(f"{both.pop()} is both swept and set")
     if (points := math.prod(map(len, axes.values()))) > MAX_GRID_POINTS:
         raise InputError(f"the grid has {points:,} points, and the limit is {MAX_GRID_POINTS:,}")
     policies = make_players(players)
@@ -91,7 +93,7 @@ def sweep(
             key: value if isinstance(value, int | float) else str(value) for key, value in point.items()
         }
         name = ", ".join(f"{key}={_shortest(value)}" for key, value in sorted(labels.items()))
-        arms[name] = Arm(name, rules_for(game, {**keywords, **point}), policies, labels)
+        arms[name] = Arm(name, rules_for(game, {**keywords, **point}, _KEYWORDS), policies, labels)
     fixtures = [fixture for arm in arms.values() for fixture in round_robin(arm, repetitions, self_play)]
     return execute(lambda run: run.play(fixtures), "sweep", seed, settings)
 

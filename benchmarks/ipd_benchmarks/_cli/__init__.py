@@ -12,9 +12,16 @@ _COMMANDS = {
     "list": "list_things",
     "play": "play",
     "tournament": "tournament",
+    "run": "run",
+    "new": "new",
+    "verify": "verify",
     "train": "train",
+    "check": "check",
+    "exploit": "exploit",
     "export": "export",
 }
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     add_completion=False,
@@ -37,6 +44,10 @@ def main() -> None:
     """Run a command, turning each problem that the user can fix into one line."""
     try:
         app()
+    except SystemExit as end:
+        if end.code == _INTERRUPTED:
+            print("\nInterrupted. With --out, the same command goes on from here.", file=sys.stderr)
+        raise
     except Exception as error:
         from ipd_env import IpdError
         from ipd_env._printable import printable

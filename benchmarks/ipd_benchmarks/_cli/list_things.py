@@ -122,4 +122,6 @@ def _pools() -> list[dict[str, str]]:
 
 
 def _studies() -> list[dict[str, str]]:
-    return _described({"tbd": ""})
+    from ipd_benchmarks._studies.catalog import study_descriptions
+
+    return _described(study_descriptions())

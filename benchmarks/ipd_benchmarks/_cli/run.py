@@ -42,7 +42,7 @@ def run(
     from ipd_benchmarks._runs.settings import RunSettings
     from ipd_benchmarks._studies.experiment import load_experiment
 
-    changes = {**common.game_options(preset, assignments), **({} if seed is None else {"seed": seed})}
+    changes = {**common.assigned(preset, assignments), **({} if seed is None else {"seed": seed})}
     specs = [spec for given in (*(players or ()), *(more_players or ())) for spec in _separated(given)]
     experiment, entrants = load_experiment(study, specs or None, quick, changes)
     settings = run_settings(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ipd_benchmarks._results.cells import Cells
 from ipd_benchmarks._results.intervals import stratified_mean
 from ipd_benchmarks._results.records import Records
 from ipd_env import Rules
@@ -19,9 +20,9 @@ _RANK_DIGITS = 12
 
 
 def standings(records: Records, rules: Rules) -> pd.DataFrame:
-    """One arm's standings. Every opponent weighs the same, and a match against oneself counts once."""
+    """One arm's standings. Every opponent weighs the same."""
     names = list(records.catalog.players)
-    cells = _Cells(records, len(names))
+    cells = Cells(records, rules)
     invalid, decided, fallbacks = _reply_counts(records, len(names))
     rows = []
     for player in np.flatnonzero(cells.counts.any(axis=1)):
@@ -47,38 +48,6 @@ def standings(records: Records, rules: Rules) -> pd.DataFrame:
     ranks: dict[tuple[float, float], int] = {}
     table = [(ranks.setdefault(key, place), *row) for place, (key, row) in enumerate(ranked, start=1)]
     return pd.DataFrame(table, columns=COLUMNS)
-
-
-class _Cells:
-    """Sums over matches, as [player, opponent]."""
-
-    def __init__(self, records: Records, size: int) -> None:
-        self._size = size
-        first, second = records.player
-        self._cell = first.astype(np.intp) * size + second
-        other_way = second.astype(np.intp) * size + first
-        scores = list(records.scores)
-        if (alone := first == second).any():
-            scores = [np.where(alone, records.scores.mean(axis=0), seat) for seat in scores]
-        self.counts, self.rounds = (
-            self._both(None, None).astype(np.int64),
-            self._both(records.rounds, records.rounds),
-        )
-        self.wins = self._both((records.outcome > 0) & ~alone, (records.outcome < 0) & ~alone).astype(
-            np.int64
-        )
-        # Measured from one of its own scores, a cell of equal scores has exactly that mean and no spread.
-        origin = np.zeros(size * size)
-        origin[self._cell], origin[other_way] = scores
-        shifted = (scores[0] - origin[self._cell], scores[1] - origin[other_way])
-        offsets = self._both(*shifted) / np.maximum(self.counts, 1)
-        self.means = origin.reshape(size, size) + offsets
-        self.squares = np.maximum(self._both(shifted[0] ** 2, shifted[1] ** 2) - offsets**2 * self.counts, 0)
-
-    def _both(self, first: NDArray[Any] | None, second: NDArray[Any] | None) -> NDArray[np.float64]:
-        shape = (self._size, self._size)
-        sums = [np.bincount(self._cell, weights, self._size**2).reshape(shape) for weights in (first, second)]
-        return np.asarray((sums[0] + sums[1].T) / (1 + np.eye(self._size)))
 
 
 def _reply_counts(records: Records, size: int) -> NDArray[np.int64]:

@@ -1,0 +1,156 @@
+import csv
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import ipd_env
+from ipd_benchmarks import export_run, load_run, tournament
+from ipd_llm_policies import LLMPolicy
+from tests.llm_policies.servers import FakeServer, Say
+
+HOSTILE = "=1+1 [bold red]</script>\x1b[2J\x07"
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys, ipd_benchmarks._cli; print(sorted({'numpy', 'pandas', 'pydantic'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_tournament_as_json_is_the_python_result(ipd):
+    printed = json.loads(ipd("tournament", "grim", "random", "--set", "rounds=5,9", "-n", "4", "--json").out)
+    expected = tournament(["grim", "random"], rounds=(5, 9), repetitions=4).standings
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(printed["standings"]).astype({"invalid_rate": float}), expected
+    )
+
+
+def test_standings_put_the_fewest_years_first(ipd):
+    printed = ipd("tournament", "always_cooperate", "always_defect", "--set", "payoffs=prison").out
+    assert "lower is better" in printed
+    assert printed.index("always_defect") < printed.index("always_cooperate")
+
+
+def test_a_sweep(ipd):
+    printed = json.loads(ipd("tournament", "grim", "random", "--sweep", "noise=0,0.1", "--json").out)
+    assert [row["noise"] for row in printed["standings"]] == [0, 0, 0.1, 0.1]
+
+
+def test_play_shows_each_round_and_the_settlement(ipd):
+    lines = ipd("play", "tit_for_tat", "always_defect", "--preset", "prison_twist", "--set", "rounds=10").out
+    assert lines.count("Round ") == 10
+    assert "Before the settlement: 21 to 18" in lines
+    assert "tit_for_tat wins: -9 to 18" in lines
+
+
+def test_play_under_full_noise(ipd):
+    printed = json.loads(ipd("play", "always_cooperate", "always_defect", "--set", "noise=1", "--json").out)
+    assert printed["actions"] == [[1, 0]] * 100
+
+
+def test_play_shows_prompts_reasoning_and_fallbacks(ipd):
+    with FakeServer([Say("DEFECT", reasoning="I doubt them."), "banana"]) as server:
+        printed = ipd(
+            "play", f"m={server.spec()}(reasks=0)", "grim", "--set", "rounds=2", "--show-prompts"
+        ).out
+    assert all(message["content"] in printed for call in server.calls for message in call.body["messages"])
+    assert "m thinks: I doubt them." in printed
+    assert "[FALLBACK for m]" in printed
+
+
+def test_a_person_is_not_shown_what_players_may_not_know(ipd):
+    with FakeServer(Say("COOPERATE", reasoning="a secret plan")) as server:
+        options = ["--set", "rounds=37", "--set", "hide_horizon=true", "--set", "noise=1"]
+        shown = ipd("play", "human", f"m={server.spec()}", *options, typed="c\n" * 37)
+    before_the_end = (shown.out + shown.err).split("Round  20")[0]
+    assert "human meant to cooperate" in before_the_end
+    assert not any(secret in before_the_end for secret in ("37 rounds", "secret plan", "m meant to"))
+
+
+def test_a_model_run_is_stored_even_without_out(ipd, tmp_path):
+    with FakeServer() as server:
+        shown = ipd("tournament", server.spec(), "grim", "--set", "rounds=2", "--max-calls", "3", code=3)
+    (stored,) = (tmp_path / "runs").iterdir()
+    assert stored.name in shown.err
+    assert len(load_run(stored).calls) == 3
+
+
+def test_dry_run(ipd):
+    with FakeServer() as server:
+        printed = ipd("tournament", server.spec("openai"), "grim", "--dry-run", "--json").out
+    assert (json.loads(printed)["estimate"][0]["calls"], server.calls) == (1000, [])
+
+
+def test_everything_listed_can_be_used(ipd):
+    listed = json.loads(ipd("list", "--json").out)
+    assert {row["name"] for row in listed["options"]} == set(ipd_env.make("ipd").rules.options)
+    for row in listed["players"]:
+        assert row["description"]
+        ipd_env.play(ipd_env.make(row["games"].split()[0]), row["name"], "random")
+    assert len(listed["studies"]) == 5
+    assert "prison_twist" in ipd("list", "presets").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("play tit_for_tot grim", "Did you mean 'tit_for_tat'"),
+        ("play grim grim --game rsp", "Did you mean 'rps'"),
+        ("play grim grim --game rps", "grim can't play rps"),
+        ("play classics grim", "not a pool"),
+        ("tournament --set noise=1.5", "noise can't be 1.5"),
+        ("tournament --set rounds=0", "rounds can't be 0"),
+        ("tournament --set noise", "expected key=value"),
+        ("tournament --set seed=3", "unknown option 'seed'"),
+        ("play grim grim --set game=rps", "unknown option 'game'"),
+        ("tournament --set payoffs={R:nan,S:0,T:5,P:1}", "finite"),
+        ("list player", "Did you mean 'players'"),
+        ("export absent.db", "no stored run"),
+    ],
+)
+def test_a_mistake_gets_one_line(ipd, arguments, message):
+    shown = ipd(*arguments.split(), code=1)
+    assert (shown.out, shown.err.count("\n")) == ("", 1)
+    assert message in shown.err
+
+
+def test_hostile_text_stays_text_in_the_terminal(ipd, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    with FakeServer([Say(HOSTILE), Say("DEFECT", reasoning=HOSTILE)]) as server:
+        players = [f"[blink]\x1b[2J={server.spec()}", "grim", "--set", "rounds=1", "--set", "chat_turns=1"]
+        printed = ipd("play", *players, "--show-prompts").out + ipd("tournament", *players).out
+    assert not any(escape in printed for escape in ("\x1b[2J", "\x07"))
+    assert "[bold red]</script>" in printed
+    assert r"[blink]\x1b[2J" in printed
+
+
+def test_exports_hold_every_round_and_keep_text_as_text(ipd, tmp_path):
+    model = LLMPolicy(lambda messages: f"{HOSTILE}\nDEFECT")
+    results = tournament({HOSTILE: model, "-2": "random"}, preset="trust_arena", repetitions=2, out="run.db")
+    written = json.loads(ipd("export", "run.db", "--json").out)
+    assert sorted(written) == sorted(str(path) for path in export_run(results, "run-export"))
+
+    with (tmp_path / "run-export" / "calls.jsonl").open() as file:
+        assert {json.loads(line)["reply"] for line in file} == {f"{HOSTILE}\nDEFECT"}
+    rounds = pd.read_csv("run-export/rounds.csv")
+    assert rounds["action_a"].tolist() == results.rounds["action_a"].tolist()
+    for path in (tmp_path / "run-export").glob("*.csv"):
+        with path.open(newline="") as file:
+            cells = [cell for row in csv.reader(file) for cell in row]
+        assert any(cell.startswith("'=1+1") for cell in cells)
+        assert not any(cell.startswith("=") or "\x1b" in cell for cell in cells)
+    assert pd.read_csv("run-export/matches.csv")["score_a"].tolist() == results.matches["score_a"].tolist()
+
+
+def test_the_demo_plays_on_without_its_model(ipd, tmp_path):
+    (tmp_path / "empty").mkdir()
+    shown = ipd("demo", "--model", f"llm:local:{tmp_path / 'empty'}", "--out", "demo")
+    assert "Playing on without the model" in shown.err
+    assert shown.err.strip().endswith(str(tmp_path / "demo" / "report.html"))
+    scores = load_run("demo").standings.set_index("player")["mean_score"]
+    assert scores["ppo"] > scores["always_cooperate"]
+    assert ipd_env.play(ipd_env.make(), "sb3:demo/ppo.zip", "grim").rounds == 100

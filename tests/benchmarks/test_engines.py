@@ -1,0 +1,99 @@
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ipd_baselines import Strategy
+from ipd_benchmarks import tournament
+from ipd_benchmarks._engines.batch import BatchTask
+from ipd_benchmarks._engines.plain import PlainTask
+from ipd_benchmarks._engines.tables import TableTask
+from tests.strategies import dilemma_options, rps_options, seeds
+
+atoms = st.sampled_from(
+    [
+        "move.isFirst",
+        "move.number > 3",
+        "move.remaining <= 2",
+        'opponent.lastMove is "C"',
+        'me.lastMove is "D"',
+        'opponent.moveAgo(3) is "D"',
+        "history.opponentCooperateRate >= 0.5",
+        "history.opponentDefectCount(4) > 1",
+        "me.score < opponent.score",
+        "random(0.3)",
+        "random(history.opponentCooperateRate(2))",
+        'opponent.name is "0"',
+        "mood > 0",
+    ]
+)
+conditions = st.recursive(
+    atoms,
+    lambda inner: st.builds("({} {} {})".format, inner, st.sampled_from(["and", "or", "and not"]), inner),
+    max_leaves=3,
+)
+blocks = st.recursive(
+    st.sampled_from(["cooperate", "defect", "play opponent.lastMove", "mood = (mood + 1) % 3\ndefect"]),
+    lambda inner: st.builds("if {} then {} else {} end".format, conditions, inner, inner),
+    max_leaves=5,
+)
+programs = blocks.map("var mood = 0\n{}".format)
+library = st.sampled_from(["random", "extort_2", "contrite_tit_for_tat", "gradual", "soft_majority", "feld"])
+
+
+def assert_engines_agree(players, game, **keywords):
+    plain, *others = (
+        tournament(players, game, engine=name, **keywords) for name in ("plain", "numpy", "numba")
+    )
+    for other in others:
+        pd.testing.assert_frame_equal(other.matches, plain.matches, check_exact=True)
+        pd.testing.assert_frame_equal(other.rounds, plain.rounds)
+
+
+@given(st.lists(programs, min_size=1, max_size=2), library, dilemma_options, seeds)
+def test_all_engines_play_the_same_dilemmas(texts, built_in, options, seed):
+    players = {"built in": built_in, **{str(number): Strategy(text) for number, text in enumerate(texts)}}
+    assert_engines_agree(players, "ipd", repetitions=4, seed=seed, self_play=True, **options)
+
+
+@settings(max_examples=15)
+@given(rps_options, seeds)
+def test_all_engines_play_the_same_throws(options, seed):
+    players = ["random", "constant", "biased(rock=1, paper=0, scissors=5)", "cycling", "frequency", "markov"]
+    assert_engines_agree(players, "rps", repetitions=4, seed=seed, **options)
+
+
+def test_all_engines_play_the_same_boards():
+    assert_engines_agree(
+        ["random", "minimax(error_rate=0.3)", "first_free_cell"], "tictactoe", repetitions=30
+    )
+
+
+def test_matches_of_many_lengths_fill_several_blocks_of_lanes():
+    assert_engines_agree(["joss", "random", "grim"], "ipd", repetitions=150, noise=0.1, stop_probability=0.1)
+
+
+def test_talkers_are_heard_whatever_the_engine():
+    results = tournament(
+        ["always_cheater", "grim"], chat_turns=1, chat_every_round=True, rounds=3, repetitions=20
+    )
+    assert results.messages["match"].nunique() == 20
+
+
+@pytest.mark.parametrize(
+    ("player", "game", "engine"),
+    [
+        ("joss", "ipd", TableTask),
+        (Strategy("if me.score / move.number > 2 then cooperate else defect end"), "ipd", BatchTask),
+        ("agent:tictactoe", "tictactoe", BatchTask),
+        (lambda view: 0, "ipd", PlainTask),
+    ],
+)
+def test_the_fastest_engine_is_picked(monkeypatch, player, game, engine):
+    used = set()
+    for task in (TableTask, BatchTask, PlainTask):
+        monkeypatch.setattr(
+            task, "__call__", lambda self, call=task.__call__: used.add(type(self)) or call(self)
+        )
+    tournament([player, "random"], game, repetitions=30)
+    assert used == {engine}

@@ -1,0 +1,41 @@
+"""Hypothesis strategies for game options."""
+
+from hypothesis import strategies as st
+
+seeds = st.integers(0, 2**32)
+payoff = st.one_of(st.integers(-9, 9), st.sampled_from([0.1, 0.2, 0.3, 1 / 3, 2.5, 0.30000000000000004]))
+lengths = st.one_of(
+    st.fixed_dictionaries({"rounds": st.integers(1, 12)}),
+    st.fixed_dictionaries({"rounds": st.tuples(st.integers(1, 5), st.integers(5, 12))}),
+    st.fixed_dictionaries(
+        {"stop_probability": st.sampled_from([0.2, 0.5, 1.0])}, optional={"rounds": st.integers(1, 8)}
+    ),
+)
+_repeated = {
+    "hide_horizon": st.booleans(),
+    "objective": st.sampled_from(["score", "win"]),
+    "memory": st.integers(0, 5),
+}
+_dilemma = {
+    "payoffs": st.one_of(
+        st.sampled_from(["axelrod", "prison", "coins"]), st.fixed_dictionaries(dict.fromkeys("RSTP", payoff))
+    ),
+    "lower_is_better": st.booleans(),
+    "noise": st.sampled_from([0, 0.1, 0.5, 1]),
+    "noise_kind": st.sampled_from(["flip", "slip"]),
+    "tie_penalty": st.sampled_from([0, 0.1, 50]),
+    "reward_twist": st.sampled_from([0, 0.2, 3, 30]),
+}
+
+
+def _with_length(options):
+    return st.builds(dict.__or__, lengths, st.fixed_dictionaries(options))
+
+
+dilemma_options = _with_length(_repeated | _dilemma)
+rps_options = _with_length(_repeated)
+games = st.one_of(
+    st.tuples(st.just("ipd"), dilemma_options),
+    st.tuples(st.just("rps"), rps_options),
+    st.tuples(st.just("tictactoe"), st.fixed_dictionaries({"objective": _repeated["objective"]})),
+)
