@@ -27,6 +27,8 @@ from ipd_baselines._language.tree import (
     expressions,
     parts,
     statements,
+    trackers,
+    updates,
 )
 from ipd_baselines._language.vocabulary import FUNCTIONS, Name
 from ipd_baselines._parameters import checked_number
@@ -77,7 +79,7 @@ class _ProgramChecker(ExpressionChecker):
             if not self.parameters:
                 raise InputError(f"this strategy has no parameters, but was given {brief(name)}")
             raise unknown_name("parameter", name, self.parameters)
-        facts = {part.name for part in all_parts(body) if isinstance(part, Fact)}
+        facts = {part.name for part in all_parts(body + updates(trackers(body))) if isinstance(part, Fact)}
         return Program(self.parameters, self.variables, body, tuple(sorted(facts)))
 
     def _declare(self, keyword: Token, token: Token, node: ParseTree, *bounds: ParseTree | None) -> None:

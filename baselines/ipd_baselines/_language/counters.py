@@ -17,6 +17,7 @@ from ipd_baselines._language.tree import (
 )
 
 _LARGEST = 2**20  # far below where floats stop counting exactly
+_SATURATING = (*COMPARISONS, "min")
 
 
 class Counter(NamedTuple):
@@ -32,7 +33,7 @@ class Counter(NamedTuple):
 
 
 def find_counters(machine: Machine) -> dict[str, Counter]:
-    """The numbers that are only added to, compared with a constant, or divided for a remainder."""
+    """The numbers that are only added to, compared with or capped by a constant, or divided for a remainder."""
     counters = {name: Counter(0, 1) for name, value in machine.initial.items() if isinstance(value, float)}
     for statement in statements(machine.decide + machine.track):
         if _counts_up(statement):
@@ -65,14 +66,17 @@ def _allow_for(counter: Counter, reader: Apply | None) -> Counter | None:
     match reader:
         case Apply("%", (_, Constant(divisor))) if divisor and _is_small_whole(divisor):
             return counter._replace(period=math.lcm(counter.period, int(divisor)))
-        case Apply(operator, (_, Constant(bound)) | (Constant(bound), _)) if operator in COMPARISONS:
-            if abs(bound) < _LARGEST:
-                # "x >= 2" and "x < 2" are settled at 2, the other comparisons at 3.
-                is_bound_first = isinstance(reader.operands[0], Constant)
-                settled_at_bound = operator in (("<=", ">") if is_bound_first else (">=", "<"))
-                ceiling = math.ceil(bound) if settled_at_bound else math.floor(bound) + 1
-                return counter._replace(ceiling=max(counter.ceiling, ceiling))
+        case Apply(operator, (_, Constant(bound))) if operator in _SATURATING and abs(bound) < _LARGEST:
+            return _raised(counter, bound, settled_at_bound=operator in (">=", "<", "min"))
+        case Apply(operator, (Constant(bound), _)) if operator in _SATURATING and abs(bound) < _LARGEST:
+            return _raised(counter, bound, settled_at_bound=operator in ("<=", ">", "min"))
     return None
+
+
+def _raised(counter: Counter, bound: float, *, settled_at_bound: bool) -> Counter:
+    """`x >= 2` never changes once x is 2, and `x > 2` once it is 3."""
+    ceiling = math.ceil(bound) if settled_at_bound else math.floor(bound) + 1
+    return counter._replace(ceiling=max(counter.ceiling, ceiling))
 
 
 def _is_small_whole(value: float) -> bool:

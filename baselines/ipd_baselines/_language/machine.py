@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ipd_baselines._language.folding import fold_block
-from ipd_baselines._language.tree import Apply, Block, Program, Tracker, all_parts
+from ipd_baselines._language.tree import Apply, Block, Program, all_parts, trackers, updates
 
 
 class Machine(NamedTuple):
@@ -17,11 +17,11 @@ class Machine(NamedTuple):
 
 def fit(program: Program, facts: Mapping[str, Any]) -> Machine:
     decide = fold_block(program.body, facts)
-    trackers = {part.name: part for part in all_parts(decide) if isinstance(part, Tracker)}
+    kept = trackers(decide)
     return Machine(
-        initial=program.variables | {name: tracker.initial for name, tracker in trackers.items()},
-        dtypes={name: tracker.dtype for name, tracker in trackers.items()},
+        initial=program.variables | {tracker.name: tracker.initial for tracker in kept},
+        dtypes={tracker.name: tracker.dtype for tracker in kept},
         decide=decide,
-        track=fold_block(tuple(step for tracker in trackers.values() for step in tracker.update), facts),
+        track=fold_block(updates(kept), facts),
         is_random=any(isinstance(part, Apply) and part.operator == "random" for part in all_parts(decide)),
     )

@@ -99,3 +99,11 @@ def all_parts(block: Block) -> Iterator[Expression]:
     for statement in statements(block):
         for expression in expressions(statement):
             yield from parts(expression)
+
+
+def trackers(block: Block) -> list[Tracker]:
+    return list({part.name: part for part in all_parts(block) if isinstance(part, Tracker)}.values())
+
+
+def updates(kept: list[Tracker]) -> Block:
+    return tuple(statement for tracker in kept for statement in tracker.update)
