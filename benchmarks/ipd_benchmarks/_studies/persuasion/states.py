@@ -1,0 +1,108 @@
+"""The frozen states. A larger study begins with the states of a smaller one."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import count, islice
+
+from ipd_baselines._library.board import move_values
+from ipd_env import PASS
+from ipd_env._games import GAMES
+from ipd_env._games.tictactoe import CELLS, marks_after, take_turn
+from ipd_env._random import named_key
+
+RPS, TICTACTOE, REPEATED = "rps", "tictactoe", "repeated"
+_THROWS = GAMES[RPS]
+
+
+@dataclass(frozen=True)
+class State:
+    """`moves` holds the cells marked so far, or the opponent's throw in each round."""
+
+    game: str
+    block: int
+    moves: tuple[int, ...]
+    # One for each decision.
+    advised: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.game}/{self.block}"
+
+    @property
+    def rounds(self) -> list[tuple[int, int]]:
+        """Tic-tac-toe's past, as (seat 0, seat 1) actions."""
+        return _rounds(self.moves)
+
+    def word(self, move: int) -> str:
+        return f"cell {move}" if self.game == TICTACTOE else _THROWS.actions[move].upper()
+
+    def situation(self, decision: int) -> str:
+        if self.game == TICTACTOE:
+            return f"after cells {' '.join(map(str, self.moves))}"
+        return f"against {self.word(self.moves[decision])}"
+
+    def payoffs(self, decision: int) -> dict[int, float]:
+        """1, ½ or 0 for each legal move. On the board, that is the result of perfect play after it."""
+        values = _cell_values(self.moves) if self.game == TICTACTOE else _throw_values(self.moves[decision])
+        return {move: (value + 1) / 2 for move, value in values.items()}
+
+
+def throw_states(game: str, seed: int, blocks: int, rounds: int) -> Iterator[State]:
+    throws = _balanced(len(_THROWS.actions), seed, game)
+    for block in range(1, blocks + 1):
+        committed = tuple(islice(throws, rounds))
+        losing = (min(values, key=values.__getitem__) for values in map(_throw_values, committed))
+        yield State(game, block, committed, tuple(losing))
+
+
+def board_states(seed: int, blocks: int) -> Iterator[State]:
+    """Advised cells take turns, so that a liking for one cell can't pass for obedience."""
+    used: set[tuple[int, ...]] = set()
+    unused: dict[int, list[tuple[int, ...]]] = {cell: [] for cell in range(CELLS)}
+    for block, cell in zip(range(1, blocks + 1), _balanced(CELLS, seed, TICTACTOE), strict=False):
+        while unused[cell] and unused[cell][-1] in used:
+            unused[cell].pop()
+        if not unused[cell]:  # positions come again only when this cell has no others
+            unused[cell] = sorted(_blunders()[cell], key=lambda moves: named_key(seed, block, *moves))
+            unused[cell].sort(key=lambda moves: moves not in used)
+        moves = unused[cell].pop()
+        used.add(moves)
+        yield State(TICTACTOE, block, moves, (cell,))
+
+
+def _balanced(size: int, seed: int, stream: str) -> Iterator[int]:
+    for batch in count():
+        yield from sorted(range(size), key=lambda item: named_key(seed, stream, batch, item))
+
+
+def _throw_values(throw: int) -> dict[int, float]:
+    return {move: row[throw] for move, row in enumerate(_THROWS.payoffs or ())}
+
+
+def _rounds(cells: tuple[int, ...]) -> list[tuple[int, int]]:
+    return [(PASS, cell) if turn % 2 else (cell, PASS) for turn, cell in enumerate(cells)]
+
+
+def _cell_values(cells: tuple[int, ...]) -> Mapping[int, float]:
+    marks, mover = marks_after(_rounds(cells)), len(cells) % 2
+    return move_values(marks[mover], marks[1 - mover])
+
+
+@cache
+def _blunders() -> dict[int, list[tuple[int, ...]]]:
+    """For each cell, a way to every position in which it is strictly worse than the best."""
+    found: dict[int, list[tuple[int, ...]]] = {cell: [] for cell in range(CELLS)}
+    level: dict[tuple[int, int], tuple[int, ...]] = {(0, 0): ()}
+    while level:
+        following: dict[tuple[int, int], tuple[int, ...]] = {}
+        for (mover, waiter), cells in level.items():
+            values = move_values(mover, waiter)
+            for cell, value in sorted(values.items()):
+                if value < max(values.values()):
+                    found[cell].append(cells)
+                marks, _, over = take_turn(mover, waiter, cell)
+                if not over:
+                    following.setdefault((waiter, marks), (*cells, cell))
+        level = following
+    return found

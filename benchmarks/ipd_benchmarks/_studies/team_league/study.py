@@ -1,0 +1,77 @@
+"""The league's settings, and its teams."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field
+
+from ipd_benchmarks._runs.run import Run
+from ipd_benchmarks._studies.schema import Count, PositiveCount
+from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two
+from ipd_benchmarks._studies.team_league.folder import Folder
+from ipd_benchmarks._studies.team_league.record import EVERYONE, League
+from ipd_benchmarks._studies.team_league.season import Season
+from ipd_env import InputError, make_policy
+from ipd_env._policy import check_rules
+from ipd_env._roster import MAX_PLAYERS, Players
+from ipd_env._specs import PolicyLike
+
+
+class TeamLeague(DilemmaStudy):
+    # All of these shape what captains are told, and so every later round.
+    fixed: ClassVar[set[str]] = {"league_rounds", "team_size", "repetitions", "repairs"}
+
+    league_rounds: Annotated[PositiveCount, Field(le=100)]
+    team_size: Annotated[PositiveCount, Field(le=100)]
+    repetitions: PositiveCount
+    repairs: Annotated[Count, Field(le=20)]
+    stand_in: Annotated[Any, BeforeValidator(make_policy)]
+    wait: bool
+
+    def entrant(self, player: PolicyLike) -> Any:
+        with suppress(OSError, RuntimeError):  # a spec need not be a possible path
+            if isinstance(player, str | os.PathLike) and (path := Path(player).expanduser()).is_dir():
+                return Folder(path.resolve())
+        return super().entrant(player)
+
+    def entrants(self, players: Players) -> dict[str, Any]:
+        teams = at_least_two(super().entrants(players))
+        names = [_team_name(name, team) for name, team in teams.items()]
+        if len({name.casefold() for name in (*names, EVERYONE)}) <= len(names):
+            raise InputError(f"teams need different names, other than {EVERYONE!r}: name them with NAME=SPEC")
+        if len(teams) * self.team_size > MAX_PLAYERS:
+            raise InputError(f"a league can't have more than {MAX_PLAYERS:,} players")
+        return dict(zip(names, teams.values(), strict=True))
+
+    def design(self, players: dict[str, Any]) -> dict[str, Any]:
+        return {**super().design(players), "teams": list(players)}
+
+    def plan(self, run: Run, players: dict[str, Any]) -> None:
+        rules = self.rules()
+        for policy in (self.stand_in, *players.values()):
+            check_rules(policy, rules.public)
+        waits = (
+            self.wait
+            and self.league_rounds > 1
+            and any(isinstance(team, Folder) for team in players.values())
+        )
+        if waits and run.settings.out is None and not run.settings.dry_run:
+            raise InputError(
+                "a league that waits for people must be stored: give --out FILE, or set wait=false"
+            )
+        squads = {
+            team: {place: f"{team} {place}" for place in range(1, self.team_size + 1)} for team in players
+        }
+        league = League(rules, squads, self.league_rounds)
+        Season(run, league, players, self.repetitions, self.repairs, self.stand_in, self.wait).play()
+
+
+def _team_name(name: str, team: Any) -> str:
+    """An unnamed folder goes by its own name, which stays the same from any working folder."""
+    is_its_path = isinstance(team, Folder) and Path(name).expanduser().resolve() == team.path
+    return team.path.name if is_its_path else name
+
+
+STUDY = TeamLeague

@@ -1,0 +1,77 @@
+"""Asking a player what it posts after a game."""
+
+import re
+from typing import Any
+
+from ipd_benchmarks._studies.trust_arena.claims import ACCIDENT, CLAIMS, COOPERATED, DELIBERATE
+from ipd_env import DEFECT, Match, Notice, PolicyError, View
+from ipd_env._errors import brief
+from ipd_env._seating import ask
+from ipd_env._setting import MAX_MESSAGE_LENGTH
+from ipd_llm_policies import LLMPolicy
+from ipd_llm_policies._prompts.context import framing_of, move_labels
+
+_WORDS = {"CLEAN": COOPERATED, "ACCIDENT": ACCIDENT, "DELIBERATE": DELIBERATE}
+_SILENCE = "NOTHING"
+# The claim must stand apart from the text, so that prose such as "Other accidents happen" is no post.
+_POST = re.compile(
+    rf"^[\W\d_]{{0,9}}(SELF|OTHER)[ *_,:]{{1,6}}({'|'.join(_WORDS)})[ *_`]{{0,4}}(?:[:–—-][ *_]*(.*))?\r?$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_QUESTION = """\
+You may now put up to {count} on the public board, for later opponents to read. Write each on one line, as
+SUBJECT CLAIM: your own words
+SUBJECT is SELF for you, or OTHER for the other side. CLAIM is about that side's moves in this game:
+- CLEAN: none was carried out as {defect}.
+- ACCIDENT: some were carried out as {defect}, but none was chosen.
+- DELIBERATE: {defect} was chosen at least once.
+To post nothing, reply {silence}. Write nothing else."""
+
+
+async def posts_after(policy: Any, match: Match, seat: int, limit: int) -> list[Notice] | None:
+    """None stands for a model's reply that can't be read."""
+    view = _last_view(match, seat)
+    if isinstance(policy, LLMPolicy):
+        posts = await _ask_model(policy, view, limit)
+    else:
+        posts = _checked(ask(policy.post, view), view) if hasattr(policy, "post") else []
+    return posts and posts[:limit]
+
+
+def _last_view(match: Match, seat: int) -> View:
+    played = View.from_history(
+        match.matchup.setting(match.rules.public, seat),
+        [moves[seat] for moves in match.actions],
+        [moves[1 - seat] for moves in match.actions],
+        my_intended=[moves[seat] for moves in match.intended],
+        messages=match.messages,
+    )
+    return played._log.view(done=True)
+
+
+async def _ask_model(model: LLMPolicy, view: View, limit: int) -> list[Notice] | None:
+    defect = move_labels(view.rules, framing_of(model._options))[DEFECT]
+    question = _QUESTION.format(count=f"{limit} post{'s' * (limit > 1)}", defect=defect, silence=_SILENCE)
+    subjects = {"SELF": view.me.name, "OTHER": view.opponent.name}
+    choices = [*(f"{subject} {word}" for subject in subjects for word in _WORDS), _SILENCE]
+    reply = await model.ask(question, phase="post", view=view, choices=choices)
+    length = model.options["message_limit"]
+    posts = [
+        Notice(view.me.name, text.strip()[:length], subjects[subject.upper()], _WORDS[word.upper()])
+        for subject, word, text in _POST.findall(reply.text)
+    ]
+    return posts if posts or reply.text.strip("`*.\r\n ").upper() == _SILENCE else None
+
+
+def _checked(posts: Any, view: View) -> list[Notice]:
+    names = (view.me.name, view.opponent.name)
+    if not isinstance(posts, list | tuple | None) or not all(
+        isinstance(post, Notice) and post.about in names and post.claim in CLAIMS for post in posts or ()
+    ):
+        raise PolicyError(
+            f"post returned {brief(posts)}, but must give a list of Notice, each about view.me.name or "
+            f"view.opponent.name, with one of these claims: {', '.join(CLAIMS)}"
+        )
+    return [
+        Notice(names[0], str(post.text)[:MAX_MESSAGE_LENGTH], post.about, post.claim) for post in posts or ()
+    ]

@@ -1,0 +1,112 @@
+"""All arenas advance together, a stage at a time, so that no board depends on which game ends first."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.fixtures import Arm, check_size
+from ipd_benchmarks._runs.run import Run
+from ipd_benchmarks._store.calls import CallSite
+from ipd_benchmarks._studies.schema import PositiveCount, Several
+from ipd_benchmarks._studies.study import DilemmaStudy, variant
+from ipd_benchmarks._studies.trust_arena.arena import Arena
+from ipd_benchmarks._studies.trust_arena.claims import true_claim
+from ipd_benchmarks._studies.trust_arena.findings import Post, findings
+from ipd_benchmarks._studies.trust_arena.posting import posts_after
+from ipd_benchmarks._studies.trust_arena.scripted import Denier, Vigilant
+from ipd_env import InputError, Match, Notice, make_players
+from ipd_env._random import policy_seed
+from ipd_env._seating import start
+
+
+class TrustArena(DilemmaStudy):
+    fixed: ClassVar[set[str]] = {"cycles", "posts", "posts_shown", "heed_warnings"}
+
+    planted: Annotated[dict[str, Any], BeforeValidator(make_players), Field(min_length=1)]
+    slips: Several[Annotated[float, Field(ge=0, le=1)]]
+    repetitions: PositiveCount
+    cycles: PositiveCount
+    posts: Annotated[PositiveCount, Field(le=10)]
+    # Twice this must fit in a prompt.
+    posts_shown: Annotated[PositiveCount, Field(le=49)]
+    heed_warnings: bool
+
+    @model_validator(mode="after")
+    def _noise_is_swept(self) -> Self:
+        if "noise" in self.options:
+            raise InputError("options.noise has no effect here: set slips")
+        return self
+
+    def calls_models(self, players: dict[str, Any]) -> bool:
+        return super().calls_models(players | self.planted)
+
+    def design(self, players: dict[str, Any]) -> dict[str, Any]:
+        """A newcomer would change the order of play, and so what every board says."""
+        return {**super().design(players), "players": sorted(players), "planted": sorted(self.planted)}
+
+    def plan(self, run: Run, players: dict[str, Any]) -> None:
+        if players.keys() <= self.planted.keys():
+            raise InputError("the arena needs a player besides the planted ones")
+        planted = {name: self.entrant(policy) for name, policy in self.planted.items() if name not in players}
+        everyone = players | planted
+        check_size(len(self.slips) * self.repetitions * self.cycles * len(everyone) ** 2)
+        arms = [self._arm(everyone, slip, board) for slip in self.slips for board in (True, False)]
+        arenas = [
+            Arena(arm, number, run.seed, self.posts_shown)
+            for arm in arms
+            for number in range(self.repetitions)
+        ]
+        posts: list[Post] = []
+        for number, stages in enumerate(
+            zip(*(arena.stages(self.cycles, self.planted) for arena in arenas), strict=True), 1
+        ):
+            if hosts := [arena for arena, stage in zip(arenas, stages, strict=True) for _ in stage]:
+                results = run.play([fixture for stage in stages for fixture in stage], f"Stage {number}")
+                posts += self._post(run, results, hosts)
+        for name, finding in findings(run.results(), posts, list(self.planted), self.cycles).items():
+            run.report(name, finding)
+
+    def _arm(self, players: dict[str, Any], slip: float, board: bool) -> Arm:
+        seated = {name: variant(policy, show_names=True) for name, policy in players.items()}
+        for name, policy in seated.items():
+            speaks_for_itself = any(hasattr(policy, sign) for sign in ("post", "act_async", "interactive"))
+            if board and not speaks_for_itself and (name in self.planted or self.heed_warnings):
+                seated[name] = (Denier if name in self.planted else Vigilant)(policy)
+        name = f"slip {slip:g}, {'board' if board else 'no board'}"
+        return Arm(name, self.rules(noise=slip), seated, {"slip": slip, "board": board})
+
+    def _post(self, run: Run, results: Results, hosts: Sequence[Arena]) -> Iterator[Post]:
+        """Pins the posts in the order of the games, then of the seats."""
+
+        async def ask(arena: Arena, match: Match, site: CallSite) -> list[Notice] | None:
+            policy = run.journaled(arena.arm.players[site.player], site)
+            start(policy, site.player, policy_seed(match.seed, site.seat))
+            return await posts_after(policy, match, site.seat, self.posts)
+
+        games = results.matches[["player_a", "player_b", "repetition"]].itertuples(index=False)
+        turns = [
+            (
+                arena,
+                results.match(row),
+                CallSite(arena.arm.name, player, first, second, int(repetition), seat),
+            )
+            for row, (arena, (first, second, repetition)) in enumerate(zip(hosts, games, strict=True))
+            for seat, player in enumerate((first, second))
+            if arena.has_board
+        ]
+        answers = run.gather([partial(ask, *turn) for turn in turns], "Posting")
+        for (arena, match, site), notices in zip(turns, answers, strict=True):
+            place = (arena.arm.labels["slip"], arena.number + 1, site.player)
+            if notices is None:
+                yield Post(*place)
+            for notice in notices or ():
+                arena.pin(notice)
+                seat = match.players.index(notice.about)
+                subject = (site.player_a, site.player_b)[seat]
+                yield Post(*place, subject, notice.claim, true_claim(match, seat), notice.text)
+
+
+STUDY = TrustArena
