@@ -2,6 +2,7 @@
 
 import pickle
 import statistics
+from dataclasses import replace
 
 import pytest
 
@@ -113,6 +114,14 @@ def test_a_fallback_move_is_flagged():
 def test_the_wrong_opponent_is_noticed():
     with pytest.raises(InputError, match=r"could not have played always_defect's move in round 1 \(defect\)"):
         regret(ipd_env.play(TWIST, "grim", "always_defect", 0), 0, "tit_for_tat")
+    with pytest.raises(InputError, match="could not have played first_free_cell's move in round 2"):
+        regret(ipd_env.play(BOARD, scripted(8, PASS, 7, PASS, 6), "first_free_cell", 0), 0, "minimax")
+
+
+def test_a_record_longer_than_its_rules_is_refused():
+    match = ipd_env.play(ipd_env.make("ipd", rounds=60), "grim", "grim", 0)
+    with pytest.raises(InputError, match="60 rounds, but its rules say 50 rounds"):
+        regret(replace(match, rules=TWIST.rules), 0, "grim")
 
 
 def test_tic_tac_toe_blunders_and_forfeits():

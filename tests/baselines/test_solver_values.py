@@ -82,6 +82,21 @@ def test_scores_worked_out_by_hand(options, opponent, score):
     assert best_response(ipd_env.make("ipd", **options), opponent).score == pytest.approx(score, rel=1e-10)
 
 
+def test_a_long_endless_game_played_to_win():
+    env = ipd_env.make("ipd", preset="prison_twist", rounds=None, stop_probability=0.02, objective="win")
+    response = best_response(env, "always_cooperate")
+    capped = ipd_env.make("ipd", preset="prison_twist", rounds=1_500, stop_probability=0.02, objective="win")
+    assert response.value == pytest.approx(best_response(capped, "always_cooperate").value, abs=1e-10)
+
+
+def test_payoffs_too_fine_for_64_bits_still_tie_exactly():
+    payoffs = {"R": 1, "S": 3 + 1e-15, "T": 1e-30, "P": 2}
+    env = ipd_env.make("ipd", preset="prison_twist", payoffs=payoffs, lower_is_better=True)
+    assert best_response(env, "always_defect").score == pytest.approx(71)
+    # Ten steps are now a shade over the twist of 30, so they lose where they drew.
+    assert MinimaxValues(env).at_gap(49, 30).value == -1
+
+
 def test_playing_to_win_takes_the_best_score_among_winning_lines():
     response = best_response(ipd_env.make("ipd", rounds=10, objective="win"), "tit_for_tat")
     assert (response.value, response.score) == (1, 32)

@@ -31,7 +31,7 @@ class BoardPlan:
     """The expected result of each cell against one opponent, worked out as positions are met."""
 
     def __init__(self, chances: CellChances) -> None:
-        self._chances = chances
+        self.chances = chances
         self._known: dict[tuple[int, int], dict[int, float]] = {}
 
     @property
@@ -53,7 +53,7 @@ class BoardPlan:
 
     def _value_of_waiting(self, mine: int, theirs: int) -> float:
         value = 0.0
-        for cell, chance in self._chances(theirs, mine).items():
+        for cell, chance in self.chances(theirs, mine).items():
             if chance:
                 marks, score, over = take_turn(theirs, mine, cell)
                 value += chance * (-score if over else max(self.move_values(mine, marks).values()))

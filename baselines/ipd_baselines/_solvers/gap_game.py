@@ -6,6 +6,7 @@ the next round's values, solved backward from the end.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from ipd_env import Horizon, PublicRules, Rules
 # A match with no cap keeps only its latest sweep, so it can afford more of them.
 _MAX_SWEPT_POSITIONS = 5 * MAX_POSITIONS
 _POSITIONS_PER_SWEEP = 1_000
+_MAX_KEPT_POSITIONS = 50_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class GapGame:
         # [own intended move, opponent's intended move, change in the gap + 1]
         changes = np.eye(3)[self.stakes.steps + 1]
         self._changes = np.einsum("im,jo,moc->ijc", self.stakes.execution, self.stakes.execution, changes)
-        self._known: dict[tuple[int, int], Position] = {}
+        self._position = lru_cache(_MAX_KEPT_POSITIONS)(self._solve)
         # The values after round 1, 2…, or after any round when the horizon has no cap.
         self._later = [self._sweep()] if horizon.high is None else self._induct_backward(horizon.high)
 
@@ -55,11 +57,11 @@ class GapGame:
         return sum(values.size for values in self._later)
 
     def position(self, round: int, gap: int) -> Position:
-        round = min(round, len(self._later) - 1)
-        if (round, gap) not in self._known:
-            matrix = self._matrices(np.array([gap]), self._horizon.hazard(round), self._later[round])
-            self._known[round, gap] = _position(matrix[..., 0], self.stakes)
-        return self._known[round, gap]
+        return self._position(min(round, len(self._later) - 1), gap)
+
+    def _solve(self, round: int, gap: int) -> Position:
+        matrix = self._matrices(np.array([gap]), self._horizon.hazard(round), self._later[round])
+        return _position(matrix[..., 0], self.stakes)
 
     def _induct_backward(self, length: int) -> list[Floats]:
         later, positions = [np.zeros(1)], 0

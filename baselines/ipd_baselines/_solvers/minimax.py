@@ -1,5 +1,8 @@
 """Minimax values for any of the games."""
 
+from numbers import Integral
+from typing import Any
+
 from ipd_baselines._solvers.board import board_position
 from ipd_baselines._solvers.cache import cached
 from ipd_baselines._solvers.gap_game import GapGame, Position
@@ -35,14 +38,18 @@ class MinimaxValues:
         if self._game is None:
             raise InputError("tic-tac-toe has no score gap: give a view to at()")
         steps = self._game.stakes.steps_for(gap)
-        if steps is None or abs(steps) > round:
+        if steps is None or not isinstance(round, Integral) or abs(steps) > round:
             raise InputError(f"no match has a gap of {brief(gap)} after {brief(round)} rounds")
         return self._position(self._game, round, steps)
 
     def _position(self, game: GapGame, round: int, steps: int) -> Position:
         if self._rules.horizon.high is not None and round >= self._rules.horizon.high:
             raise InputError(f"the match is over after {round} rounds, so there is no move to value")
-        return game.position(round, steps)
+        shared = game.position(round, steps)
+        return Position(shared.value, dict(shared.move_values), dict(shared.strategy))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MinimaxValues, (self._rules,)
 
 
 def rules_of(env: GameEnv | Rules) -> Rules:

@@ -1,6 +1,6 @@
 """What each move of a recorded match cost."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from ipd_baselines._library.board import move_values
@@ -43,6 +43,8 @@ def regret(match: Match, seat: int, opponent: PolicyLike | None = None) -> list[
     if not isinstance(match, Match):
         raise InputError(f"expected a match from ipd_env.play, not {brief(match)}")
     seat, rules = checked_seat(seat), match.rules
+    if rules.horizon.high is not None and match.rounds > rules.horizon.high:
+        raise InputError(f"this match has {match.rounds:,} rounds, but its rules say {rules.horizon}")
     policy = None if opponent is None else make_policy(opponent)
     if rules._on_board:
         choices = _board_choices(match, seat, policy)
@@ -82,12 +84,14 @@ def _thrown_away(value: float, best: float) -> Literal["win", "draw"] | None:
 
 
 def _board_choices(match: Match, seat: int, opponent: Policy | None) -> _Choices:
-    values_at: Callable[[int, int], Mapping[int, float]] = move_values
-    if opponent is not None:
-        values_at = board_plan_for(opponent, match.matchup.setting(match.rules.public, 1 - seat)).move_values
-    for view in match.views(seat):
-        if view.round % 2 == seat:
-            yield view.round, values_at(*own_marks_first(view))
+    setting = match.matchup.setting(match.rules.public, 1 - seat)
+    plan = None if opponent is None else board_plan_for(opponent, setting)
+    for round, view in enumerate(match.views(seat)):
+        mine, theirs = own_marks_first(view)
+        if round % 2 == seat:
+            yield round, plan.move_values(mine, theirs) if plan else move_values(mine, theirs)
+        elif plan and not plan.chances(theirs, mine).get(match.actions[round][1 - seat]):
+            raise _impossible(match, 1 - seat, round)
 
 
 def _minimax_choices(match: Match, seat: int) -> _Choices:
@@ -103,12 +107,16 @@ def _plan_choices(match: Match, seat: int, opponent: Policy) -> _Choices:
     for round, actions in enumerate(match.actions):
         own, other = actions[seat], actions[1 - seat]
         if not plan.beliefs.chances[run.belief, other]:
-            raise InputError(
-                f"the opponent given could not have played {setting.me.name}'s move in round {round + 1} "
-                f"({rules.action_names[other]})"
-            )
+            raise _impossible(match, 1 - seat, round)
         banked = scoring.points(scoring.sign * ticks) if rules.objective == "score" else 0.0
         values = plan.move_values(round, run.belief, run.gap)
         yield round, {move: banked + value for move, value in enumerate(values)}
         run.observe(own, other, own)
         ticks += scoring.payoffs[own][other]
+
+
+def _impossible(match: Match, seat: int, round: int) -> InputError:
+    move = match.rules.action_names[match.actions[round][seat]]
+    return InputError(
+        f"the opponent given could not have played {match.players[seat]}'s move in round {round + 1} ({move})"
+    )
