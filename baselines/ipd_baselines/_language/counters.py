@@ -33,7 +33,7 @@ class Counter(NamedTuple):
 
 
 def find_counters(machine: Machine) -> dict[str, Counter]:
-    """The numbers that are only added to, compared with or capped by a constant, or divided for a remainder."""
+    """The numbers that are only added to, compared with or capped by a constant, or used with `%`."""
     counters = {name: Counter(0, 1) for name, value in machine.initial.items() if isinstance(value, float)}
     for statement in statements(machine.decide + machine.track):
         if _counts_up(statement):

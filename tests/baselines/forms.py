@@ -1,0 +1,55 @@
+"""Playing the same matches through a policy's plain, batch and table forms."""
+
+import numpy as np
+
+import ipd_env
+from ipd_env._batch.matches import MatchBatch
+from ipd_env._random import named_key
+from ipd_env._table import TableActor, table_of
+
+
+def assert_forms_agree(policy, env, steps=40, size=6):
+    """Each fast form must choose what the plain form chooses, in rows that restart at different times."""
+    setting = ipd_env.Setting(env.rules.public)
+    table = table_of(policy, setting)
+    actors = [policy.batch(setting, size)] if hasattr(policy, "batch") else []
+    actors = [actor for actor in [*actors, table and TableActor(table, size)] if actor]
+    for actor in actors:
+        for seed, rounds in _matches(actor, env.rules, steps, size):
+            policy.reset(seed)
+            own, other, intended = zip(*rounds, strict=True)
+            for round, chosen in enumerate(intended):
+                past = own[:round], other[:round]
+                view = ipd_env.View.from_history(setting, *past, my_intended=intended[:round])
+                assert policy.act(view) == chosen, f"{type(actor).__name__} differs in round {round}"
+    return len(actors)
+
+
+def _matches(actor, rules, steps, size):
+    """(the actor's seed, its rounds) for each match against random legal moves."""
+    batch, generator = MatchBatch(rules, size), np.random.default_rng(0)
+    current, matches, over = {}, [], np.ones(size, bool)
+    for step in range(steps):
+        rows = np.flatnonzero(over)
+        batch.begin(rows, np.array([named_key(step, int(row)) for row in rows], np.uint64))
+        views = batch.views(0)
+        for row in rows:
+            current[row] = []
+            matches.append((int(views.seed[row]), current[row]))
+        mine = np.empty(size, np.int8)
+        for half in (np.arange(0, size, 2), np.arange(1, size, 2)):
+            mine[half] = actor.act(views.take(half))
+        mask = batch.views(1).action_mask
+        _, over = batch.step(np.stack([mine, ((1 + generator.random(mask.shape)) * mask).argmax(axis=1)]))
+        for row in range(size):
+            current[row].append((*batch.executed[:, row].tolist(), int(mine[row])))
+    return matches
+
+
+def view_after(own, other, game="ipd", **options):
+    """The view after moves given as letters, such as "CCD" or "RPS"."""
+    letters = "CD" if game == "ipd" else "RPS"
+    setting = ipd_env.Setting(ipd_env.make(game, **options).rules.public)
+    return ipd_env.View.from_history(
+        setting, *([letters.index(move) for move in each] for each in (own, other))
+    )
