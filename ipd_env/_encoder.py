@@ -20,6 +20,9 @@ FEATURES = ("progress", "last_round_chance", "lead", "lead_sign", "slipped")
 _HALFWAY_ROUNDS = 20
 # The lead feature is one half at this many rounds' worth of the widest payoff gap.
 _HALFWAY_LEAD = 5
+_REMEMBERED_FEATURES = 2**15
+_PACK_FEATURES = struct.Struct(f"={len(FEATURES)}f").pack
+FLOAT32 = np.dtype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,8 @@ class Encoder:
         for own, other in zip(view.my_moves[start:], view.opponent_moves[start:], strict=True):
             window = (layout.one_hot[own][other] + window)[: len(window)]
         slipped = view.round > 0 and view.my_moves[-1] != view.my_intended[-1]
-        return layout.pack(window, layout.clock(view.round), view._moment[2] - view._moment[3], slipped)
+        gap = view._moment[2] - view._moment[3]
+        return np.frombuffer(window + layout.features(view.round, gap, slipped), FLOAT32)
 
 
 def board_features(mine: ScalarOrArray, theirs: ScalarOrArray, my_turn: ScalarOrArray) -> list[Any]:
@@ -68,7 +72,7 @@ def board_features(mine: ScalarOrArray, theirs: ScalarOrArray, my_turn: ScalarOr
 
 
 class Layout:
-    """A repeated game's observation under given rules. The history is kept as ready float32 bytes."""
+    """A repeated game's observation under given rules, as ready float32 bytes: a window, then features."""
 
     def __init__(self, rules: PublicRules, memory: int) -> None:
         self._arguments = (rules, memory)
@@ -78,10 +82,9 @@ class Layout:
         payoffs = [payoff for row in rules._scoring.payoffs for payoff in row]
         self._halfway_lead = _HALFWAY_LEAD * (max(payoffs) - min(payoffs)) or 1
         moves = [row.tobytes() for row in np.eye(len(rules.payoffs), dtype=np.float32)]
-        self.one_hot = [[own + other for other in moves] for own in moves]
-        self.empty_window = bytes(memory * len(self.one_hot[0][0]))
-        self._size = Encoder(rules.game, memory).size
-        self._write = struct.Struct(f"={len(self.empty_window)}s{len(FEATURES)}f").pack_into
+        self.one_hot = [[bytearray(own + other) for other in moves] for own in moves]
+        self.empty_window = bytearray(memory * len(self.one_hot[0][0]))
+        self.features = lru_cache(_REMEMBERED_FEATURES)(self._features)
 
     def clock(self, round: ScalarOrArray) -> tuple[ScalarOrArray, ScalarOrArray]:
         """Progress, and the chance that the coming round is the last, as far as players know."""
@@ -92,16 +95,14 @@ class Layout:
         """My total minus the opponent's, in ticks, as a lead between -1 and 1."""
         return self._sign * gap / (abs(gap) + self._halfway_lead)
 
-    def pack(self, window: bytes, clock: tuple[float, float], gap: int, slipped: bool) -> NDArray[np.float32]:
+    def _features(self, round: int, gap: int, slipped: bool) -> bytes:
         lead = self.squash(gap)
-        observation = np.empty(self._size, np.float32)
-        self._write(observation, 0, window, clock[0], clock[1], lead, (lead > 0) - (lead < 0), slipped)  # type: ignore[arg-type]
-        return observation
+        return _PACK_FEATURES(*self.clock(round), lead, (lead > 0) - (lead < 0), slipped)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return layout_for, self._arguments
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def layout_for(rules: PublicRules, memory: int) -> Layout:
     return Layout(rules, memory)

@@ -30,15 +30,19 @@ class BatchEncoder:
         if views.rules._on_board:
             out[:] = board_features(views._marks[seat], views._marks[1 - seat], views.round % 2 == seat)
             return out.T
-        width = len(self._window)
+        width, round = len(self._window), views.round
+        # With a fixed length all matches are in the same round, and one number is cheaper than an array.
+        shared = int(round[0]) if len(round) and (round == round[0]).all() else None
         if width:
             newest = (views.my_last == self._moves, views.opponent_last == self._moves)
             window = np.concatenate((*newest, self._window[: -2 * len(self._moves), views.rows]))
-            window &= views.round > 0
+            if not shared:
+                window &= round > 0
             self._window[:, views.rows] = window
             out[:width] = window.view(np.uint8)
-        out[width], out[width + 1] = self._layout.clock(views.round)
-        out[width + 2] = self._layout.squash(views._ticks[seat] - views._ticks[1 - seat])
+        out[width], out[width + 1] = self._layout.clock(round if shared is None else shared)
+        gap = views._ticks[seat] - views._ticks[1 - seat]
+        out[width + 2] = self._layout.squash(gap if gap.dtype == object else gap.astype(np.float64))
         np.sign(out[width + 2], out=out[width + 3])
         out[width + 4] = views.my_last != views.my_last_intended
         return out.T

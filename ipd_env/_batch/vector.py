@@ -60,9 +60,12 @@ class VectorGame:
         observations, rewards, over, infos = self._advance(actions)
         if "score" in infos:
             rows = np.flatnonzero(over)
-            infos["final_observation"] = np.zeros(observations.shape, np.float32)
-            infos["final_observation"][rows] = observations[rows]
-            observations[rows] = self._begin_next(rows)
+            if len(rows) == self.num_envs:
+                infos["final_observation"], observations = observations, self._begin_next(rows)
+            else:
+                infos["final_observation"] = np.zeros_like(observations)
+                infos["final_observation"][rows] = observations[rows]
+                observations[rows] = self._begin_next(rows)
         infos["action_mask"] = self._masks()
         return observations, rewards, over, np.zeros(self.num_envs, np.bool_), infos
 

@@ -5,8 +5,9 @@ from operator import index
 from typing import Any
 
 import numpy as np
+from numpy import frombuffer
 
-from ipd_env._encoder import layout_for
+from ipd_env._encoder import FLOAT32, layout_for
 from ipd_env._envs.base import GameEnv, Step
 from ipd_env._random import noise_hits, noise_key
 from ipd_env._rules import Rules
@@ -53,11 +54,11 @@ class RepeatedEnv(GameEnv):
         width = len(layout.empty_window)
         self._window_0 = window_0 = (layout.one_hot[move_0][move_1] + self._window_0)[:width]
         self._window_1 = window_1 = (layout.one_hot[move_1][move_0] + self._window_1)[:width]
-        clock, gap, mask = layout.clock(round), log_0.my_ticks - log_1.my_ticks, self._all_legal
+        features, gap, mask = layout.features, log_0.my_ticks - log_1.my_ticks, self._all_legal
         return (
             {
-                "player_0": layout.pack(window_0, clock, gap, move_0 != intended_0),
-                "player_1": layout.pack(window_1, clock, -gap, move_1 != intended_1),
+                "player_0": frombuffer(window_0 + features(round, gap, move_0 != intended_0), FLOAT32),
+                "player_1": frombuffer(window_1 + features(round, -gap, move_1 != intended_1), FLOAT32),
             },
             {"player_0": reward_0, "player_1": reward_1},
             {"player_0": False, "player_1": False},

@@ -33,6 +33,8 @@ def play(
     write = note if as_json else say
     for name, policy in zip(names, policies, strict=True):
         check_rules(policy, env.rules.public)
+        if hasattr(policy, "narrates"):  # the commentary already tells a person what happened
+            policy.narrates = False
         if show_prompts and hasattr(policy, "journal"):
             policy.journal = PromptPrinter(name, write)
 

@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m speed` runs those with a speed target; each other module runs alone."""

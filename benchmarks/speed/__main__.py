@@ -1,0 +1,26 @@
+"""Run every benchmark that has a speed target, or those named, and print the table."""
+
+import importlib
+import sys
+
+from ipd_benchmarks._cli.output import note, print_rows
+from ipd_env._errors import unknown_name
+
+TOPICS = ("environments", "tournaments", "startup", "scale", "model_calls", "solver", "training", "report")
+
+
+def main(topics: list[str]) -> None:
+    for topic in set(topics) - set(TOPICS):
+        sys.exit(f"error: {unknown_name('benchmark', topic, TOPICS)}")
+    table = []
+    for topic in topics or TOPICS:
+        note(f"Measuring {topic.replace('_', ' ')}")
+        for row in importlib.import_module(f"speed.{topic}").rows():
+            target = f"{'≤' if row.at_most else '≥'} {row.style.format(row.target)}"
+            figure = row.style.format(row.figure)
+            table.append((row.work, row.ours, row.peer, figure, target, "met" if row.met else "MISSED"))
+    print_rows(("work", "ours", "peer", "result", "target", ""), table)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
