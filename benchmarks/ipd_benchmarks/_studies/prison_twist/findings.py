@@ -113,13 +113,13 @@ def regret_table(results: Results, sides: pd.DataFrame, arms: Mapping[str, Arm])
     judged = pd.DataFrame(
         [_regrets(results.match(row), seat, arms[arm].players[other]) for row, arm, other, seat in places],
         index=sides.index,
-        columns=["regret", "wins_thrown", "draws_thrown", "years_lost"],
+        columns=["minimax_regret", "wins_thrown", "draws_thrown", "years_lost"],
     )
     table = judged.join(sides[_BY_PLAYER]).groupby(_BY_PLAYER, observed=True).mean().reset_index()
     return Finding(
         "Exact regret, for each game",
         table,
-        "Regret is the minimax value given up, where a win is 1 and a loss −1; the next columns count the "
+        "Minimax regret is the value given up, where a win is 1 and a loss −1; the next columns count the "
         "moves that threw away a forced win or draw. Where the goal is the fewest years, years lost is "
         "measured against the best response to each opponent that can be solved. Fallback moves are left "
         "out.",
