@@ -32,7 +32,7 @@ def axelrod_short() -> list[str]:
 
 
 def roshambo() -> list[str]:
-    """The 43 bots of the first RoShamBo programming competition, from OpenSpiel."""
+    """The 43 bots of the RoShamBo benchmark, from OpenSpiel."""
     return [f"openspiel:{name}" for name in require_extra("pyspiel", "peers").roshambo_bot_names()]
 
 

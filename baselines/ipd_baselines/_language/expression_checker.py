@@ -18,7 +18,7 @@ from ipd_env._errors import brief
 MAX_PROBLEMS = 20
 MOVE_BY_LETTER = {"c": False, "d": True}
 
-_SPELLINGS = {"is": "==", "≤": "<=", "≥": ">=", "≠": "!="}
+_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!="}
 _NOUNS: dict[Kind | None, str] = {
     "number": "a number",
     "condition": "a condition",
@@ -76,7 +76,8 @@ class ExpressionChecker:
             if children[0].type == "NOT":
                 return Typed(apply("not", self.expect(children[1], "condition")), "condition")
             return Typed(apply("negate", self.expect(children[1], "number")), "number")
-        operator = "!=" if node.data == "is_not" else children[1].lower()
+        token = children[1]
+        operator = "!=" if node.data == "is_not" else "==" if token.type == "IS" else token.lower()
         return self._binary(children[0], _SPELLINGS.get(operator, operator), children[-1])
 
     def coerce(self, node: ParseTree, found: Typed, kind: Kind | None) -> Expression:
