@@ -1,6 +1,5 @@
 """Finite-state strategies as data, which the fast engines run and the solvers solve."""
 
-from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
@@ -12,7 +11,6 @@ from ipd_env._batch.views import BatchView
 from ipd_env._errors import InputError
 from ipd_env._random import uniform
 from ipd_env._setting import Setting
-from ipd_env._view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,30 +62,6 @@ def table_of(policy: object, setting: Setting) -> StateTable | None:
     if table.successors.shape[-1] != len(setting.rules.payoffs):
         raise InputError(f"{setting.me.name}'s state table doesn't have the moves of {setting.rules.game}")
     return table
-
-
-class TableWalker:
-    """Plays a table in one match at a time. It follows any view, by replaying what it hasn't seen."""
-
-    def __init__(self, seed: int = 0) -> None:
-        self._seed = seed
-        self._log: object = None
-        self._round = self._state = 0
-
-    def act(self, table: StateTable, view: View) -> int:
-        _, actions, successors = table._lists
-        log, round = view._log, view.round
-        if log is not self._log or round < self._round:
-            self._log, self._round, self._state = log, 0, 0
-        while self._round < round:
-            own, other = log.own[self._round], log.other[self._round]
-            self._state = successors[self._state][self._branch(table)][own][other]
-            self._round += 1
-        return int(actions[self._state][self._branch(table)])
-
-    def _branch(self, table: StateTable) -> int:
-        cuts = table._lists[0][self._state]
-        return 0 if cuts[0] == 1 else bisect_right(cuts, uniform(self._seed, self._round))
 
 
 class TableActor:
