@@ -1,11 +1,17 @@
-"""Behaviour in a whole run: for each seat of each match, and for each player."""
+"""Behaviour in a whole run: for each seat of each match, for each player, and round by round."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._analysis.blocks import Moves, blocks, dilemma_rows
-from ipd_benchmarks._analysis.measures import MEASURES, measure
+from ipd_benchmarks._analysis.means import mean_table, wilson_interval
+from ipd_benchmarks._analysis.measures import COOPERATION, FINGERPRINT, MEASURES, TRAITS, measure
+from ipd_benchmarks._analysis.seats import in_standings_order, seat_table
 from ipd_benchmarks._results.results import Results
+from ipd_env._errors import checked_count
+from ipd_env._horizon import MAX_ROUNDS
 
 
 def behaviour(results: Results, moves: Moves = "intended") -> pd.DataFrame:
@@ -15,7 +21,7 @@ def behaviour(results: Results, moves: Moves = "intended") -> pd.DataFrame:
     in `fallback_moves`. Under noise, `moves` picks which of the player's own moves are measured; what it
     was answering is the executed history either way.
     """
-    records, rows = results._records, dilemma_rows(results)
+    rows = dilemma_rows(results)
     measured = {name: np.empty((len(rows), 2)) for name in MEASURES}
     left_out = np.empty((len(rows), 2), np.int64)
     for block in blocks(results, moves):
@@ -23,19 +29,79 @@ def behaviour(results: Results, moves: Moves = "intended") -> pd.DataFrame:
         left_out[places] = block.rounds - np.count_nonzero(block.counted, axis=-1).T
         for name, values in measure(block).items():
             measured[name][places] = values.T
-    match, seat = np.repeat(rows, 2), np.tile([0, 1], len(rows))
-    players = list(records.catalog.players)
-    columns = {
-        "match": match,
-        "arm": pd.Categorical.from_codes(records.arm[match], list(records.catalog.arms)),
-        "player": pd.Categorical.from_codes(records.player[seat, match], players),
-        "opponent": pd.Categorical.from_codes(records.player[1 - seat, match], players),
-        "repetition": records.repetition[match],
-        "seat": seat,
-        "rounds": records.rounds[match],
-        "score": records.scores[seat, match],
+    return seat_table(results, rows).assign(
         **{name: values.ravel() for name, values in measured.items()},
-        "fallback_moves": left_out.ravel(),
-        "moves": pd.Categorical.from_codes(np.zeros(len(match), np.int8), [moves]),
+        fallback_moves=left_out.ravel(),
+        moves=pd.Categorical.from_codes(np.zeros(2 * len(rows), np.int8), pd.Index([moves])),
+    )
+
+
+def traits(results: Results, moves: Moves = "intended") -> pd.DataFrame:
+    """Each player's cooperation and traits, averaged over the matches that put them to the test."""
+    return by_player(results, behaviour(results, moves), (*COOPERATION, *TRAITS))
+
+
+def fingerprints(results: Results, moves: Moves = "intended") -> pd.DataFrame:
+    """Each player's chance of cooperating after each outcome: `after_cd` is after its C met a D."""
+    return by_player(results, behaviour(results, moves), FINGERPRINT)
+
+
+def by_player(results: Results, seats: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
+    """Means of a `behaviour` table in which every opponent weighs the same, and then their intervals."""
+    keys = ["arm", "player"]
+    means = {
+        name: mean_table(seats, name, keys, strata="opponent", share=True).set_index(keys)
+        for name in measures
     }
-    return pd.DataFrame(columns)
+    counts = seats.groupby(keys, observed=True).agg(
+        matches=("match", "nunique"), fallback_moves=("fallback_moves", "sum"), moves=("moves", "first")
+    )
+    table = pd.DataFrame(
+        {
+            **{name: means[name][name] for name in measures},
+            **{f"{name}_{end}": means[name][end] for name in measures for end in ("ci_low", "ci_high")},
+        }
+    )
+    return in_standings_order(table.reset_index().merge(counts.reset_index(), on=keys), results)
+
+
+def cooperation_by_round(
+    results: Results, moves: Moves = "intended", *, from_end: bool = False, limit: int = 1_000
+) -> pd.DataFrame:
+    """The share of each player's matches in which it cooperated, in each of the first `limit` rounds.
+
+    With `from_end`, matches are lined up at their ends, and `rounds_left` is 0 in the last round.
+    """
+    records = results._records
+    width = min(checked_count("limit", limit, MAX_ROUNDS), int(records.rounds.max(initial=0)))
+    arms, players = (
+        np.array(list(records.catalog.arms), object),
+        np.array(list(records.catalog.players), object),
+    )
+    entrants, entrant_of = np.unique(
+        records.arm.astype(int) * len(players) + records.player, return_inverse=True
+    )
+    # For each entrant and round: cooperations, matches and fallback moves.
+    sums = np.zeros((3, len(entrants) * width))
+    for block in blocks(results, moves):
+        window = slice(None, -width - 1, -1) if from_end else slice(width)
+        counted, cooperated = block.counted[..., window], ~block.judged[..., window]
+        seated = entrant_of[:, block.rows]
+        # The seats of a match against oneself share one match's weight.
+        weight = counted / (1 + ((seated[0] == seated[1])[:, None] & counted[::-1]))
+        cell = (seated[..., None] * width + np.arange(counted.shape[-1])).ravel()
+        for total, values in zip(sums, (weight * cooperated, weight, ~counted), strict=True):
+            total += np.bincount(cell, values.ravel(), len(total))
+    seen = np.flatnonzero(sums[1] + sums[2])
+    cooperations, matches, left_out = sums[:, seen]
+    entrant, round = np.divmod(seen, width)
+    share = cooperations / np.where(matches, matches, np.nan)
+    low, high = wilson_interval(share, np.maximum(matches, 1))
+    columns = {
+        "arm": arms[entrants[entrant] // len(players)],
+        "player": players[entrants[entrant] % len(players)],
+        **({"rounds_left": round} if from_end else {"round": round + 1}),
+        "cooperation": share, "ci_low": low, "ci_high": high,
+        "matches": matches.astype(np.int64), "fallback_moves": left_out.astype(np.int64), "moves": moves,
+    }
+    return in_standings_order(pd.DataFrame(columns), results)

@@ -31,12 +31,16 @@ def mean_interval(values: ArrayLike, *, share: bool = False) -> Estimate:
         return Estimate(np.nan, np.nan, np.nan, 0)
     mean = float(known.mean())
     if share and np.isin(known, (0, 1)).all():
-        pull = ndtri(0.975) ** 2 / count
-        centre = (mean + pull / 2) / (1 + pull)
-        half = np.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
-        return Estimate(mean, *_bounded(min(mean, centre - half), max(mean, centre + half), share), count)
+        return Estimate(mean, *_bounded(*wilson_interval(mean, count), share), count)
     half = half_width(known.var(ddof=1) / count, count - 1) if count > 1 else np.nan
     return Estimate(mean, *_bounded(mean - half, mean + half, share), count)
+
+
+def wilson_interval(share: Any, count: Any) -> tuple[Any, Any]:
+    pull = ndtri(0.975) ** 2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
 def mean_table(
@@ -57,8 +61,9 @@ def mean_table(
         cells["squares"] = cells["var"].fillna(0) * (cells["count"] - 1)
         sums = cells[["count", "mean", "squares"]].to_numpy(float)
         groups = _grouped(cells, by).ngroup().to_numpy()
+        parts = np.split(sums[np.argsort(groups, kind="stable")], np.cumsum(np.bincount(groups)))[:-1]
         heads = cells[list(by)].drop_duplicates().itertuples(index=False)
-        rows = [(*key, *_stratified(sums[groups == group], share)) for group, key in enumerate(heads)]
+        rows = [(*key, *_stratified(part, share)) for key, part in zip(heads, parts, strict=True)]
     return pd.DataFrame(rows, columns=[*by, value, "ci_low", "ci_high", "matches"])
 
 
@@ -77,8 +82,9 @@ def _stratified(sums: Any, share: bool) -> Estimate:
     return Estimate(mean, *_bounded(mean - half, mean + half, share), int(counts.sum()))
 
 
-def _bounded(low: float, high: float, share: bool) -> list[float]:
-    return [float(np.clip(end, 0, 1) if share else end) for end in (low, high)]
+def _bounded(low: float, high: float, share: bool) -> tuple[float, float]:
+    ends = np.clip([low, high], 0, 1) if share else (low, high)
+    return float(ends[0]), float(ends[1])
 
 
 def _grouped(table: pd.DataFrame, by: Sequence[str]) -> Any:

@@ -10,10 +10,11 @@ from ipd_benchmarks._analysis.blocks import Block, Flags
 from ipd_env import InputError
 from ipd_env._errors import brief
 
+COOPERATION = ("cooperation", "first_round", "last_round")
 TRAITS = ("nice", "retaliatory", "forgiving", "troublemaking", "emulative", "non_envious")
 # The player's own last move comes first.
 FINGERPRINT = ("after_cc", "after_cd", "after_dc", "after_dd")
-MEASURES = ("cooperation", "first_round", "last_round", *TRAITS, *FINGERPRINT)
+MEASURES = (*COOPERATION, *TRAITS, *FINGERPRINT)
 
 _DEFECTS = {0: False, 1: True, "c": False, "d": True, "cooperate": False, "defect": True}
 

@@ -1,0 +1,82 @@
+"""Whether two players of one run really differ."""
+
+import numpy as np
+import pandas as pd
+
+from ipd_benchmarks._analysis.behaviour import behaviour
+from ipd_benchmarks._analysis.blocks import Moves
+from ipd_benchmarks._analysis.means import mean_table, paired_difference
+from ipd_benchmarks._analysis.measures import MEASURES
+from ipd_benchmarks._analysis.seats import chosen_players, seat_table
+from ipd_benchmarks._results.results import Results
+from ipd_env import InputError, Rules
+from ipd_env._errors import brief, unknown_name
+
+_COLUMNS = [
+    *("arm", "first", "second", "measure", "difference", "ci_low", "ci_high"),
+    *("distinguishable", "verdict"),
+]
+_OUTCOMES = ("score", "result")
+# Differences below this, relative to the values, come from the order of summing.
+_ROUNDING = 1e-12
+
+
+def compare(
+    results: Results, first: str, second: str, measure: str | None = None, moves: Moves = "intended"
+) -> pd.DataFrame:
+    """First's mean minus second's, with its 95% interval and a verdict, for each arm that has both.
+
+    `measure` is "score", "result" (wins minus losses, a match) or a measure of `behaviour`. By default it
+    is what the standings rank by.
+    """
+    chosen_players(results, [first, second])
+    if first == second:
+        raise InputError(f"a comparison needs two players, but both are {brief(first)}")
+    if measure not in (None, *_OUTCOMES, *MEASURES):
+        raise unknown_name("measure", measure, (*_OUTCOMES, *MEASURES))
+    every_match = np.arange(len(results._records))
+    seats = behaviour(results, moves) if measure in MEASURES else seat_table(results, every_match)
+    rows = []
+    for arm, table in seats[seats["player"].isin([first, second])].groupby("arm", observed=True):
+        rules = results.arms[str(arm)].rules
+        chosen = measure or ("result" if rules.objective == "win" else "score")
+        known = table.dropna(subset=chosen).astype({"player": str, "opponent": str})
+        if known["player"].nunique() == 2:
+            difference, low, high = _difference(known, chosen, first, second)
+            apart = bool(max(low, -high) > _ROUNDING * known[chosen].abs().max())
+            verdict = _verdict((first, second), chosen, difference, apart, rules)
+            rows.append((arm, first, second, chosen, difference, low, high, apart, verdict))
+    comparison = pd.DataFrame(rows, columns=_COLUMNS)
+    return comparison if len(results.arms) > 1 else comparison.drop(columns="arm")
+
+
+def _difference(seats: pd.DataFrame, value: str, first: str, second: str) -> tuple[float, float, float]:
+    """Each pairing is a stratum. The two players' own matches form one, as they feed both means."""
+    values = seats.groupby(["player", "opponent", "match"], as_index=False).agg(value=(value, "mean"))
+    opponents = values.groupby("player")["opponent"].transform("nunique")
+    terms = values["value"] * np.where(values["player"] == first, 1, -1) / opponents
+    pairing = values.groupby(["player", "opponent"]).ngroup().groupby(values["match"]).transform("min")
+    matches = terms.groupby([pairing.rename("pairing"), values["match"]]).sum().reset_index(name="term")
+    sizes = matches["pairing"].value_counts()
+    scaled = matches.assign(term=matches["term"] * len(sizes), group=0)
+    mean, low, high = mean_table(scaled, "term", ["group"], strata="pairing").iloc[0, 1:4]
+    if sizes.min() > 1:
+        return mean, low, high
+    # With single matches the spread between opponents stands in, as in the standings.
+    cells = values.groupby(["player", "opponent"])["value"].mean()
+    own, other = cells[first], cells[second]
+    if first not in own.index:
+        other = other.rename({first: second})
+    paired = paired_difference(own, other)
+    half = paired.ci_high - paired.mean
+    return mean, mean - half, mean + half
+
+
+def _verdict(names: tuple[str, str], measure: str, difference: float, apart: bool, rules: Rules) -> str:
+    if not apart:
+        return f"{names[0]} and {names[1]} can't be told apart"
+    sign = rules._scoring.sign if measure == "score" else 1
+    ahead, behind = names if sign * difference > 0 else names[::-1]
+    if measure in _OUTCOMES:
+        return f"{ahead} did better than {behind}"
+    return f"{ahead} is above {behind} in {measure}"

@@ -1,0 +1,155 @@
+"""Strategy frequency estimation (Dal Bó and Fréchette): which mix of simple strategies explains the play."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ipd_benchmarks._analysis.blocks import Block, Moves, blocks
+from ipd_benchmarks._analysis.seats import chosen_players
+from ipd_benchmarks._results.results import Results
+from ipd_env import InputError, Policy, Rules, Setting, StateTable, make_players
+from ipd_env._errors import checked_count
+from ipd_env._roster import Players
+from ipd_env._table import table_of
+
+CANDIDATES = (
+    *("always_cooperate", "always_defect", "tit_for_tat", "suspicious_tit_for_tat"),
+    *("tit_for_two_tats", "grim", "win_stay_lose_shift"),
+)
+MAX_RESAMPLES = 100_000
+_COLUMNS = [
+    *("arm", "player", "strategy", "share", "ci_low", "ci_high", "accuracy"),
+    *("same_as", "matches", "fallback_moves", "moves"),
+]
+_MAX_STEPS, _SETTLED, _CELLS_AT_A_TIME = 2_000, 1e-6, 2_000_000
+_ALMOST_ONE = 1 - 1e-12
+
+
+def strategy_frequencies(
+    results: Results,
+    strategies: Players = CANDIDATES,
+    players: Iterable[str] | None = None,
+    moves: Moves = "intended",
+    *,
+    resamples: int = 200,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """For each player, the share of its matches that each strategy explains, by maximum likelihood.
+
+    In each match the player is taken to follow one of the deterministic `strategies`, and to make the move
+    that it calls for with chance `accuracy`. Intervals come from resampling matches. `same_as` names the
+    strategies that fitted every match just as well, among which the share is split evenly.
+    """
+    candidates, known = make_players(strategies), results._records.catalog.players
+    if not candidates:
+        raise InputError("frequency estimation needs at least one strategy")
+    resamples = checked_count("resamples", resamples, MAX_RESAMPLES)
+    wanted = chosen_players(results, players)
+    rows = []
+    for arm_name, arm in results.arms.items():
+        played = results.arm(arm_name)
+        tables = [_table(name, policy, arm.rules) for name, policy in candidates.items()]
+        seats = _seats(played, tables, [known[name] for name in wanted], moves)
+        for player in played.standings["player"]:
+            own = seats[seats[:, 0] == known[player]]
+            if own[:, 3].any():
+                estimates = _estimate(own[own[:, 3] > 0], list(candidates), resamples, seed)
+                rows += [(arm_name, player, *row, own[:, 2].sum(), moves) for row in estimates]
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    return table if len(results.arms) > 1 else table.drop(columns="arm")
+
+
+def _table(name: str, policy: Policy, rules: Rules) -> StateTable:
+    if rules.game != "ipd":
+        raise InputError("strategy frequencies are estimated in the prisoner's dilemma only")
+    table = table_of(policy, Setting(rules.public))
+    if table is None or (table.probabilities.max(axis=1) < 1).any():
+        raise InputError(f"{name} can't be a candidate: it must be deterministic, with finitely many states")
+    return table
+
+
+def _seats(results: Results, tables: list[StateTable], players: list[int], moves: Moves) -> NDArray[np.int64]:
+    """A row for each of these players' seats: player, match, fallbacks, moves, and each table's mismatches."""
+    parts = [np.empty((0, 4 + len(tables)), np.int64)]
+    for block in blocks(results, moves):
+        seated = results._records.player[:, block.rows]
+        chosen = np.isin(seated, players)
+        if chosen.any():
+            counted = block.counted[chosen].sum(axis=-1)
+            leading = [seated[chosen], block.rows[chosen.nonzero()[1]], block.rounds - counted, counted]
+            parts.append(np.column_stack([*leading, _mismatches(block, chosen, tables)]))
+    return np.concatenate(parts)
+
+
+def _mismatches(block: Block, chosen: NDArray[np.bool_], tables: list[StateTable]) -> NDArray[np.int64]:
+    """[seat, table]. The tables are joined into one, so that all of them walk the history together."""
+    starts = np.cumsum([0, *(len(table.cuts) for table in tables)])[:-1]
+    certain = [(np.arange(len(table.cuts)), table.probabilities.argmax(axis=1)) for table in tables]
+    defects = np.concatenate([table.actions[at] == 1 for table, at in zip(tables, certain, strict=True)])
+    successors = np.concatenate(
+        [
+            (table.successors[at] + start).ravel()
+            for table, at, start in zip(tables, certain, starts, strict=True)
+        ]
+    )
+    outcomes = block.own[chosen].view(np.uint8) * 2 + block.other[chosen]
+    states = np.tile(starts[:, None], len(outcomes))
+    mismatches = np.zeros(states.shape, np.int64)
+    for move, counts, outcome in zip(
+        block.judged[chosen].T, block.counted[chosen].T, outcomes.T, strict=True
+    ):
+        mismatches += (defects[states] != move) & counts
+        states = successors[4 * states + outcome]
+    return mismatches.T
+
+
+def _estimate(seats: NDArray[np.int64], names: list[str], resamples: int, seed: int) -> list[tuple[Any, ...]]:
+    matches, match_of = np.unique(seats[:, 1], return_inverse=True)
+    patterns, pattern_of, counts = np.unique(seats[:, 3:], axis=0, return_inverse=True, return_counts=True)
+    moves, mismatches = patterns[:, 0], patterns[:, 1:]
+    (shares,), (accuracy,) = _fit(counts[None], moves, mismatches)
+    generator, size = np.random.default_rng(seed), len(matches)
+
+    def resampled() -> NDArray[Any]:
+        drawn = np.bincount(generator.integers(size, size=size), minlength=size)
+        return np.bincount(pattern_of, drawn[match_of], len(patterns))
+
+    batches = np.array_split(
+        range(resamples), min(resamples, 1 + resamples * patterns.size // _CELLS_AT_A_TIME)
+    )
+    refitted = [_fit(np.array([resampled() for _ in batch]), moves, mismatches)[0] for batch in batches]
+    low, high = np.quantile(np.concatenate(refitted), [0.025, 0.975], axis=0) * (1 if size > 1 else np.nan)
+    rows = []
+    for k in np.argsort(-shares.round(6), kind="stable"):
+        alike = [
+            name for j, name in enumerate(names) if j != k and (mismatches[:, j] == mismatches[:, k]).all()
+        ]
+        rows.append((names[k], *np.round([shares[k], low[k], high[k], accuracy], 6), ", ".join(alike), size))
+    return rows
+
+
+def _fit(weights: NDArray[Any], moves: NDArray[Any], mismatches: NDArray[Any]) -> tuple[Any, Any]:
+    """Shares [sample, strategy] and accuracy [sample], by expectation-maximization for each row of weights."""
+    fewest = mismatches.min(axis=1)
+    extra = mismatches - fewest[:, None]
+    shares = np.full((len(weights), extra.shape[1]), 1 / extra.shape[1])
+    # Starting short of the best fit leaves every strategy some weight to begin with.
+    accuracy = np.clip(1 - (weights @ fewest) / (weights @ moves), 0.5, 0.95)
+    active = np.arange(len(weights))
+    for _ in range(_MAX_STEPS):
+        log_odds, weight = np.log(accuracy[active] / (1 - accuracy[active])), weights[active]
+        posterior = np.exp(-log_odds[:, None, None] * extra) * np.maximum(shares[active, None], 1e-300)
+        posterior *= (weight / posterior.sum(axis=-1))[..., None]
+        new_shares = posterior.sum(axis=1) / weight.sum(axis=1, keepdims=True)
+        errors = np.einsum("spk,pk->s", posterior, mismatches) / (weight @ moves)
+        new_accuracy = np.clip(1 - errors, 0.5, _ALMOST_ONE)
+        change = np.maximum(
+            np.abs(new_shares - shares[active]).max(axis=1), np.abs(new_accuracy - accuracy[active])
+        )
+        shares[active], accuracy[active] = new_shares, new_accuracy
+        if not len(active := active[change > _SETTLED]):
+            break
+    return shares, accuracy

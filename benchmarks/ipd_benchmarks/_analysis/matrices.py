@@ -1,0 +1,35 @@
+"""Head-to-head results: a row for each player and a column for each opponent, best first."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ipd_benchmarks._analysis.seats import only_rules
+from ipd_benchmarks._results.cells import Cells
+from ipd_benchmarks._results.results import Results
+
+
+def payoff_matrix(results: Results, *, per_round: bool = False) -> pd.DataFrame:
+    """The row player's mean final score, in the game's own units. Missing where two players never met."""
+    cells = _cells(results)
+    lengths = np.maximum(cells.rounds, 1) / np.maximum(cells.counts, 1) if per_round else 1
+    return _labelled(cells.means / lengths, cells, results)
+
+
+def win_matrix(results: Results) -> pd.DataFrame:
+    """The share of their matches that the row player won. Draws count for neither."""
+    cells = _cells(results)
+    return _labelled(cells.wins / np.maximum(cells.counts, 1), cells, results)
+
+
+def _cells(results: Results) -> Cells:
+    return Cells(results._records, only_rules(results))
+
+
+def _labelled(values: NDArray[Any], cells: Cells, results: Results) -> pd.DataFrame:
+    names = results.standings["player"].tolist()
+    order = np.array([results._records.catalog.players[name] for name in names], np.intp)
+    shown = np.where(cells.counts > 0, values, np.nan)[np.ix_(order, order)]
+    return pd.DataFrame(shown, pd.Index(names, name="player"), pd.Index(names, name="opponent"))
