@@ -24,7 +24,7 @@ def last_legal(view):
 
 
 POOLS = {
-    "ipd": ["generous_tit_for_tat", "gradual", "soft_majority", "random", last_legal],
+    "ipd": ["generous_tit_for_tat", "grim", "gradual", "soft_majority", "random", last_legal],
     "rps": ["random", last_legal],
     "tictactoe": ["minimax(error_rate=0.5)", "random", last_legal],
 }

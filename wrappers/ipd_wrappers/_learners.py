@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ipd_env import PASS, InputError, Rules, VectorGame, make_players
-from ipd_env._batch.actors import batch_actor
 from ipd_env._batch.vector import MAX_ENVS
 from ipd_env._errors import checked_count
 from ipd_env._random import derive
 from ipd_env._roster import Players
-from ipd_wrappers._lineup import SELF, Lineup, Seat, early_forfeit, is_self_play, matchup
+from ipd_wrappers._lineup import SELF, Lineup, Seat, early_forfeit, is_self_play
+from ipd_wrappers._opponents import Opponents
 
 Observations = NDArray[np.float32]
 Flags = NDArray[np.bool_]
@@ -104,13 +104,9 @@ class AgainstOpponents(Learners):
     def __init__(self, rules: Rules, size: int, lineup: Lineup) -> None:
         super().__init__(VectorGame(rules, size), size)
         self._lineup = lineup
-        self._actors = [
-            batch_actor(lineup.policies[name], matchup(name, seat).setting(rules.public, 1 - seat), size)
-            for name, seat in lineup.pairings
-        ]
+        self._others = Opponents(self.game, lineup)
         self._names = np.array([name for name, _ in lineup.pairings], object)
         self._seats = np.array([seat for _, seat in lineup.pairings], np.intp)
-        self._pairing = np.zeros(size, np.intp)
         self._slots = np.arange(size)
 
     def reset(self, seed: int | None) -> Observations:
@@ -138,7 +134,7 @@ class AgainstOpponents(Learners):
     def _seat_players(self, rows: Rows, observations: Observations) -> Observations:
         assert self.game._seeds is not None
         pairing = self._lineup.draw(derive(self.game._seeds[rows], self.game._episodes[rows] - 1))
-        self._pairing[rows], self.resting[rows] = pairing, False
+        self._others.pairing[rows], self.resting[rows] = pairing, False
         self.seats[rows], self.opponents[rows] = self._seats[pairing], self._names[pairing]
         if self.game.rules._on_board and self.seats[rows].any():
             return self._play_openings(rows[self.seats[rows] == 1])[rows]
@@ -159,16 +155,8 @@ class AgainstOpponents(Learners):
     def _play_round(self, actions: NDArray[Any] | int, playing: Flags) -> Step:
         """One round. Opponents are asked only where `playing` holds, and elsewhere the result is nonsense."""
         mine = (self._slots, self.seats)
-        moves = np.zeros((self.size, 2), np.int64)
+        moves = self._others.moves(playing)
         moves[mine] = actions * playing
-        views = (self.game.views(0), self.game.views(1))
-        if len(self._actors) == 1 and playing.all():
-            seat = 1 - self._seats[0]
-            moves[:, seat] = self._actors[0].act(views[seat])
-        else:
-            for pairing in np.unique(self._pairing[playing]).tolist():
-                rows, seat = np.flatnonzero(playing & (self._pairing == pairing)), 1 - self._seats[pairing]
-                moves[rows, seat] = self._actors[pairing].act(views[seat].take(rows))
         observations, rewards, over, infos = self.game._advance(moves)
         results = {name: infos[name][mine] for name in _RESULTS if name in infos}
         return Step(observations[mine], rewards[mine], over, results)

@@ -6,16 +6,17 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from ipd_baselines._rl.evaluation import measure_of
 from ipd_env import Rules
 
 _BLUE, _GREY, _VERMILION = "#0072b2", "#999999", "#d55e00"  # Okabe-Ito: colour-blind safe
 
 
 def curve_page(
-    points: Sequence[Mapping[str, Any]], rules: Rules, title: str, optimum: float | None, pool: bool
+    points: Sequence[Mapping[str, Any]], rules: Rules, title: str, optimum: float | None, optimum_name: str
 ) -> str:
     """One self-contained HTML page."""
-    measure = "outcome" if rules.objective == "win" else "score"
+    measure = measure_of(rules)
     steps = [point["steps"] for point in points]
     figure = go.Figure()
     for column, label, colour in (
@@ -25,10 +26,9 @@ def curve_page(
         values = [point[column] for point in points]
         figure.add_scatter(x=steps, y=values, name=label, mode="lines+markers", line_color=colour)
     if optimum is not None:
-        label = "exact optimum, if told who the opponent is" if pool else "exact optimum"
         line = {"color": _VERMILION, "dash": "dash"}
         figure.add_scatter(
-            x=[0, steps[-1]], y=[optimum] * 2, name=f"{label}: {optimum:.6g}", mode="lines", line=line
+            x=[0, steps[-1]], y=[optimum] * 2, name=f"{optimum_name}: {optimum:.6g}", mode="lines", line=line
         )
     axis = "mean final score" + " (lower is better)" * rules.lower_is_better
     figure.update_layout(

@@ -22,6 +22,11 @@ class _EvenLineup(Lineup):
         return np.arange(len(episode_key)) % len(self.pairings)
 
 
+def measure_of(rules: Rules) -> str:
+    """What an agent is judged by under these rules."""
+    return "outcome" if rules.objective == "win" else "score"
+
+
 def mean_length(rules: Rules) -> float:
     """A match's mean number of rounds, estimated from a fixed sample."""
     return float(np.mean(rules.horizon.draw(derive(0, np.arange(1_000)))))
@@ -47,11 +52,10 @@ def evaluate(
 
 
 def optimum(rules: Rules, opponents: Mapping[str, Any], seat: Seat) -> float | None:
-    """The mean score of each opponent's own best response, or None unless all can be solved."""
-    if rules.objective != "score":
-        return None
+    """The mean of what each opponent's own best response expects, or None unless all can be solved."""
     pairings = Lineup(rules, opponents, seat).pairings
     try:
-        return fmean(best_response(rules, opponents[name], seat=seat).score for name, seat in pairings)
+        responses = [best_response(rules, opponents[name], seat=seat) for name, seat in pairings]
     except InputError:
         return None
+    return fmean(best.value if rules.objective == "win" else best.score for best in responses)

@@ -1,12 +1,13 @@
 """The algorithms, and their tuned settings for each game."""
 
 import inspect
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ipd_env import Rules
-from ipd_env._errors import require_extra, unknown_name
+from ipd_env import InputError, Rules
+from ipd_env._errors import checked_count, require_extra, unknown_name
 
 
 @dataclass(frozen=True)
@@ -22,27 +23,18 @@ class Recipe:
 
 
 # Every match ends by the rules and only its total counts, so nothing is discounted.
-_PPO = {
+_ACTOR_CRITIC = {
     "num_envs": 128,
-    "n_steps": 32,
-    "batch_size": 1024,
-    "n_epochs": 4,
+    "n_steps": 50,
     "learning_rate": 3e-3,
     "gamma": 1.0,
     "gae_lambda": 0.9,
     "ent_coef": 0.02,
     "net_arch": [64, 64],
 }
-_A2C = {
-    "num_envs": 128,
-    "n_steps": 8,
-    "learning_rate": 3e-3,
-    "gamma": 1.0,
-    "gae_lambda": 0.9,
-    "ent_coef": 0.02,
-    "normalize_advantage": True,
-    "net_arch": [64, 64],
-}
+_PPO = _ACTOR_CRITIC | {"batch_size": 640, "n_epochs": 4}
+_A2C = _ACTOR_CRITIC | {"num_envs": 32, "normalize_advantage": True}
+_RECURRENT = _PPO | {"num_envs": 64, "batch_size": 1600, "net_arch": [32], "lstm_hidden_size": 32}
 _DQN = {
     "num_envs": 64,
     "train_freq": 1,
@@ -56,26 +48,21 @@ _DQN = {
     "exploration_final_eps": 0.02,
     "net_arch": [64, 64],
 }
-_RECURRENT = _PPO | {
-    "num_envs": 64,
-    "n_steps": 32,
-    "batch_size": 512,
-    "net_arch": [32],
-    "lstm_hidden_size": 32,
-}
 
 RECIPES = {
-    "ppo": Recipe("stable_baselines3", "PPO", 500_000, _PPO),
-    "a2c": Recipe("stable_baselines3", "A2C", 1_000_000, _A2C),
-    "dqn": Recipe("stable_baselines3", "DQN", 300_000, _DQN),
+    "ppo": Recipe("stable_baselines3", "PPO", 640_000, _PPO),
+    "a2c": Recipe("stable_baselines3", "A2C", 800_000, _A2C),
+    "dqn": Recipe("stable_baselines3", "DQN", 500_000, _DQN),
     "recurrent_ppo": Recipe("sb3_contrib", "RecurrentPPO", 200_000, _RECURRENT, "MlpLstmPolicy"),
-    "maskable_ppo": Recipe("sb3_contrib", "MaskablePPO", 500_000, _PPO),
+    "maskable_ppo": Recipe("sb3_contrib", "MaskablePPO", 640_000, _PPO),
 }
 # What each game changes, in the recipes that have these settings.
 _BY_GAME: dict[str, dict[str, Any]] = {
     "rps": {"gamma": 0.9},
     "tictactoe": {"net_arch": [128, 128]},
 }
+_LONGEST_ROLLOUT = 500
+_MAX_SIZE = 10_000_000
 _NETWORK_SETTINGS = ("net_arch", "lstm_hidden_size")
 _RESERVED = {"policy", "env", "seed", "device", "verbose", "policy_kwargs", "_init_setup_model"}
 
@@ -94,7 +81,28 @@ def settings_for(recipe: Recipe, rules: Rules, changes: Mapping[str, Any]) -> di
     for key in changes.keys() - valid:
         raise unknown_name(f"{recipe.class_name} hyperparameter", key, sorted(valid))
     tuned = {key: value for key, value in _BY_GAME.get(rules.game, {}).items() if key in recipe.settings}
-    return {**recipe.settings, **tuned, **changes}
+    if "n_steps" in recipe.settings and not rules._on_board:
+        tuned["n_steps"] = _whole_matches(recipe.settings["n_steps"], rules.horizon.rounds)
+    settings = {**recipe.settings, **tuned, **changes}
+    sizes = [
+        checked_count(key, settings[key], _MAX_SIZE) for key in ("num_envs", "n_steps") if key in settings
+    ]
+    if math.prod(sizes) > _MAX_SIZE:
+        raise InputError(f"num_envs times n_steps can't be more than {_MAX_SIZE:,}")
+    if "n_epochs" in settings and "batch_size" not in changes:
+        settings["batch_size"] = _even_batch(settings["batch_size"], math.prod(sizes))
+    return settings
+
+
+def _even_batch(largest: int, rollout: int) -> int:
+    """The largest batch size that divides the rollout, if there is one."""
+    return next((size for size in range(largest, 1, -1) if rollout % size == 0), largest)
+
+
+def _whole_matches(rollout: int, rounds: int | None) -> int:
+    """Copies of a fixed-length game move in step, so a rollout that cut matches short would hold only
+    some of the rounds, and the agent would unlearn the others."""
+    return rollout if rounds is None or rounds > _LONGEST_ROLLOUT else math.ceil(rollout / rounds) * rounds
 
 
 def new_model(recipe: Recipe, settings: Mapping[str, Any], env: Any, seed: int) -> Any:

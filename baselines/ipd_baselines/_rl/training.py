@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ipd_baselines._rl.agent_file import write_atomically
 from ipd_baselines._rl.checkpoint import stored_card
-from ipd_baselines._rl.evaluation import optimum
+from ipd_baselines._rl.evaluation import measure_of, optimum
 from ipd_baselines._rl.plan import Plan, make_plan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_env import InputError
@@ -40,12 +40,12 @@ class Training:
 
     @property
     def score(self) -> float:
-        """The agent's mean final score in the last evaluation."""
-        return float(self._points[-1]["score"])
+        """The agent's mean final score in the last evaluation; when it plays to win, its mean outcome."""
+        return float(self._points[-1][measure_of(self._plan.rules)])
 
     @cached_property
     def optimum(self) -> float | None:
-        """The exact best expected score, averaged over the opponents. None unless all can be solved."""
+        """The exact best `score` against each opponent, averaged. None unless all can be solved."""
         opponents = self._plan.fixed_opponents
         return optimum(self._plan.rules, opponents, self._plan.seat) if opponents else None
 
@@ -53,17 +53,28 @@ class Training:
         """Write the learning curve as one self-contained HTML file."""
         from ipd_baselines._rl.curve import curve_page
 
-        pool = len(self._plan.fixed_opponents) > 1
-        page = curve_page(self._points, self._plan.rules, str(self), self.optimum, pool)
+        page = curve_page(self._points, self._plan.rules, self._title, self.optimum, self._optimum_name)
         write_atomically(Path(path), page.encode(errors="replace"))
 
     def __str__(self) -> str:
+        """A summary of three lines."""
+        rules, last, measure = self._plan.rules, self._points[-1], measure_of(self._plan.rules)
+        notes = f"untrained {self._points[0][measure]:.5g}"
+        if self.optimum is not None:
+            notes += f"; {self._optimum_name} {self.optimum:.5g}"
+        rival = "" if self._plan.fixed_opponents else " against itself"
+        result = f"Mean {measure}{rival}: {self.score:.5g} ({notes})"
+        return f"{self._title}, {last['steps']:,} steps\n{rules}\n{result}"
+
+    @property
+    def _title(self) -> str:
         names = list(self._plan.opponents)
         against = ", ".join(names) if len(names) <= _NAMED_OPPONENTS else f"{len(names)} opponents"
         return f"{self._plan.recipe.class_name} against {against}"
 
-    def __repr__(self) -> str:
-        return f"Training({self}, steps={self._points[-1]['steps']}, score={self.score:g})"
+    @property
+    def _optimum_name(self) -> str:
+        return "exact optimum" + " if told who the opponent is" * (len(self._plan.fixed_opponents) > 1)
 
 
 def train(

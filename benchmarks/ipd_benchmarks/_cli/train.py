@@ -1,14 +1,11 @@
 """`ipd train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from ipd_benchmarks._cli import common
-
-if TYPE_CHECKING:
-    from ipd_baselines import Training
 
 _INTERRUPTED = 130
 
@@ -49,12 +46,9 @@ def train(
 ) -> None:
     """Train an RL agent, and draw its learning curve beside the checkpoint."""
     import ipd_baselines
-    from ipd_benchmarks._cli.output import note, print_json
+    from ipd_benchmarks._cli.output import note, print_json, say
     from ipd_env._literals import parse_assignments, parse_value
-    from ipd_env._make import rules_for
 
-    # Checked here, so that `--set steps=5` is an unknown option and not an argument given twice.
-    options = rules_for(game, common.game_options(preset, assignments)).options
     try:
         training = ipd_baselines.train(
             game,
@@ -65,33 +59,18 @@ def train(
             seat=None if seat is None else parse_value(seat),
             out=out,
             hyperparameters=parse_assignments(hyper or []),
-            **options,
+            **common.game_options(preset, assignments),
         )
     except KeyboardInterrupt:
         note(f"Stopped. The same command goes on from {out}." if out.exists() else "Stopped.")
         raise Exit(_INTERRUPTED) from None
-    files = {"checkpoint": out, "curve": out.with_suffix(".html"), "arrays": arrays}
-    training.save_curve(out.with_suffix(".html"))
+    curve = out.with_suffix(".html")
+    training.save_curve(curve)
     if arrays:
         training.policy.save(arrays)
+    specs = [f"sb3:{out}", *([f"agent:{arrays}"] if arrays else [])]
     if json:
         last = training.curve.to_dict("records")[-1]
-        paths = {kind: path and str(path) for kind, path in files.items()}
-        print_json({**last, "optimum": training.optimum, **paths})
+        print_json({**last, "optimum": training.optimum, "curve": str(curve), "specs": specs})
     else:
-        _print_summary(training, files)
-
-
-def _print_summary(training: "Training", files: dict[str, Any]) -> None:
-    from ipd_benchmarks._cli.output import say
-
-    curve, rules = training.curve, training.policy.rules
-    say(f"{training}, {curve['steps'].iloc[-1]:,} steps", "bold")
-    say(str(rules))
-    best = "" if training.optimum is None else f", exact optimum {training.optimum:.5g}"
-    say(f"Mean final score: {training.score:.5g} (untrained {curve['score'].iloc[0]:.5g}{best})")
-    say(f"Learning curve:   {files['curve']}")
-    say(
-        f"Play it as:       sb3:{files['checkpoint']}"
-        + f" or agent:{files['arrays']}" * bool(files["arrays"])
-    )
+        say(f"{training}\nLearning curve: {curve}\nPlay it as: {' or '.join(specs)}")
