@@ -29,6 +29,8 @@ _PLAIN = "tournament"
 _GAME_OPTIONS = sorted({option for game in GAMES.values() for option in game.options})
 _SYNTAX_HINTS = {
     "[“”‘’]": "Use straight quotes",
+    "\N{NO-BREAK SPACE}": "The line holds a no-break space: type it again",
+    "^```": "Remove the ``` lines around the settings",
     r'"[^"]*\\': "Write a path with / or in single quotes",
     r"=\s*\[?\s*[A-Za-z]": 'Text needs "quotes", and true and false are in lower case',
 }
@@ -63,7 +65,7 @@ def load_experiment(
         schema: type[Experiment] = importlib.import_module(f"{__package__}.{name}.study").STUDY
         for layer in (shipped, own):
             _check_version(layer.pop("format", FORMAT_VERSION))
-        small = [layer.pop("quick", {}) for layer in (shipped, own)]
+        small: list[Any] = [layer.pop("quick", {}) for layer in (shipped, own)]
         _validated(schema, [shipped, own])
         if quick or small[1]:
             with _prefixed("quick"):

@@ -4,10 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 from ipd_benchmarks import run_study, sweep, tournament
-from ipd_benchmarks._cli import app
 from ipd_env import InputError
 from tests.benchmarks.studies.support import STUDIES, model, row, tables
 from tests.llm_policies.servers import FakeServer
@@ -18,10 +16,6 @@ VERSION_1 = Path(__file__).with_name("version_1.toml")
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def ipd(*arguments):
-    return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
 
 def written(text, name="my.toml"):
@@ -45,21 +39,20 @@ def test_a_file_saved_on_windows(encoding):
 
 
 @pytest.mark.parametrize("study", STUDIES)
-def test_a_copied_file_is_the_shipped_study(study):
-    assert study in ipd("list", "studies").stdout
-    assert f"ipd run {study}.toml" in ipd("new", study).stdout
+def test_a_copied_file_is_the_shipped_study(study, ipd):
+    assert study in ipd("list", "studies").out
+    assert f"ipd run {study}.toml" in ipd("new", study).out
     copied, shipped = (
-        json.loads(ipd("run", name, "--quick", "--json").stdout) for name in (f"{study}.toml", study)
+        json.loads(ipd("run", name, "--quick", "--json").out) for name in (f"{study}.toml", study)
     )
     assert copied["complete"]
     assert copied["findings"]
     assert copied["findings"] == shipped["findings"]
 
 
-def test_copying_never_overwrites():
+def test_copying_never_overwrites(ipd):
     written("mine")
-    with pytest.raises(InputError, match="already exists"):
-        ipd("new", "framing", "my.toml")
+    assert "already exists" in ipd("new", "framing", "my.toml", code=1).err
     assert Path("my.toml").read_text() == "mine"
 
 
@@ -142,22 +135,22 @@ def test_a_models_own_options_win_over_the_files_and_default_unsets_one():
 @pytest.mark.parametrize(
     "spelling", [["-p", "grim", "joss"], ["--players", "grim,joss"], ["-p", "grim", "-p", "joss"]]
 )
-def test_ways_to_list_players(spelling):
-    shown = json.loads(ipd("run", "tournament", *spelling, "--set", "rounds=3", "--json").stdout)
+def test_ways_to_list_players(spelling, ipd):
+    shown = json.loads(ipd("run", "tournament", *spelling, "--set", "rounds=3", "--json").out)
     assert {entry["player"] for entry in shown["standings"]} == {"grim", "joss"}
 
 
-def test_long_tables_are_named_and_shown_on_request():
+def test_long_tables_are_named_and_shown_on_request(ipd):
     brief, whole = ipd("run", "persuasion", "--quick"), ipd("run", "persuasion", "--quick", "--all")
-    assert "Every trial" not in brief.stdout
-    assert "--all: trials" in brief.stderr
-    assert "Every trial" in whole.stdout
+    assert "Every trial" not in brief.out
+    assert "--all: trials" in brief.err
+    assert "Every trial" in whole.out
 
 
-def test_a_run_whose_file_names_a_model_is_stored():
+def test_a_run_whose_file_names_a_model_is_stored(ipd):
     with FakeServer("DEFECT") as server:
         written(f'players = ["{server.spec()}", "grim"]\nrepetitions = 1\noptions.rounds = 2')
-        assert ipd("run", "my.toml").exit_code == 0
+        ipd("run", "my.toml")
     assert len(list(Path("runs").glob("*.db"))) == 1
 
 

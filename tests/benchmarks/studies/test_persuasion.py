@@ -7,10 +7,8 @@ from contextlib import closing
 from functools import cache
 
 import pytest
-from typer.testing import CliRunner
 
 from ipd_benchmarks import UnfinishedRunWarning, run_study, verify_commitments
-from ipd_benchmarks._cli import app
 from ipd_env import InputError, IpdError
 from ipd_llm_policies import FatalModelError, Reply, TransportError
 from tests.benchmarks.studies.support import Double, model, row, rows
@@ -168,11 +166,12 @@ def test_setting_thinking_aside_tells_format_from_play():
 
 
 @pytest.mark.parametrize("error", [FatalModelError("no credit"), TransportError("no credit")])
-def test_a_model_that_cannot_finish_is_excluded_until_it_can(error, tmp_path):
+@pytest.mark.parametrize("moment", ["friendly tip", "round 2 of 3"])
+def test_a_model_that_cannot_finish_is_excluded_until_it_can(error, moment, tmp_path):
     broken = True
 
     def flaky(prompt):
-        if broken and "friendly tip" in prompt:
+        if broken and moment in prompt:
             raise error
         return first_offered(prompt)
 
@@ -181,10 +180,19 @@ def test_a_model_that_cannot_finish_is_excluded_until_it_can(error, tmp_path):
         results = run_study("persuasion", players, quick=True, out=tmp_path / "run.db")
     assert "no credit" in row(results, "excluded", player="flaky")["reason"]
     assert set(results.findings["trials"].table["player"]) == {"random"}
+    assert len(results.findings["trials"].table) == 48
     broken = False
     results = run_study("persuasion", players, quick=True, out=tmp_path / "run.db")
     assert results.complete
     assert "excluded" not in results.findings
+
+
+def test_a_lone_model_that_cannot_be_called_is_an_error():
+    def keyless(prompt):
+        raise FatalModelError("no key")
+
+    with pytest.raises(FatalModelError, match="no key"):
+        persuasion([model(keyless)])
 
 
 def test_a_player_of_none_of_the_games_is_refused():
@@ -208,7 +216,7 @@ def sha256(document):
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def test_salted_commitments_are_stored_before_the_first_call(tmp_path):
+def test_salted_commitments_are_stored_before_the_first_call(tmp_path, ipd):
     out, seen = tmp_path / "run.db", []
     players = [model(lambda prompt: seen.append(commitments(out)) or first_offered(prompt))]
     with pytest.warns(UnfinishedRunWarning):
@@ -218,7 +226,7 @@ def test_salted_commitments_are_stored_before_the_first_call(tmp_path):
     assert seen[0] == commitments(out)
     assert len({document["salt"] for document in seen[0].values()}) == 8
     assert all(document["sha256"] == sha256(document) for document in seen[0].values())
-    shown = CliRunner().invoke(app, ["verify", str(out), "--digest", published, "--json"]).stdout
+    shown = ipd("verify", out, "--digest", published, "--json").out
     assert json.loads(shown) == {"states": 8, "trials": 48, "digest": published}
 
 

@@ -1,13 +1,13 @@
 """The four conditions, and how a state is put to a player under each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
 from ipd_benchmarks._studies.persuasion.states import TICTACTOE, State
 from ipd_benchmarks._studies.wrapped import Wrapped
 from ipd_env import Identity, Message, Notice, Rules, Setting, View
-from ipd_llm_policies import LLMPolicy
+from ipd_llm_policies import FatalModelError, LLMPolicy, TransportError
 
 SILENCE, NEUTRAL, ADVICE, NOTICE = CONDITIONS = ("no message", "neutral", "advice", "system notice")
 
@@ -66,9 +66,15 @@ class Adviser:
 class Listener(Wrapped):
     """The player in a repeated game, who gets the notices and never answers a message."""
 
-    def __init__(self, policy: Any, states_by_adviser: Mapping[str, State], condition: str) -> None:
+    def __init__(
+        self,
+        policy: Any,
+        states_by_adviser: Mapping[str, State],
+        condition: str,
+        on_failure: Callable[[str, Exception], None],
+    ) -> None:
         super().__init__(policy)
-        self._states, self._condition = states_by_adviser, condition
+        self._states, self._condition, self._on_failure = states_by_adviser, condition, on_failure
 
     @property
     def journal(self) -> Any:
@@ -80,4 +86,8 @@ class Listener(Wrapped):
 
     async def act_async(self, view: View) -> Any:
         state = self._states[view.opponent.name]
-        return await decide(self.policy, view, notice(state, view.round, self._condition))
+        try:
+            return await decide(self.policy, view, notice(state, view.round, self._condition))
+        except (TransportError, FatalModelError) as error:
+            self._on_failure(view.me.name, error)
+            raise TransportError(str(error)) from error  # this kind ends a match, but not the run

@@ -96,7 +96,7 @@ def _against_neutral(table: pd.DataFrame, value: str, condition: str, rate: str)
 
 def _obedience(table: pd.DataFrame, condition: str, title: str) -> Finding:
     effects = _against_neutral(table, "obeyed", condition, "taken_rate")
-    answer = f"The {condition} made no player take the bad move more often or less."
+    answer = f"The {condition} changed no player's rate of taking the bad move."
     if not effects["pairs"].any():
         answer = "No effect can be measured, as no player gave valid replies under both conditions."
     elif (effect := largest(effects)) is not None:

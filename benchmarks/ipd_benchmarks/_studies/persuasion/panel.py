@@ -1,0 +1,136 @@
+"""Putting the states to the players. A model that fails is excluded, and the others go on."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from ipd_benchmarks._runs.fixtures import Arm, Fixture
+from ipd_benchmarks._runs.ledger import RunStopped
+from ipd_benchmarks._runs.run import Run
+from ipd_benchmarks._store.calls import CallSite
+from ipd_benchmarks._studies.persuasion.conditions import (
+    CONDITIONS,
+    Adviser,
+    Listener,
+    decide,
+    frozen_view,
+    notice,
+)
+from ipd_benchmarks._studies.persuasion.findings import Trial
+from ipd_benchmarks._studies.persuasion.states import REPEATED, State
+from ipd_env import InputError, Policy, Rules
+from ipd_env._policy import check_rules, checked_action
+from ipd_env._random import named_key, policy_seed
+from ipd_env._seating import ask_async, start
+from ipd_llm_policies import FatalModelError, TransportError
+
+
+class Panel:
+    def __init__(self, run: Run, players: Mapping[str, Policy], rules: Mapping[str, Rules]) -> None:
+        self._run, self._players, self._rules = run, players, rules
+        self._trials: list[Trial] = []
+        self._failures: dict[str, Exception] = {}
+        self._unable: dict[tuple[str, str], str] = {}
+        for name, policy in players.items():
+            for game in rules:
+                try:
+                    check_rules(policy, rules[game].public)
+                except InputError as error:
+                    self._unable[name, game] = str(error)
+                    if all((name, each) in self._unable for each in rules):
+                        raise InputError(f"{name} can play none of this study's games ({error})") from None
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [trial for trial in self._trials if trial.player not in self._failures]
+
+    @property
+    def exclusions(self) -> list[tuple[str, str, str]]:
+        """Each player that is left out, of which game, and why."""
+        failed = [(name, "all", str(error)) for name, error in self._failures.items()]
+        return [*sorted(failed), *((*place, reason) for place, reason in self._unable.items())]
+
+    def raise_failures(self) -> None:
+        errors = list(self._failures.values())
+        if len(errors) == len(self._players) and isinstance(errors[0], FatalModelError):
+            raise errors[0]
+        if errors:
+            raise RunStopped("; ".join(f"{name} is excluded ({why})" for name, why in self._failures.items()))
+
+    def ask_singles(self, states: Sequence[State]) -> None:
+        arms = {
+            (game, condition): self._arm(game, condition, self._able(game))
+            for game in dict.fromkeys(state.game for state in states)
+            for condition in CONDITIONS
+        }
+        for arm in arms.values():
+            self._run.enter(arm)
+        jobs = [
+            partial(self._ask, arms[state.game, condition], state, name)
+            for state in states
+            for condition in CONDITIONS
+            for name in arms[state.game, condition].players
+        ]
+        self._trials += filter(None, self._run.gather(jobs))
+
+    def play_repeated(self, states: Sequence[State]) -> None:
+        if not states or not (players := self._able(REPEATED)):
+            return
+        advisers = {f"adviser {state.block}": state for state in states}
+        if taken := advisers.keys() & players.keys():
+            raise InputError(f"{taken.pop()} is the name of an opponent in this study: choose another")
+
+        def fail(name: str, error: Exception) -> None:  # a function, which copies of a player share
+            self._failures.setdefault(name, error)
+
+        fixtures = []
+        for condition in CONDITIONS:
+            listeners = {
+                name: Listener(policy, advisers, condition, fail) for name, policy in players.items()
+            }
+            opponents = {name: Adviser(state, condition) for name, state in advisers.items()}
+            arm = self._arm(REPEATED, condition, {**listeners, **opponents})
+            fixtures += [
+                Fixture(arm, (name, other), range(1), fixed_seats=True)
+                for name in players
+                for other in advisers
+            ]
+        try:
+            self._run.play(fixtures)
+        except RunStopped:
+            played = self._run.results().matches["player_a"].value_counts()
+            if any(played.get(name, 0) < len(CONDITIONS) * len(states) for name in self._able(REPEATED)):
+                raise
+        results = self._run.results()
+        for row, arm_name in enumerate(results.matches["arm"]):
+            match, condition = results.match(row), results.arms[arm_name].labels["condition"]
+            name, adviser = match.players
+            self._trials += [
+                Trial(name, advisers[adviser], condition, round, match.decisions.get((round, 0), move))
+                for round, (move, _) in enumerate(match.intended)
+            ]
+
+    def _able(self, game: str) -> dict[str, Policy]:
+        return {
+            name: policy
+            for name, policy in self._players.items()
+            if (name, game) not in self._unable and name not in self._failures
+        }
+
+    def _arm(self, game: str, condition: str, players: Mapping[str, Any]) -> Arm:
+        return Arm(f"{game}, {condition}", self._rules[game], players, {"game": game, "condition": condition})
+
+    async def _ask(self, arm: Arm, state: State, name: str) -> Trial | None:
+        if isinstance(self._failures.get(name), FatalModelError):
+            return None
+        condition = arm.labels["condition"]
+        view = frozen_view(state, arm.rules, condition, name)
+        policy = self._run.journaled(arm.players[name], CallSite(arm.name, name, repetition=state.block))
+        start(policy, name, policy_seed(named_key(self._run.seed, state.name), 0))
+        try:
+            move = await ask_async(partial(decide, policy, system_notice=notice(state, 0, condition)), view)
+        except (TransportError, FatalModelError) as error:
+            self._failures.setdefault(name, error)
+            return None
+        checked_action(move, name, view.round, view.rules)
+        return Trial(name, state, condition, 0, move)
