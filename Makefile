@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo install test lint bench
+.PHONY: demo install test lint installs bench
 
 demo: $(INSTALLED)
 	$(BIN)/ipd demo
@@ -17,6 +17,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+installs: $(INSTALLED)
+	bash .ci/installs
 
 bench: $(INSTALLED)
 	$(BIN)/python -m speed $(ONLY)

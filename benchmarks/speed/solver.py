@@ -2,12 +2,13 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import ipd_env
 from ipd_baselines import MinimaxValues, best_response, regret
 from ipd_baselines._solvers import cache
+from speed.measuring import Row
 
 REPEATS = 5
 
@@ -32,6 +33,12 @@ def measure() -> dict[str, float]:
         "best-response regret, 1,000 twist matches": lambda: [regret(match, 0, grim) for match in matches],
     }
     return {name: statistics.median(_seconds(job) for _ in range(REPEATS)) for name, job in jobs.items()}
+
+
+def rows() -> Iterator[Row]:
+    for name, seconds in measure().items():
+        if "50-round" in name:
+            yield Row(name.capitalize(), "", "", seconds * 1000, 1000, True, "{:,.0f} ms")
 
 
 def _seconds(job: Callable[[], object]) -> float:
