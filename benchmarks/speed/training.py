@@ -58,7 +58,9 @@ def environment_share(opponent: str, tuned: bool) -> float:
 def rows() -> Iterator[Row]:
     for opponent, years, optimum, seconds in learning():
         work = f"PPO against {opponent}"
-        yield Row(f"{work}: years over the optimum", f"{years:g}", f"{optimum:g}", years - optimum, 2, True, "{:g}")
+        yield Row(
+            f"{work}: years over the optimum", f"{years:g}", f"{optimum:g}", years - optimum, 2, True, "{:g}"
+        )
         yield Row(f"{work}: training time", "", "", seconds, 60, True, "{:.0f} s")
     for tuned, settings in ((False, "SB3's settings"), (True, "train's settings")):
         for opponent in ("tit_for_tat", "classics"):

@@ -18,7 +18,7 @@ from ipd_wrappers._lineup import Lineup, Seat, early_forfeit, is_self_play, matc
 Observation: TypeAlias = NDArray[np.float32]
 
 
-class SingleAgentEnv(gymnasium.Env[Observation, Any]):
+class SingleAgentEnv(gymnasium.Env[Any, Any]):
     """The opponent is part of the environment: it talks and moves, and the learner never has to wait."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 4}  # noqa: RUF012

@@ -7,6 +7,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from ipd_env import InputError
 from ipd_env._make import rules_for
 from ipd_env._roster import Players
 from ipd_wrappers._learners import Flags, Learners, Observations, make_learners
@@ -29,6 +30,8 @@ class GymVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
+        if options and "reset_mask" in options:
+            raise InputError("reset_mask isn't supported: a copy that ends starts again by itself")
         observations = self._learners.reset(seed)
         super().reset(seed=seed)
         return observations, self._infos()

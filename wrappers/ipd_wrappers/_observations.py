@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import gymnasium
 from pettingzoo import ParallelEnv
-from pettingzoo.utils import BaseParallelWrapper
+from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 
 from ipd_env import GameEnv, InputError, View
 from ipd_env._errors import brief

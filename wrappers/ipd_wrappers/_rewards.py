@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from pettingzoo import ParallelEnv
-from pettingzoo.utils import BaseParallelWrapper
+from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 
 from ipd_env import InputError
 from ipd_env._errors import brief

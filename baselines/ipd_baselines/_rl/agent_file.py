@@ -7,7 +7,6 @@ import io
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -25,8 +24,6 @@ from ipd_env._make import rules_for
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 2**30
-
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -113,7 +110,7 @@ def loading(path: Path) -> Iterator[None]:
         raise
     except (IpdError, OSError, ImportError) as error:
         raise InputError(f"can't load {path}: {error}") from error
-    except (*_DAMAGE, MemoryError) as error:
+    except Exception as error:  # zip, NumPy, JSON, pickle and torch each have errors of their own
         raise InputError(f"can't load {path}: it is damaged, or no agent ({brief(error, 100)})") from error
 
 

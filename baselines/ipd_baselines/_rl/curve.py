@@ -24,7 +24,9 @@ def curve_page(
         (measure, "playing its best moves", _BLUE),
     ):
         values = [point[column] for point in points]
-        figure.add_scatter(x=steps, y=values, name=label, mode="lines+markers", line_color=colour)
+        figure.add_scatter(
+            x=steps, y=values, name=label, connectgaps=True, mode="lines+markers", line_color=colour
+        )
     if optimum is not None:
         line = {"color": _VERMILION, "dash": "dash"}
         figure.add_scatter(

@@ -34,7 +34,7 @@ def mean_length(rules: Rules) -> float:
 
 def evaluate(
     policy: TrainedPolicy, rules: Rules, opponents: Mapping[str, Any], seat: Seat, matches: int, seed: int
-) -> tuple[float, float]:
+) -> dict[str, float]:
     """The mean final score and the mean outcome of its best moves, over at least this many matches."""
     lineup = _EvenLineup(rules, opponents, seat)
     size = math.ceil(matches / len(lineup.pairings)) * len(lineup.pairings)
@@ -48,7 +48,7 @@ def evaluate(
         observations = step.observations
         if step.results:
             totals += [step.results[name][step.over].sum() for name in ("score", "outcome")]
-    return float(totals[0] / size), float(totals[1] / size)
+    return {"matches": size, "score": float(totals[0] / size), "outcome": float(totals[1] / size)}
 
 
 def optimum(rules: Rules, opponents: Mapping[str, Any], seat: Seat) -> float | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ipd_env import InputError, Rules
-from ipd_env._errors import checked_count, require_extra, unknown_name
+from ipd_env._errors import brief, checked_count, require_extra, unknown_name
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,11 @@ RECIPES = {
 # What each game changes, in the recipes that have these settings.
 _BY_GAME: dict[str, dict[str, Any]] = {
     "rps": {"gamma": 0.9},
-    "tictactoe": {"net_arch": [128, 128]},
+    "tictactoe": {"num_envs": 64, "net_arch": [128, 128]},
 }
 _LONGEST_ROLLOUT = 500
 _MAX_SIZE = 10_000_000
+_COUNTS = ("num_envs", "n_steps", "batch_size", "n_epochs", "buffer_size", "target_update_interval")
 _NETWORK_SETTINGS = ("net_arch", "lstm_hidden_size")
 _RESERVED = {"policy", "env", "seed", "device", "verbose", "policy_kwargs", "_init_setup_model"}
 
@@ -77,21 +78,30 @@ def find_algorithm(name: str | None, rules: Rules) -> str:
 
 
 def settings_for(recipe: Recipe, rules: Rules, changes: Mapping[str, Any]) -> dict[str, Any]:
-    valid = {*recipe.settings, *inspect.signature(recipe.load()).parameters} - _RESERVED
-    for key in changes.keys() - valid:
-        raise unknown_name(f"{recipe.class_name} hyperparameter", key, sorted(valid))
+    _check_changes(recipe, changes)
     tuned = {key: value for key, value in _BY_GAME.get(rules.game, {}).items() if key in recipe.settings}
     if "n_steps" in recipe.settings and not rules._on_board:
         tuned["n_steps"] = _whole_matches(recipe.settings["n_steps"], rules.horizon.rounds)
     settings = {**recipe.settings, **tuned, **changes}
-    sizes = [
-        checked_count(key, settings[key], _MAX_SIZE) for key in ("num_envs", "n_steps") if key in settings
-    ]
-    if math.prod(sizes) > _MAX_SIZE:
+    rollout = settings["num_envs"] * settings.get("n_steps", 1)
+    if rollout > _MAX_SIZE:
         raise InputError(f"num_envs times n_steps can't be more than {_MAX_SIZE:,}")
     if "n_epochs" in settings and "batch_size" not in changes:
-        settings["batch_size"] = _even_batch(settings["batch_size"], math.prod(sizes))
+        settings["batch_size"] = _even_batch(settings["batch_size"], rollout)
     return settings
+
+
+def _check_changes(recipe: Recipe, changes: Mapping[str, Any]) -> None:
+    """SB3 checks few of its arguments, and a bad one would fail in the middle of training."""
+    parameters = inspect.signature(recipe.load()).parameters
+    defaults = {key: parameters[key].default for key in parameters.keys() - _RESERVED} | {**recipe.settings}
+    for key, value in changes.items():
+        if key not in defaults:
+            raise unknown_name(f"{recipe.class_name} hyperparameter", key, sorted(defaults))
+        if key in _COUNTS:
+            checked_count(key, value, _MAX_SIZE)
+        elif type(defaults[key]) is float and not (isinstance(value, int | float) and 0 <= value < math.inf):
+            raise InputError(f"{key} must be a number, 0 or more, not {brief(value)}")
 
 
 def _even_batch(largest: int, rollout: int) -> int:

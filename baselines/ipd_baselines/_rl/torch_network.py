@@ -13,9 +13,10 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
-from ipd_baselines._rl.network import ACTIVATIONS, Array, DenseNetwork, Network
+from ipd_baselines._rl.network import Array, DenseNetwork, Network
 from ipd_env import InputError
 
+_ACTIVATION_NAMES = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 _ACTOR_CRITICS = (ActorCriticPolicy, MaskableActorCriticPolicy)
 
 
@@ -37,6 +38,7 @@ def _no_learning(progress: float) -> float:
 
 
 def _as_dense(policy: Any) -> DenseNetwork | None:
+    modules: list[Any]
     if type(policy) is DQNPolicy:
         extractor, modules = policy.q_net.features_extractor, list(policy.q_net.q_net)
     elif type(policy) in _ACTOR_CRITICS:
@@ -44,11 +46,10 @@ def _as_dense(policy: Any) -> DenseNetwork | None:
         modules = [*policy.mlp_extractor.policy_net, policy.action_net]
     else:
         return None
-    activation = policy.activation_fn.__name__.lower() if policy.activation_fn in (nn.Tanh, nn.ReLU) else ""
-    if type(extractor) is not FlattenExtractor or activation not in ACTIVATIONS:
+    if type(extractor) is not FlattenExtractor or policy.activation_fn not in _ACTIVATION_NAMES:
         return None
     layers = [(layer.weight.detach().numpy().T.copy(), layer.bias.detach().numpy()) for layer in modules[::2]]
-    return DenseNetwork(tuple(layers), activation)
+    return DenseNetwork(tuple(layers), _ACTIVATION_NAMES[policy.activation_fn])
 
 
 class TorchNetwork:

@@ -68,9 +68,8 @@ class Trainer:
         # All evaluations together play at most about as many rounds as the training.
         matches = int(np.clip(plan.steps / _STAGES / mean_length(plan.rules), 1, _MAX_EVALUATION_MATCHES))
         rivals = plan.fixed_opponents or {SELF: policy}
-        score, outcome = evaluate(policy, plan.rules, rivals, plan.seat, matches, self._seed("evaluation"))
-        point = {"steps": self.model.num_timesteps, "score": score, "outcome": outcome}
-        self.points.append(point | self._env.take_means())
+        result = evaluate(policy, plan.rules, rivals, plan.seat, matches, self._seed("evaluation"))
+        self.points.append({"steps": self.model.num_timesteps, **result, **self._env.take_means()})
         self._save()
 
     def _save(self) -> None:

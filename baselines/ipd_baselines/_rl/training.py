@@ -33,7 +33,7 @@ class Training:
 
     @property
     def curve(self) -> "pd.DataFrame":
-        """A row for each evaluation: steps, score, outcome, training_score and training_outcome."""
+        """A row for each evaluation: steps, matches, score, outcome, training_score, training_outcome."""
         import pandas as pd
 
         return pd.DataFrame(self._points).astype({"training_score": float, "training_outcome": float})
@@ -63,7 +63,7 @@ class Training:
         if self.optimum is not None:
             notes += f"; {self._optimum_name} {self.optimum:.5g}"
         rival = "" if self._plan.fixed_opponents else " against itself"
-        result = f"Mean {measure}{rival}: {self.score:.5g} ({notes})"
+        result = f"Mean {measure} in {last['matches']:,} matches{rival}: {self.score:.5g} ({notes})"
         return f"{self._title}, {last['steps']:,} steps\n{rules}\n{result}"
 
     @property

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from ipd_benchmarks._cli import common
-
-_INTERRUPTED = 130
 
 
 def train(
@@ -46,24 +44,20 @@ def train(
 ) -> None:
     """Train an RL agent, and draw its learning curve beside the checkpoint."""
     import ipd_baselines
-    from ipd_benchmarks._cli.output import note, print_json, say
+    from ipd_benchmarks._cli.output import print_json, say
     from ipd_env._literals import parse_assignments, parse_value
 
-    try:
-        training = ipd_baselines.train(
-            game,
-            opponents,
-            algorithm=algorithm,
-            steps=steps,
-            seed=seed,
-            seat=None if seat is None else parse_value(seat),
-            out=out,
-            hyperparameters=parse_assignments(hyper or []),
-            **common.game_options(preset, assignments),
-        )
-    except KeyboardInterrupt:
-        note(f"Stopped. The same command goes on from {out}." if out.exists() else "Stopped.")
-        raise Exit(_INTERRUPTED) from None
+    training = ipd_baselines.train(
+        game,
+        opponents,
+        algorithm=algorithm,
+        steps=steps,
+        seed=seed,
+        seat=None if seat is None else parse_value(seat),
+        out=out,
+        hyperparameters=parse_assignments(hyper or []),
+        **common.game_options(preset, assignments),
+    )
     curve = out.with_suffix(".html")
     training.save_curve(curve)
     if arrays:

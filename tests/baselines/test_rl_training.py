@@ -1,0 +1,156 @@
+import json
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import PPO
+
+import ipd_env
+from ipd_baselines import train
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+STORED = Path(__file__).with_name("rl_fixtures")
+SMALL = {"num_envs": 16, "n_steps": 8}
+QUICK = {"rounds": 4, "steps": 512, "hyperparameters": SMALL}
+C, D = 0, 1
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "hyperparameters"),
+    [
+        ("ppo", SMALL),
+        ("A2C", {"num_envs": 16, "n_steps": 4}),
+        ("dqn", {"num_envs": 8, "learning_starts": 100, "target_update_interval": 100, "batch_size": 64}),
+        ("RecurrentPPO", SMALL),
+        ("maskable_ppo", SMALL),
+    ],
+)
+def test_each_algorithm_learns_to_defect_only_in_the_last_round(algorithm, hyperparameters, tmp_path):
+    out, options = tmp_path / "agent.zip", {"payoffs": "prison", "rounds": 4}
+    training = train(
+        "ipd", "grim", algorithm=algorithm, steps=4_000, out=out, hyperparameters=hyperparameters, **options
+    )
+    assert training.score == training.optimum == 3
+    match = ipd_env.play(ipd_env.make("ipd", **options), f"sb3:{out}", "grim")
+    assert match.actions == [(C, C), (C, C), (C, C), (D, C)]
+
+
+def test_self_play_learns_to_defect_in_a_single_round():
+    training = train("ipd", "self", rounds=1, steps=1_500, hyperparameters=SMALL)
+    assert training.curve["training_score"].iloc[[1, -1]].tolist() == pytest.approx([2.2, 1], abs=0.3)
+    assert (training.score, training.optimum) == (1, None)
+
+
+def test_a_league_holds_the_agents_past_selves():
+    """Against the first self, a coin flip, a defection earns 3. Against the present one it earns 1."""
+    training = train("ipd", "league", rounds=1, steps=3_000, hyperparameters=SMALL)
+    assert training.score == 1
+    assert 1.05 < training.curve["training_score"].iloc[-5:].mean() < 2
+
+
+def test_playing_to_win_is_judged_by_outcomes():
+    training = train("rps", "constant", objective="win", **{**QUICK, "steps": 2_000})
+    assert training.score == training.optimum == 1
+    assert training.curve["score"].iloc[-1] > 1
+
+
+@pytest.mark.parametrize("opponent", ["self", ["league", "minimax"]])
+def test_board_training_goes_on_from_its_checkpoint(opponent, tmp_path):
+    arguments = {"out": tmp_path / "agent.zip", "hyperparameters": SMALL}
+    first = train("tictactoe", opponent, steps=256, **arguments)
+    second = train("tictactoe", opponent, steps=512, **arguments)
+    assert second.curve["steps"].tolist() == [0, 128, 256, 384, 512]
+    assert second.curve.iloc[:3].equals(first.curve)
+    assert second.policy.describe() != first.policy.describe()
+    assert train("tictactoe", opponent, steps=512, **arguments).policy.describe() == second.policy.describe()
+
+
+def test_a_seed_fixes_the_agent_and_the_global_generators_are_left_alone():
+    def global_states():
+        return random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()  # noqa: NPY002
+
+    before = global_states()
+    agents = [train("ipd", "classics", seed=seed, noise=0.1, **QUICK).policy for seed in (0, 0, 1)]
+    assert agents[0].describe() == agents[1].describe() != agents[2].describe()
+    np.testing.assert_equal(global_states(), before)
+
+
+def test_a_pools_optimum_and_score_weigh_each_opponent_alike():
+    training = train("ipd", ["always_cooperate", "always_defect"], **{**QUICK, "steps": 2_000})
+    assert training.score == training.optimum == (20 + 4) / 2
+    assert train("ipd", ["grim", lambda view: C], **QUICK).optimum is None
+
+
+@pytest.mark.parametrize(("failure", "raised"), [(KeyboardInterrupt,) * 2, (OSError, ipd_env.PolicyError)])
+def test_an_interruption_keeps_the_work(failure, raised, tmp_path):
+    calls = iter(range(10**6))
+
+    def fragile(view):
+        if next(calls) == 700:
+            raise failure
+        return C
+
+    arguments = {"out": tmp_path / "agent.zip", **QUICK, "steps": 5_120}
+    with pytest.raises(raised):
+        train("ipd", fragile, **arguments)
+    # The first evaluation took 256 of the calls, and the first stage ends after 256 steps.
+    assert PPO.load(tmp_path / "agent.zip").num_timesteps == 256
+    assert train("ipd", fragile, **{**arguments, "steps": 512}).model.num_timesteps == 512
+    assert [path.name for path in tmp_path.iterdir()] == ["agent.zip"]
+
+
+def test_a_checkpoint_keeps_its_rules_through_sb3s_own_loading_and_saving(tmp_path):
+    training = train("ipd", "grim", out=tmp_path / "agent.zip", preset="prison_twist", memory=2, **QUICK)
+    PPO.load(tmp_path / "agent.zip").save(tmp_path / "again.zip")
+    agent = ipd_env.make_policy(f"sb3:{tmp_path}/again.zip")
+    assert agent.rules == ipd_env.make("ipd", preset="prison_twist", memory=2, rounds=4).rules
+    assert agent.describe() == training.policy.describe()
+
+
+def test_another_trainings_checkpoint_is_never_overwritten(tmp_path):
+    out = Path(shutil.copy(STORED / "version_1.zip", tmp_path))
+    with pytest.raises(ipd_env.InputError, match="differs in its rules and opponents"):
+        train("ipd", "random", out=out, **QUICK)
+    assert out.read_bytes() == (STORED / "version_1.zip").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"algorithm": "pp0"}, "Did you mean 'ppo'"),
+        ({"opponent": "minimax"}, "can't play ipd"),
+        ({"opponent": ["self", "grim"]}, "league can"),
+        ({"steps": 0}, "steps must be"),
+        ({"steps": 50}, "less than one match"),
+        ({"seat": "left"}, "seat must be"),
+        ({"out": "agent.pt"}, "must end in .zip"),
+        ({"out": "file/agent.zip"}, "can't write"),
+        ({"hyperparameters": {"ent_coeff": 1}}, "Did you mean 'ent_coef'"),
+        ({"hyperparameters": {"batch_size": 1}}, "refuses these hyperparameters"),
+        ({"hyperparameters": {"gamma": "high"}}, "gamma must be a number"),
+        ({"hyperparameters": {"n_steps": 10**6}}, "can't be more than"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("file").touch()
+    with pytest.raises(ipd_env.InputError, match=message):
+        train("ipd", **arguments)
+
+
+def test_the_command_trains_draws_and_saves(ipd):
+    command = ["train", "<b>bold=grim", "--set", "rounds=4", "--steps", 512, "--arrays", "agent.npz"]
+    command += ["--hyper", "num_envs=16", "--hyper", "n_steps=8"]
+    assert "exact optimum 14" in ipd(*command).out
+    result = json.loads(ipd(*command, "--json").out)
+    assert (result["steps"], result["optimum"]) == (512, 14)
+    for spec in result["specs"]:
+        assert ipd_env.play(ipd_env.make("ipd", rounds=4), spec, "grim").scores[0] == result["score"]
+    page = Path(result["curve"]).read_text(encoding="utf-8")
+    assert "exact optimum: 14" in page
+    assert "PPO against &lt;b&gt;bold" in page
+    assert ipd("train", "grim", code=1).err.startswith("error: agent.zip holds a training that differs")
