@@ -27,3 +27,5 @@ from ._studies.experiment import run_study as run_study
 from ._exploit.procedure import Exploit as Exploit
 from ._exploit.procedure import exploit as exploit
 from ._studies.persuasion.commitments import verify_commitments as verify_commitments
+from ._report.page import figures as figures
+from ._report.page import write_report as write_report

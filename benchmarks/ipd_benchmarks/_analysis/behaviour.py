@@ -101,7 +101,11 @@ def cooperation_by_round(
         "arm": arms[entrants[entrant] // len(players)],
         "player": players[entrants[entrant] % len(players)],
         **({"rounds_left": round} if from_end else {"round": round + 1}),
-        "cooperation": share, "ci_low": low, "ci_high": high,
-        "matches": matches.astype(np.int64), "fallback_moves": left_out.astype(np.int64), "moves": moves,
+        "cooperation": share,
+        "ci_low": low,
+        "ci_high": high,
+        "matches": matches.astype(np.int64),
+        "fallback_moves": left_out.astype(np.int64),
+        "moves": moves,
     }
     return in_standings_order(pd.DataFrame(columns), results)

@@ -16,6 +16,7 @@ _COLUMNS = [
     *("arm", "first", "second", "measure", "difference", "ci_low", "ci_high"),
     *("distinguishable", "verdict"),
 ]
+_STRATUM = ["player", "opponent", "side"]
 _OUTCOMES = ("score", "result")
 # Differences below this, relative to the values, come from the order of summing.
 _ROUNDING = 1e-12
@@ -42,7 +43,9 @@ def compare(
         chosen = measure or ("result" if rules.objective == "win" else "score")
         known = table.dropna(subset=chosen).astype({"player": str, "opponent": str})
         if known["player"].nunique() == 2:
-            difference, low, high = _difference(known, chosen, first, second)
+            # Moving first helps on a board, so there the two seats weigh the same.
+            side = known["seat"] * (rules._on_board & (known["player"] != known["opponent"]))
+            difference, low, high = _difference(known.assign(value=known[chosen], side=side), first, second)
             apart = bool(max(low, -high) > _ROUNDING * known[chosen].abs().max())
             verdict = _verdict((first, second), chosen, difference, apart, rules)
             rows.append((arm, first, second, chosen, difference, low, high, apart, verdict))
@@ -50,24 +53,23 @@ def compare(
     return comparison if len(results.arms) > 1 else comparison.drop(columns="arm")
 
 
-def _difference(seats: pd.DataFrame, value: str, first: str, second: str) -> tuple[float, float, float]:
+def _difference(seats: pd.DataFrame, first: str, second: str) -> tuple[float, float, float]:
     """Each pairing is a stratum. The two players' own matches form one, as they feed both means."""
-    values = seats.groupby(["player", "opponent", "match"], as_index=False).agg(value=(value, "mean"))
+    values = seats.groupby([*_STRATUM, "match"], as_index=False)[["value"]].mean()
     opponents = values.groupby("player")["opponent"].transform("nunique")
-    terms = values["value"] * np.where(values["player"] == first, 1, -1) / opponents
-    pairing = values.groupby(["player", "opponent"]).ngroup().groupby(values["match"]).transform("min")
-    matches = terms.groupby([pairing.rename("pairing"), values["match"]]).sum().reset_index(name="term")
-    sizes = matches["pairing"].value_counts()
+    sides = values.groupby(["player", "opponent"])["side"].transform("nunique")
+    terms = values["value"] * np.where(values["player"] == first, 1, -1) / opponents / sides
+    stratum = values.groupby(_STRATUM).ngroup().groupby(values["match"]).transform("min")
+    matches = terms.groupby([stratum.rename("stratum"), values["match"]]).sum().reset_index(name="term")
+    sizes = matches["stratum"].value_counts()
     scaled = matches.assign(term=matches["term"] * len(sizes), group=0)
-    mean, low, high = mean_table(scaled, "term", ["group"], strata="pairing").iloc[0, 1:4]
+    mean, low, high = mean_table(scaled, "term", ["group"], strata="stratum").to_numpy()[0, 1:4]
     if sizes.min() > 1:
         return mean, low, high
     # With single matches the spread between opponents stands in, as in the standings.
-    cells = values.groupby(["player", "opponent"])["value"].mean()
+    cells = values.groupby(_STRATUM)["value"].mean().groupby(["player", "opponent"]).mean()
     own, other = cells[first], cells[second]
-    if first not in own.index:
-        other = other.rename({first: second})
-    paired = paired_difference(own, other)
+    paired = paired_difference(own, other if first in own.index else other.rename({first: second}))
     half = paired.ci_high - paired.mean
     return mean, mean - half, mean + half
 

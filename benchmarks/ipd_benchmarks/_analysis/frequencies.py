@@ -72,7 +72,7 @@ def _table(name: str, policy: Policy, rules: Rules) -> StateTable:
 
 
 def _seats(results: Results, tables: list[StateTable], players: list[int], moves: Moves) -> NDArray[np.int64]:
-    """A row for each of these players' seats: player, match, fallbacks, moves, and each table's mismatches."""
+    """A row for each of these players' seats: player, match, fallbacks, moves, and mismatches by table."""
     parts = [np.empty((0, 4 + len(tables)), np.int64)]
     for block in blocks(results, moves):
         seated = results._records.player[:, block.rows]
@@ -132,7 +132,7 @@ def _estimate(seats: NDArray[np.int64], names: list[str], resamples: int, seed: 
 
 
 def _fit(weights: NDArray[Any], moves: NDArray[Any], mismatches: NDArray[Any]) -> tuple[Any, Any]:
-    """Shares [sample, strategy] and accuracy [sample], by expectation-maximization for each row of weights."""
+    """Shares [sample, strategy] and accuracy [sample] by expectation-maximization, for rows of weights."""
     fewest = mismatches.min(axis=1)
     extra = mismatches - fewest[:, None]
     shares = np.full((len(weights), extra.shape[1]), 1 / extra.shape[1])

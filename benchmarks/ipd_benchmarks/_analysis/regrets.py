@@ -35,11 +35,11 @@ class Judge:
     def __init__(self, results: Results) -> None:
         self._opponent = cache(lambda arm, name: rebuilt(results.arms[arm].players.get(name, {})))
 
-    def verdict(self, arm: str, match: Match, seat: int) -> Verdict | None:
+    def verdict(self, match: Match, seat: int, arm: str, against: str) -> Verdict | None:
         """None if the opponent is unknown or can't be solved, and the game is not one of winning."""
         rules = match.rules
         yardsticks: dict[str, Policy | None] = {}
-        if not rules._on_board and (opponent := self._opponent(arm, match.players[1 - seat])):
+        if not rules._on_board and (opponent := self._opponent(arm, against)):
             yardsticks[BEST_RESPONSE] = opponent
         # Minimax plays to win. Where players want points, it would call every cooperation a blunder.
         if rules._on_board or (rules.game == "ipd" and (rules.objective == "win" or rules.reward_twist)):
@@ -73,7 +73,7 @@ def regrets(results: Results, players: Iterable[str] | None = None, *, per_pairi
     # Opponent by opponent, so that each is solved once however many there are.
     for *place, seat in seats.sort_values(["arm", "opponent"])[[*_PLACE, "seat"]].itertuples(index=False):
         match = results.match(place[0])
-        if (verdict := judge.verdict(place[1], match, seat)) and verdict.moves:
+        if (verdict := judge.verdict(match, seat, place[1], place[3])) and verdict.moves:
             lost, left_out = (
                 sum(move.regret for move in verdict.moves),
                 sum(at == seat for _, at in match.fallbacks),

@@ -1,0 +1,95 @@
+"""What a report says first: the result in a sentence, and what must be known to trust it."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from ipd_benchmarks._analysis.comparison import compare
+from ipd_benchmarks._report.wording import counted, direction, listed, number
+from ipd_benchmarks._results.results import Results
+
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
+
+
+def split_note(note: str) -> tuple[str, str]:
+    """A study's headline note opens with its result, and goes on to say how to read the table."""
+    first, *rest = _SENTENCE_END.split(note.strip(), maxsplit=1)
+    return first, "".join(rest)
+
+
+def answer(results: Results) -> tuple[str, str]:
+    """The headline, and a line that backs it up."""
+    if results.findings:
+        finding = next(iter(results.findings.values()))
+        return split_note(finding.note)[0] or finding.title, ""
+    if results.standings.empty:
+        return "This run has no finished matches.", ""
+    return _across_arms(results) if len(results.arms) > 1 else _one_table(results)
+
+
+def _one_table(results: Results) -> tuple[str, str]:
+    standings, rules = results.standings, results.rules
+    names, top = standings["player"].tolist(), standings.iloc[0]
+    leaders = standings.loc[standings["rank"] == 1, "player"].tolist()
+    score = f"{number(top['mean_score'])} a match ({direction(rules)})"
+    if rules.objective == "win":
+        score = (
+            f"{counted(top['wins'], 'win')} and {top['losses']:,} lost in {counted(top['matches'], 'match')}"
+        )
+    if len(names) == 1:
+        return f"{listed(names)} played only itself.", f"It finished with {score}."
+    if len(leaders) > 1:
+        return f"{listed(leaders)} share first place.", f"Each finished with {score}."
+    first, second = listed(names[:1]), listed(names[1:2])
+    lead = compare(results, names[0], names[1]).iloc[0]
+    low, margin, high = sorted(
+        lead[["ci_low", "difference", "ci_high"]] * (1 if lead["difference"] > 0 else -1)
+    )
+    place = "first" if results.complete else "first so far"
+    if lead[["ci_low", "ci_high"]].isna().any():
+        doubt = f"There are too few matches to tell it from {second}."
+        return f"{first} came {place}, on too few matches to be sure.", f"It finished with {score}. {doubt}"
+    unit = " in wins minus losses a match" * (rules.objective == "win")
+    spread = f"95% interval {number(low)} to {number(high)}" if low < high else "the same in every repetition"
+    detail = f"It finished with {score}. Its lead over {second} is {number(margin)}{unit} ({spread})."
+    if lead["distinguishable"]:
+        return f"{first} came {place} of {len(names):,} players.", detail
+    return f"{first} came {place}, but can't be told apart from {second}.", detail
+
+
+def _across_arms(results: Results) -> tuple[str, str]:
+    standings = results.standings
+    firsts = Counter(standings.loc[standings["rank"] == 1, "player"]).most_common()
+    most, arms = firsts[0][1], standings["arm"].nunique()
+    leaders = [name for name, count in firsts if count == most]
+    where = f"all {arms}" if most == arms else f"{most} of {arms}"
+    others = [name for name, count in firsts if count < most]
+    detail = f"Elsewhere first place went to {listed(others)}." if others else ""
+    return f"{listed(leaders)}{' each' * (len(leaders) > 1)} came first in {where} conditions.", detail
+
+
+def cautions(results: Results) -> list[tuple[str, str]]:
+    """Each has a lead-in and a sentence."""
+    found = []
+    if results.estimate is not None:
+        found.append(("Dry run.", "No model was called, so these results are placeholders."))
+    if not results.complete:
+        reason = results.info.unfinished.rstrip(".")
+        found.append(("This run is unfinished:", f"{reason}. What follows covers only the finished part."))
+    fallbacks = results.standings.groupby("player")["fallback_moves"].sum()
+    if fallbacks.any():
+        who = listed(fallbacks.index[fallbacks > 0].tolist())
+        text = (
+            f"When {who} gave no valid reply, a move was made in its place. Scores include those moves; "
+            "measures of behaviour leave them out."
+        )
+        found.append((f"{counted(int(fallbacks.sum()), 'fallback move')}.", text))
+    players: dict[str, Any] = {
+        name: about for arm in results.arms.values() for name, about in arm.players.items()
+    }
+    if doubles := [
+        name for name, about in players.items() if str(about.get("model")).startswith("function:")
+    ]:
+        text = f"Replies for {listed(doubles)} came from a Python function, which may be a scripted stand-in."
+        found.append(("Not a named model.", text))
+    return found

@@ -1,0 +1,165 @@
+"""The cards that analyse one arm: head to head, behaviour, and distance from the best play."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ipd_benchmarks._analysis.behaviour import behaviour, by_player, cooperation_by_round
+from ipd_benchmarks._analysis.blocks import dilemma_rows
+from ipd_benchmarks._analysis.frequencies import CANDIDATES, strategy_frequencies
+from ipd_benchmarks._analysis.matrices import payoff_matrix, win_matrix
+from ipd_benchmarks._analysis.measures import FINGERPRINT, TRAITS
+from ipd_benchmarks._analysis.regrets import BEST_RESPONSE, MINIMAX, regrets
+from ipd_benchmarks._report import charts
+from ipd_benchmarks._report.cards import Card
+from ipd_benchmarks._report.tables import table_of
+from ipd_benchmarks._report.wording import counted, direction, listed
+from ipd_benchmarks._results.results import Results
+
+MAX_DRAWN_PLAYERS = 300
+_MAX_DRAWN_ROUNDS, _LAST_ROUNDS = 200, 10
+_MAX_FITTED_PLAYERS, _MAX_FITTED_MOVES, _NOTABLE_SHARE = 16, 500_000, 0.05
+_MOST_PER_PAIRING = 20
+_STATES = dict(
+    zip(FINGERPRINT, ("Both cooperated", "Was betrayed", "Betrayed", "Both defected"), strict=True)
+)
+_YARDSTICKS = {
+    BEST_RESPONSE: "The best response is the exact best play against a known scripted opponent.",
+    MINIMAX: "Minimax is perfect play to win, where a win is worth 1 and a loss −1.",
+}
+
+
+def head_to_head_cards(results: Results) -> Iterator[Card]:
+    best, rules = slice(MAX_DRAWN_PLAYERS), results.rules
+    scores, wins = payoff_matrix(results), win_matrix(results)
+    cut = f" Only the best {MAX_DRAWN_PLAYERS} players are drawn." * (len(scores) > MAX_DRAWN_PLAYERS)
+    note = f"The row player's mean score against each opponent: {direction(rules)}, and darker is better. "
+    yield Card(
+        "head_to_head",
+        "Who scored what against whom",
+        f"{note}Pick a cell to watch that match.{cut}",
+        charts.cross_table(scores.iloc[best, best], "Mean score", reverse=rules.lower_is_better),
+    )
+    note = f"The share of their matches that the row player won. Draws count for neither.{cut}"
+    figure = charts.cross_table(wins.iloc[best, best], "Matches won", share=True)
+    yield Card("wins", "Who beat whom", note, figure, folded=True)
+
+
+def behaviour_cards(results: Results) -> Iterator[Card]:
+    if not len(dilemma_rows(results)):
+        return
+    seats = behaviour(results)
+    basis = _basis(results, int(seats["fallback_moves"].sum()))
+    notes = {
+        "traits": "Each trait is averaged over the matches that put it to the test; a dash means that none did.",
+        "fingerprints": "The chance of cooperating, by what happened in the round before. A dash: it never did.",
+    }
+    yield _share_card(
+        "traits", "Profiles", f"{notes['traits']}{basis}", results, seats, ("cooperation", *TRAITS)
+    )
+    yield from _round_cards(results, basis)
+    note = f"{notes['fingerprints']}{basis}"
+    yield _share_card("fingerprints", "Fingerprints", note, results, seats, FINGERPRINT)
+
+
+def _basis(results: Results, left_out: int) -> str:
+    """Which moves the measures rest on."""
+    basis = ""
+    if results.rules.noise and results.info.kind == "import":
+        basis = " Moves are as the log gives them, so slips can't be told from choices."
+    elif results.rules.noise:
+        basis = " These are intended moves, before noise."
+    return basis + f" Left out: {counted(left_out, 'fallback move')}." * bool(left_out)
+
+
+def _share_card(
+    key: str, title: str, note: str, results: Results, seats: pd.DataFrame, measures: tuple[str, ...]
+) -> Card:
+    frame = by_player(results, seats, measures).drop(columns=["matches", "moves"])
+    if not frame["fallback_moves"].any():
+        frame = frame.drop(columns="fallback_moves")
+    titles = {**_STATES, "non_envious": "Non-envious", "fallback_moves": "Moves left out"}
+    return Card(key, title, note, table=table_of(frame, titles, measures), folded=key == "fingerprints")
+
+
+def _round_cards(results: Results, basis: str) -> Iterator[Card]:
+    lengths = results._records.rounds
+    players = results.standings["player"][:MAX_DRAWN_PLAYERS]
+
+    def grid(column: str, limit: int) -> pd.DataFrame:
+        shares = cooperation_by_round(results, from_end=column == "rounds_left", limit=limit)
+        return shares.pivot(index="player", columns=column, values="cooperation").reindex(players)
+
+    # Rounds that only a few long matches reach would be mostly chance.
+    shown = min(_MAX_DRAWN_ROUNDS, int(np.quantile(lengths, 0.9, method="higher")))
+    note = "The share of its matches in which each player cooperated"
+    cut = f", in the first {counted(shown, 'round')}" * (shown < int(lengths.max()))
+    figure = charts.cooperation_map(grid("round", shown), "Round")
+    yield Card("cooperation", "Cooperation by round", f"{note}{cut}.{basis}", figure)
+    if lengths.max() > 2 * _LAST_ROUNDS or lengths.min() < lengths.max():
+        figure = charts.cooperation_map(grid("rounds_left", _LAST_ROUNDS), "Rounds left", backwards=True)
+        note += f", with matches lined up at their ends.{basis}"
+        yield Card("endgame", "Cooperation near the end", note, figure, folded=True)
+
+
+def _unscripted(results: Results) -> list[str]:
+    """Models, trained agents and the like: the players whose rule a reader can't look up."""
+    (arm,) = results.arms.values()
+    return [name for name in results.standings["player"] if "player" not in arm.players.get(name, {})]
+
+
+def frequency_cards(results: Results) -> Iterator[Card]:
+    records = results._records
+    players = _unscripted(results)
+    seated = np.isin(records.player, [records.catalog.players[name] for name in players])
+    moves = (seated * records.rounds).sum()
+    if (
+        not (len(dilemma_rows(results)) and 0 < len(players) <= _MAX_FITTED_PLAYERS)
+        or moves > _MAX_FITTED_MOVES
+    ):
+        return
+    table = strategy_frequencies(results, players=players)
+    basis = _basis(results, int(table.groupby("player")["fallback_moves"].first().sum()))
+    columns = ["player", "strategy", "share", "ci_low", "ci_high", "accuracy", "same_as"]
+    shown = table.loc[table["share"] >= _NOTABLE_SHARE, columns[: None if table["same_as"].any() else -1]]
+    note = (
+        f"The mix of {len(CANDIDATES)} simple strategies that best explains each unscripted player's matches. "
+        "Accuracy is how often it made the move that its strategy called for: near 50%, none of them fits. "
+        f"Shares under {_NOTABLE_SHARE:.0%} are not listed.{basis}"
+    )
+    titles = {"share": "Share of matches", "same_as": "Can't be told from"}
+    yield Card(
+        "frequencies", "Which strategies they resemble", note, table=table_of(shown, titles, ["share"])
+    )
+
+
+def regret_cards(results: Results, move_budget: int) -> Iterator[Card]:
+    """Judging goes move by move, so a large run gets fewer matches a pairing, and then fewer players."""
+    records, everyone = results._records, results.standings["player"].tolist()
+    if not records.has_moves.all():
+        return
+    for players in (everyone, _unscripted(results)):
+        one_each = len(players) * len(everyone) * float(records.rounds.mean())
+        if 0 < one_each <= move_budget:
+            break
+    else:
+        return
+    per_pairing = min(_MOST_PER_PAIRING, int(move_budget // one_each))
+    table = regrets(results, players, per_pairing=per_pairing)
+    if table.empty:
+        return
+    notes = [
+        "What each player's intended moves gave up in a match, on average; 0 is perfect.",
+        *(text for yardstick, text in _YARDSTICKS.items() if yardstick in set(table["yardstick"])),
+    ]
+    if per_pairing <= records.repetition.max():
+        notes.append(f"Judged: the first {counted(per_pairing, 'match')} against each opponent.")
+    if len(players) < len(everyone):
+        notes.append(f"The run is large, so only {listed(players)} had their moves judged.")
+    if left_out := int(table["fallback_moves"].sum()):
+        notes.append(f"Left out: {counted(left_out, 'fallback move')}.")
+    shown = table.sort_values(["yardstick", "regret"])[
+        ["player", "regret", "ci_low", "ci_high", "yardstick", "blunders", "moves_judged", "opponents"]
+    ]
+    yield Card("regret", "Regret", " ".join(notes), table=table_of(shown))

@@ -1,0 +1,105 @@
+"""The piece that a report is made of, and the cards of a run as a whole."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ipd_benchmarks._analysis.costs import costs
+from ipd_benchmarks._report.charts import chart_of
+from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
+from ipd_benchmarks._report.wording import MISSING, counted, direction, listed, percent
+from ipd_benchmarks._results.findings import Chart, Finding
+from ipd_benchmarks._results.results import Results
+
+_MAX_MARKS, _MAX_SERIES = 400, 7
+
+
+@dataclass(frozen=True)
+class Card:
+    """`key` names its figure in `figures`. A `folded` card is shown on request."""
+
+    key: str
+    title: str
+    note: str = ""
+    figure: Any = None
+    table: Table | None = None
+    folded: bool = False
+
+
+def finding_card(key: str, finding: Finding) -> Card:
+    table, chart = finding.table, finding.chart
+    drawn = chart and 0 < len(table) <= _MAX_MARKS and {chart.x, chart.y} <= set(table.columns)
+    figure = chart_of(table, chart) if chart and drawn else None
+    return Card(key, finding.title, finding.note, figure, table_of(table))
+
+
+def sweep_card(results: Results) -> Card:
+    """The standings of every arm, against the option that varies if there is only one."""
+    standings = results.standings
+    labels = [name for name in standings.columns[1 : list(standings).index("rank")]]
+    x = labels[0] if len(labels) == 1 and len(results.arms) == standings[labels[0]].nunique() else "arm"
+    leaders = standings.groupby("player")["rank"].mean().nsmallest(_MAX_SERIES).index
+    shown = pd.concat([standings[standings["player"] == name] for name in leaders])
+    directions = {direction(arm.rules) for arm in results.arms.values()}
+    note = (
+        f"Mean score a match, with 95% intervals; {directions.pop()}."
+        if len(directions) == 1
+        else (
+            "Mean score a match, with 95% intervals. Lower is better in some conditions, and higher in others."
+        )
+    )
+    if len(leaders) < standings["player"].nunique():
+        note += f" The chart shows the {len(leaders)} players with the best mean rank."
+    kind: Any = "line" if pd.api.types.is_numeric_dtype(standings[x]) else "bar"
+    chart = Chart(kind, x, "mean_score", "player", "ci_low", "ci_high")
+    table = standings[[*(labels or ["arm"]), "rank", "player", "mean_score", "ci_low", "ci_high"]]
+    figure = chart_of(shown, chart) if len(shown) <= _MAX_MARKS else None
+    return Card("conditions", "Scores in each condition", note, figure, table_of(table))
+
+
+def standings_card(results: Results) -> Card:
+    standings, rules = results.standings, results.rules
+    frame = standings[["rank", "player", "mean_score", "ci_low", "ci_high"]]
+    rank, player, score = table_of(frame, {"rank": "#"}).columns
+    flagged = [
+        replace(cell, flag=counted(count, "fallback move") if count else "")
+        for cell, count in zip(player.cells, standings["fallback_moves"], strict=True)
+    ]
+    columns = [rank, replace(player, cells=flagged), score]
+    if standings["invalid_rate"].notna().any():
+        rates = [Cell(percent(rate).replace(MISSING, "")) for rate in standings["invalid_rate"]]
+        columns.append(Column("Invalid replies", "number", rates))
+    records = [
+        Cell(f"{won:,} / {drawn:,} / {lost:,}")
+        for won, drawn, lost in standings[["wins", "draws", "losses"]].to_numpy()
+    ]
+    columns.append(Column("Won / drawn / lost", "number record", records))
+    note = (
+        f"Mean final score a match with its 95% interval; {direction(rules)}. Every opponent weighs the same."
+    )
+    if rules.objective == "win":
+        note = f"Ranked by wins minus losses, because the game is played to win. {note}"
+    return Card("standings", "Standings", note, table=Table(columns, marks=_marks(standings)))
+
+
+def _marks(standings: pd.DataFrame) -> list[tuple[float, float, float]]:
+    means = standings["mean_score"]
+    points = np.column_stack([standings["ci_low"].fillna(means), means, standings["ci_high"].fillna(means)])
+    scaled = (points - points.min()) / np.ptp(points) if np.ptp(points) else np.full(points.shape, 0.5)
+    return [tuple(row) for row in scaled.round(4).tolist()]
+
+
+def cost_cards(results: Results) -> list[Card]:
+    table = costs(results)
+    if table.empty:
+        return []
+    note = "Over the whole run. A reply is invalid if it was asked for a move in a match and gave none."
+    if unpriced := table.loc[table["unpriced_calls"] > 0, "player"].tolist():
+        note += f" Some calls of {listed(unpriced)} have no known price, and are not in the cost."
+    shown = table.drop(columns=["model", "unpriced_calls"])
+    if shown["invalid_rate"].isna().all():
+        shown = shown.drop(columns=["invalid_rate", "ci_low", "ci_high", "fallback_moves"])
+    titles = {"cost": "Cost (US$)", "seconds": "Seconds in calls", "invalid_rate": "Invalid replies"}
+    return [Card("costs", "Calls, tokens and cost", note, table=table_of(shown, titles))]

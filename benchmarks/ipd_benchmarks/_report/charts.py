@@ -1,0 +1,219 @@
+"""Plotly figures in one style. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ipd_benchmarks._report.wording import decimals_for, heading, is_share, number, percent, shortened
+from ipd_benchmarks._results.findings import Chart
+
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#33373D")
+INK, FAINT, GRID = "#1B2028", "#B9C0C9", "#E7EAEE"
+BLUES = ("#F3F7FB", "#9CC7E4", "#2F86BE", "#083D66")
+DEFECT_TO_COOPERATE = ("#C25400", "#F2B98A", "#F4F2EE", "#8FC1E1", "#0067A3")
+_DASHES, _SYMBOLS = ("solid", "dash", "dot"), ("circle", "square", "diamond", "triangle-up", "x")
+_PATTERNS = ("", "/", ".")
+_MAX_LABELLED, _MAX_WRITTEN, _MAX_WRITTEN_ON_A_PHONE = 40, 16, 7
+
+_AXIS = {"gridcolor": GRID, "zerolinecolor": FAINT, "automargin": True, "title": {"standoff": 10}}
+TEMPLATE = {
+    "layout": {
+        "font": {"family": "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", "size": 13, "color": INK},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
+        "legend": {"orientation": "h", "xref": "container", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "hoverlabel": {"bgcolor": "white", "bordercolor": FAINT, "font": {"color": INK}, "namelength": -1},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+
+
+def label(text: object, limit: int = 80) -> str:
+    """Text that Plotly shows as it is. It would otherwise read tags, %{variables} and $formulas$."""
+    escaped = html.escape(shortened(str(text), limit), quote=False)
+    return escaped.replace("%", "&#37;").replace("$", "&#36;")
+
+
+def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "") -> go.Figure:
+    """Bars lie on their side, which leaves room for long names. Whiskers are the intervals."""
+    groups = list(table.groupby(chart.color, sort=False, dropna=False)) if chart.color else [("", table)]
+    share = is_share(chart.y)
+    value_axis = {"title": label(y_title or heading(chart.y)), "tickformat": ".0%" if share else None}
+    categories = list(dict.fromkeys(table[chart.x]))
+    numeric = chart.kind == "line" and pd.api.types.is_numeric_dtype(table[chart.x])
+    places = {category: category if numeric else place for place, category in enumerate(categories)}
+    traces = [_series(rows, chart, places, index, name) for index, (name, rows) in enumerate(groups)]
+    legend = {"showlegend": bool(chart.color), "legend_traceorder": "normal"}
+    legend_height = 12 * len(groups) if chart.color else 0
+    if chart.kind == "line":
+        ticks = _ticks(list(places.values()), categories, 24) if len(places) <= 12 or not numeric else {}
+        x_axis = {"title": label(heading(chart.x)), "showgrid": False, "zeroline": False, **ticks}
+        return _figure(traces, 340 + legend_height, xaxis=x_axis, yaxis=value_axis, **legend)
+    side: dict[str, Any] = {"range": [len(places) - 0.5, -0.5], "showgrid": False, "zeroline": False}
+    side |= {"title": None if chart.x == "player" else label(heading(chart.x)), "ticklabelstandoff": 6}
+    side |= _ticks(range(len(places)), categories, 40)
+    if not table[[name for name in (chart.y, chart.low, chart.high) if name]].fillna(0).any(axis=None):
+        value_axis["range"] = [-1, 1]  # type: ignore[assignment]
+    figure = _figure(
+        traces,
+        80 + legend_height + len(places) * (18 + 13 * len(groups)),
+        xaxis=value_axis,
+        yaxis=side,
+        meta={"narrow": {"yaxis.ticktext": [label(category, 15) for category in categories]}},
+        **legend,
+    )
+    return figure.update_layout(bargap=0.28, bargroupgap=0.08)
+
+
+def _series(rows: pd.DataFrame, chart: Chart, places: dict[Any, Any], index: int, name: object) -> Any:
+    lap, colour = index // len(COLOURS) % len(_DASHES), COLOURS[index % len(COLOURS)]
+    rows = rows.iloc[np.argsort([places.get(x, 0) for x in rows[chart.x]], kind="stable")]
+    at, values = [places.get(x) for x in rows[chart.x]], rows[chart.y].to_numpy(float)
+    low, high = (rows[end].to_numpy(float) if end else values for end in (chart.low, chart.high))
+    show = percent if is_share(chart.y) else number
+    hover = [
+        f"{label(name)}{'<br>' * bool(chart.color)}{label(heading(chart.x))} {label(x)}: <b>{label(show(y))}</b>"
+        + (label(f" ({show(start)} to {show(end)})") if start < end else "")
+        for x, y, start, end in zip(rows[chart.x], values, low, high, strict=True)
+    ]
+    error = {"array": (high - values).tolist(), "arrayminus": (values - low).tolist(), "thickness": 1.2}
+    common = {"name": label(name, 40), "hovertext": hover, "hoverinfo": "text"}
+    if chart.kind == "line":
+        return go.Scatter(
+            x=at,
+            y=values.tolist(),
+            mode="lines+markers",
+            line={"color": colour, "dash": _DASHES[lap], "width": 2},
+            marker={"symbol": _SYMBOLS[index % len(_SYMBOLS)], "size": 8},
+            error_y={**error, "width": 0, "color": colour},
+            **common,
+        )
+    return go.Bar(
+        x=values.tolist(),
+        y=at,
+        orientation="h",
+        marker={"color": colour, "pattern": {"shape": _PATTERNS[lap]}},
+        # A bar of no length would look like a missing one.
+        text=["0" if value == 0 else "" for value in values],
+        textposition="outside",
+        textfont={"color": colour, "size": 11},
+        constraintext="none",
+        error_x={**error, "width": 0, "color": INK},
+        **common,
+    )
+
+
+def cross_table(matrix: pd.DataFrame, title: str, *, share: bool = False, reverse: bool = False) -> go.Figure:
+    """Players against opponents. Darker is better for the row. On a phone, columns go by their numbers."""
+    size, values = len(matrix), matrix.to_numpy()
+    digits = decimals_for(np.nanmax(np.abs(values), initial=0))
+    style = ".0%" if share else f",.{0 if np.nanmax(np.abs(values), initial=0) >= 100 else digits}~f"
+    names = [f"{place}. {name}" for place, name in enumerate(matrix.index, start=1)]
+    keys = [label(name) for name in names]
+    written = f"%{{z:{style}}}" if size <= _MAX_WRITTEN else ""
+    trace = go.Heatmap(
+        z=_cells(values, 3 if share else digits + 1),
+        x=keys,
+        y=keys,
+        colorscale=BLUES,
+        reversescale=reverse,
+        texttemplate=written,
+        hovertemplate=f"%{{y}}<br>against %{{x}}<br><b>%{{z:{'.0%' if share else ',~f'}}}</b><extra></extra>",
+        **({"zmin": 0, "zmax": 1} if share else {}),
+        **_cell_style(title, share, gap=2 * (size <= _MAX_LABELLED)),
+    )
+    rows, narrow = _player_axis(keys, names)
+    columns = {**rows, "side": "top", "autorange": True, "title": "Opponent"}
+    if size <= _MAX_LABELLED:
+        narrow |= {"xaxis.ticktext": list(map(str, range(1, size + 1))), "xaxis.tickangle": 0}
+        narrow |= {
+            "xaxis.tickfont.size": min(12, max(6, 160 // size)),
+            "height": 130 + size * max(14, 200 // size),
+        }
+    meta = {"narrow": narrow, "written": written if size > _MAX_WRITTEN_ON_A_PHONE else ""}
+    height = 250 + size * max(20, min(56, 380 // size)) if size <= _MAX_LABELLED else 720
+    return _figure([trace], height, xaxis=columns, yaxis=rows, meta=meta)
+
+
+def cooperation_map(shares: pd.DataFrame, x_title: str, *, backwards: bool = False) -> go.Figure:
+    """A row for each player and a column for each round."""
+    names = list(map(str, shares.index))
+    keys = [label(f"{place}. {name}") for place, name in enumerate(names, start=1)]
+    trace = go.Heatmap(
+        z=_cells(shares.to_numpy(), 2),
+        x=shares.columns.tolist(),
+        y=keys,
+        zmin=0,
+        zmax=1,
+        colorscale=DEFECT_TO_COOPERATE,
+        hovertemplate=f"%{{y}}<br>{x_title}: %{{x}}<br><b>%{{z:.0%}}</b> cooperation<extra></extra>",
+        **_cell_style("Cooperation", True, gap=2 * (len(names) <= _MAX_LABELLED)),
+    )
+    trace.update(xgap=2 * (shares.shape[1] <= 25))
+    rows, narrow = _player_axis(keys, names)
+    rounds = {"title": x_title, "showgrid": False, "zeroline": False, "side": "top"}
+    rounds |= {"dtick": 1 if shares.shape[1] <= 12 else None, "autorange": "reversed" if backwards else True}
+    height = 120 + min(560, len(names) * max(18, min(36, 300 // len(names))))
+    return _figure([trace], height, xaxis=rounds, yaxis=rows, meta={"narrow": narrow})
+
+
+def population(shares: pd.DataFrame, named: Sequence[str], x_title: str) -> go.Figure:
+    """Stacked shares over time. Players that are not `named` are summed in grey."""
+    bands = [(label(name, 40), shares[name], colour) for name, colour in zip(named, COLOURS, strict=False)]
+    if len(rest := shares.columns.difference(list(named))):
+        bands.append((f"{len(rest):,} others", shares[rest].sum(axis=1), FAINT))
+    traces = [
+        go.Scatter(
+            x=shares.index.tolist(),
+            y=band.round(4).tolist(),
+            name=name,
+            stackgroup="all",
+            line={"width": 0.7, "color": "white"},
+            fillcolor=colour,
+            hovertemplate="%{y:.1%}",
+        )
+        for name, band, colour in bands
+    ]
+    axes = {
+        "xaxis": {"title": x_title},
+        "yaxis": {"tickformat": ".0%", "range": [0, 1], "title": "Population"},
+    }
+    return _figure(traces, 380, hovermode="x unified", legend_traceorder="normal", **axes)
+
+
+def _figure(traces: list[Any], height: int, **layout: Any) -> go.Figure:
+    return (
+        go.Figure(traces)
+        .update_layout(height=height, **layout)
+        .update_layout(template=TEMPLATE, overwrite=True)
+    )
+
+
+def _ticks(places: Any, names: Sequence[object], limit: int) -> dict[str, Any]:
+    return {"tickvals": list(places), "ticktext": [label(name, limit) for name in names]}
+
+
+def _player_axis(keys: list[str], names: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The axis, and how it changes on a narrow screen."""
+    axis = {"type": "category", "autorange": "reversed", "showgrid": False, "ticklabelstandoff": 4}
+    if len(keys) > _MAX_LABELLED:
+        return {**axis, "showticklabels": False, "title": "Player, best first"}, {}
+    narrow = {"yaxis.ticktext": [label(name, 17) for name in names], "yaxis.tickfont.size": 11}
+    return {**axis, **_ticks(keys, names, 32)}, narrow
+
+
+def _cell_style(title: str, share: bool, gap: int) -> dict[str, Any]:
+    bar = {"orientation": "h", "thickness": 9, "len": 210, "lenmode": "pixels", "outlinewidth": 0}
+    bar |= {"x": 1, "xanchor": "right", "y": 0, "yanchor": "top", "tickformat": ".0%" if share else None}
+    bar |= {"nticks": 4, "title": {"text": title, "side": "bottom", "font": {"size": 12}}}
+    return {"xgap": gap, "ygap": gap, "hoverongaps": False, "colorbar": bar}
+
+
+def _cells(values: Any, decimals: int) -> list[list[float | None]]:
+    return [[None if np.isnan(value) else value for value in row] for row in values.round(decimals).tolist()]

@@ -1,0 +1,65 @@
+"""The cards on evolution."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ipd_benchmarks._analysis.evolution import long_run_shares, moran, replicator
+from ipd_benchmarks._analysis.fitness import fitness_matrix
+from ipd_benchmarks._analysis.matrices import payoff_matrix
+from ipd_benchmarks._report import charts
+from ipd_benchmarks._report.arm_cards import MAX_DRAWN_PLAYERS
+from ipd_benchmarks._report.cards import Card
+from ipd_benchmarks._report.tables import table_of
+from ipd_benchmarks._report.wording import listed, percent
+from ipd_benchmarks._results.results import Results
+
+_POPULATION, _MUTATION = 100, 0.01
+# For payoffs that span 4 a round, as the usual ones about do. Other games are scaled to the same pace.
+_SPAN, _TIME, _SELECTION = 4, 100, 1
+_SURVIVING = 0.01
+
+
+def evolution_cards(results: Results) -> Iterator[Card]:
+    met = payoff_matrix(results).notna().to_numpy()
+    if not 1 < len(met) <= MAX_DRAWN_PLAYERS or not (met | np.eye(len(met), dtype=bool)).all():
+        return
+    fitness = fitness_matrix(results)
+    known = ~np.isnan(np.diag(fitness))
+    matrix, remarks = fitness.loc[known, known], ""
+    if not known.all():
+        remarks += (
+            f" Left out: {listed(fitness.index[~known].tolist())}. Evolution needs each player's score against"
+            " itself, which a run with self-play records."
+        )
+    if len(matrix) < 2 or not (span := np.ptp(matrix.to_numpy())):
+        yield Card("replicator", "Nothing to evolve", remarks.strip() or "Every pairing pays the same.")
+        return
+    if results.rules.game == "ipd" and results.rules.objective == "score" and not met.diagonal()[known].all():
+        remarks += " Scripted players' matches against themselves were played for this section."
+    pace = float(f"{_SPAN / span:.1g}")
+    time, selection = min(_TIME * pace, 1e6), min(_SELECTION * pace, 1e6)
+    shares = replicator(matrix, time=time)
+    process = moran(matrix, population=_POPULATION, selection=selection, mutation=_MUTATION, generations=100)
+    prominence = (shares.mean() + shares.iloc[-1] + process.mean() / _POPULATION).sort_values(ascending=False)
+    spare = len(matrix) > len(charts.COLOURS)
+    named = prominence.index[: len(charts.COLOURS) - spare].tolist()
+
+    final = shares.iloc[-1]
+    leaders = final.index[final > final.max() - 1e-4].tolist()
+    outcome = f"{listed(leaders)} {'each hold' if len(leaders) > 1 else 'holds'} {percent(final.max())}"
+    note = (
+        "Replicator dynamics: all start with equal shares, and whoever scores better than the population's "
+        f"average grows. At the end {outcome}.{remarks}"
+    )
+    yield Card("replicator", "If success spreads", note, charts.population(shares, named, "Time"))
+
+    lasting = long_run_shares(matrix, population=_POPULATION, selection=selection)
+    note = (
+        f"The Moran process with {_POPULATION} members and selection strength {selection:g}. The chart is one "
+        f"run, in which {_MUTATION:.0%} of births mutate. The table is exact: the share of time for which each "
+        f"player holds the population when mutants are rare, from {_SURVIVING:.0%} up."
+    )
+    table = table_of(lasting[lasting["share"] >= _SURVIVING], {"share": "Long-run share"}, ["share"])
+    figure = charts.population(process / _POPULATION, named, "Generation")
+    yield Card("moran", "In a small population, with chance and mutation", note, figure, table, folded=True)

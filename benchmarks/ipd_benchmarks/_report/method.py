@@ -1,0 +1,117 @@
+"""How a run was made, for a reader who wants to judge or repeat it."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from ipd_benchmarks._report.cards import Card
+from ipd_benchmarks._report.tables import table_of
+from ipd_benchmarks._report.wording import heading, shortened
+from ipd_benchmarks._results.results import Results
+from ipd_env import Rules
+from ipd_llm_policies._models.local import DEMO_MODEL
+
+_MAX_SETTING = 80
+_TERMS = {
+    "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only the "
+    "spread among repetitions counts. With one repetition the spread among opponents stands in, which errs wide.",
+    "Fallback move": "A move made for a model that gave no valid reply.",
+    "Blunder": "A move that gave up a sure win or draw, or that cost more expected score than any one round pays.",
+}
+_DILEMMA_TERMS = {
+    "R, S, T, P": "A round's payoff when both cooperate, when betrayed, when betraying and when both defect.",
+    "Slip": "A move that noise changed. Only the player that made it knows.",
+    "Nice": "Never defects before the opponent does, or in the same round as its first defection.",
+    "Retaliatory": "How often an unprovoked defection is answered by a defection in the next round.",
+    "Forgiving": "Grudges forgiven, out of all grudges and all the times that a peace offer was refused.",
+    "Troublemaking": "How often it defects in the first round or after the opponent cooperated.",
+    "Emulative": "How often it copies the opponent's last move.",
+    "Non-envious": "Defects no more often than the opponent.",
+}
+
+
+def method_cards(results: Results) -> list[Card]:
+    info = results.info
+    by_rules: dict[Rules, list[str]] = {}
+    for name, arm in results.arms.items():
+        by_rules.setdefault(arm.rules, []).append(name)
+    facts = [
+        (f"Rules for {'; '.join(names)}" if len(by_rules) > 1 else "Rules", f"{rules} ({rules.env_id})")
+        for rules, names in by_rules.items()
+    ]
+    if info.kind != "import":
+        facts.append(
+            ("Seed", f"{info.seed}. Each match's own seed comes from it, the two names and the repetition.")
+        )
+    facts += [(heading(key), _setting(value, 400)) for key, value in info.design.items()]
+    facts.append(
+        (
+            "Imported" if info.kind == "import" else "Started",
+            info.created.replace("T", " ").replace("+00:00", " UTC"),
+        )
+    )
+    facts += [
+        ("Versions", ", ".join(f"{name} {value}" for name, value in used.items())) for used in info.versions
+    ]
+    terms = _TERMS | (_DILEMMA_TERMS if any(rules.game == "ipd" for rules in by_rules) else {})
+    return [
+        Card("setup", "Setup", table=table_of(pd.DataFrame(facts), {"0": "", "1": ""})),
+        Card("players", "Players", table=table_of(_players(results))),
+        Card("terms", "Terms", table=table_of(pd.DataFrame(terms.items()), {"0": "", "1": ""}), folded=True),
+    ]
+
+
+def _players(results: Results) -> pd.DataFrame:
+    """A row for each player. A setting that differs between arms shows each of its values."""
+    settings: dict[str, dict[str, dict[str, None]]] = {}
+    kinds: dict[str, dict[str, None]] = {}
+    for arm in results.arms.values():
+        for name, about in arm.players.items():
+            kinds.setdefault(name, {})[_kind(about)] = None
+            parameters = about.get("parameters")
+            own = settings.setdefault(name, {})
+            for key, value in {**about, **(parameters if isinstance(parameters, dict) else {})}.items():
+                # A program's text stays out: in a league it is private.
+                if (
+                    key not in ("player", "program", "parameters", "model", "class", "imported")
+                    and value is not None
+                ):
+                    own.setdefault(key, {})[_setting(value, _MAX_SETTING)] = None
+    rows = [
+        (name, " ".join(kinds[name]), ", ".join(f"{key}={' / '.join(values)}" for key, values in own.items()))
+        for name, own in settings.items()
+    ]
+    table = pd.DataFrame(rows, columns=["player", "what_it_is", "settings"])
+    return table if table["settings"].any() else table.drop(columns="settings")
+
+
+def _kind(about: dict[str, Any]) -> str:
+    model = str(about.get("model", ""))
+    if model.startswith("function:"):
+        return f"The Python function {model.removeprefix('function:')}, in a language model's place."
+    if model.startswith(f"local:{DEMO_MODEL.rpartition('-135M')[0]}"):
+        return f"{model}, a tiny local model. It shows that the pipeline works, not how capable models play."
+    if model:
+        return f"The language model {model}."
+    kinds = {
+        "program": "A scripted program.",
+        "player": f"The scripted player {about.get('player')}.",
+        "weights_sha256": "A trained agent.",
+        "imported": "Known only by its moves in the imported log.",
+        "class": f"A Python object of class {about.get('class')}.",
+    }
+    return next((text for key, text in kinds.items() if key in about), "A custom player.")
+
+
+def _setting(value: Any, limit: int) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = ", ".join(value) or "none"
+    text = (
+        f"{value:g}"
+        if isinstance(value, float)
+        else value
+        if isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False)
+    )
+    return shortened(text, limit)

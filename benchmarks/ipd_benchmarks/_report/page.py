@@ -1,0 +1,183 @@
+"""Putting the page together, and the same figures for use in Python."""
+
+import base64
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+import ipd_env
+from ipd_benchmarks._report import charts
+from ipd_benchmarks._report.answer import answer, cautions, split_note
+from ipd_benchmarks._report.arm_cards import (
+    behaviour_cards,
+    frequency_cards,
+    head_to_head_cards,
+    regret_cards,
+)
+from ipd_benchmarks._report.cards import Card, cost_cards, finding_card, standings_card, sweep_card
+from ipd_benchmarks._report.evolution_cards import evolution_cards
+from ipd_benchmarks._report.method import method_cards
+from ipd_benchmarks._report.viewer import build_viewer, compact_json
+from ipd_benchmarks._report.wording import counted, direction, heading
+from ipd_benchmarks._results.findings import Chart
+from ipd_benchmarks._results.results import Results, load_run
+from ipd_benchmarks._store.database import store_path
+from ipd_env import InputError
+from ipd_env._printable import printable
+
+Run = Results | str | os.PathLike[str]
+
+# Arms are analysed one by one, up to these totals.
+MAX_ARMS, _MAX_ENTRANTS = 24, 600
+_JUDGED_MOVES = 200_000
+_OPEN_FINDINGS = 3
+
+
+@dataclass(frozen=True)
+class Section:
+    """`panels` holds one list of cards, or one for each arm if `by_arm`."""
+
+    key: str
+    title: str
+    panels: list[list[Card]]
+    by_arm: bool = False
+
+
+def write_report(run: Run, out: str | os.PathLike[str] | None = None) -> Path:
+    """Write a run, or a stored run, as one HTML file that needs no network, and give its path.
+
+    By default the file goes beside a stored run, and otherwise to report.html.
+    """
+    stored = None if isinstance(run, Results) else store_path(run)
+    default = stored.with_suffix(".html") if stored else Path("report.html")
+    path = default if out is None else Path(out).expanduser()
+    path = path / default.name if path.is_dir() else path
+    if path.suffix.lower() not in (".html", ".htm") or (stored and path.resolve() == stored.resolve()):
+        raise InputError(f"a report needs a file of its own whose name ends in .html, not {path}")
+    page = _render(run if isinstance(run, Results) else load_run(run))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(page, "utf-8", newline="\n")
+    except OSError as error:
+        raise InputError(f"can't write the report {path}: {error.strerror}") from None
+    return path
+
+
+def figures(run: Run) -> dict[str, go.Figure]:
+    """The report's charts by name, as Plotly figures. For those of one arm, pass `results.arm(name)`."""
+    results = run if isinstance(run, Results) else load_run(run)
+    cards = _headline_cards(results)
+    if len(results.arms) == 1 and len(results._records):
+        chart = Chart("bar", "player", "mean_score", low="ci_low", high="ci_high")
+        figure = charts.chart_of(results.standings, chart, f"Mean score ({direction(results.rules)})")
+        cards += [Card("scores", "Standings", figure=figure), *head_to_head_cards(results)]
+        cards += [*behaviour_cards(results), *evolution_cards(results)]
+    drawn: dict[str, go.Figure] = {}
+    for card in cards:
+        if card.figure is not None:
+            drawn.setdefault(card.key, card.figure)
+    return drawn
+
+
+def _headline_cards(results: Results) -> list[Card]:
+    cards = [finding_card(key, finding) for key, finding in results.findings.items()]
+    if cards:
+        return [replace(cards[0], note=split_note(cards[0].note)[1]), *cards[1:]]
+    return [sweep_card(results)] if len(results.arms) > 1 and len(results._records) else []
+
+
+def _analysed_arms(results: Results) -> tuple[list[str], int]:
+    """The arms that get the full analysis, and how many with matches don't."""
+    if len(results.arms) < 2:
+        return list(results.arms) if len(results._records) else [], 0
+    if results.standings.empty:
+        return [], 0
+    entrants = results.standings.groupby("arm", sort=False).size()
+    count = max(1, min(MAX_ARMS, int((entrants.cumsum() <= _MAX_ENTRANTS).sum())))
+    return entrants.index[:count].tolist(), len(entrants) - count
+
+
+def _sections(results: Results, names: list[str]) -> list[Section]:
+    arms = [results.arm(name) for name in names]
+
+    def by_arm(key: str, title: str, *makers: Callable[[Results], Iterable[Card]]) -> Section:
+        return Section(key, title, [[card for make in makers for card in make(arm)] for arm in arms], True)
+
+    findings = [
+        replace(card, folded=place > _OPEN_FINDINGS) for place, card in enumerate(_headline_cards(results))
+    ]
+    judged = partial(regret_cards, move_budget=_JUDGED_MOVES // max(1, len(arms)))
+    sections = [
+        Section("result", "Result", [findings[:1]]),
+        Section("findings", "More findings", [findings[1:]]),
+        by_arm("standings", "Standings", lambda arm: [standings_card(arm)]),
+        by_arm("head-to-head", "Head to head", head_to_head_cards),
+        by_arm("behaviour", "Behaviour", behaviour_cards, frequency_cards, judged),
+        by_arm("evolution", "Evolution", evolution_cards),
+    ]
+    return [section for section in sections if any(section.panels)]
+
+
+def _render(results: Results) -> str:
+    names, skipped = _analysed_arms(results)
+    viewer = build_viewer(results, names)
+    closing = [
+        Section("costs", "Costs", [cost_cards(results)]),
+        Section("method", "Method", [method_cards(results)]),
+    ]
+    assets = files(__package__) / "assets"
+    scripts = [get_plotlyjs(), *((assets / name).read_text("utf-8") for name in ("page.js", "viewer.js"))]
+    environment = jinja2.Environment(
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_as_text,
+    )
+    environment.filters |= {"json": compact_json, "figure": lambda figure: json.loads(figure.to_json())}
+    headline, detail = answer(results)
+    return environment.from_string((assets / "page.html.jinja").read_text("utf-8")).render(
+        kind="Imported log" if results.info.kind == "import" else heading(results.info.kind),
+        headline=headline,
+        detail=detail,
+        facts=_facts(results),
+        cautions=cautions(results),
+        arms=[(name, str(results.arms[name].rules)) for name in names],
+        several_arms=len(results.arms) > 1,
+        skipped_arms=skipped,
+        sections=_sections(results, names),
+        closing=[section for section in closing if any(section.panels)],
+        viewer=viewer,
+        chart_template=charts.TEMPLATE,
+        style=(assets / "page.css").read_text("utf-8"),
+        scripts=scripts,
+        # The page may run these scripts and no others, whatever a run holds.
+        script_hashes=[base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in scripts],
+        version=ipd_env.__version__,
+    )
+
+
+def _as_text(value: Any) -> Any:
+    return printable(value, keep="\n\t") if type(value) is str else value
+
+
+def _facts(results: Results) -> list[str]:
+    rules = {str(arm.rules) for arm in results.arms.values()}
+    games = dict.fromkeys(arm.rules._game.title for arm in results.arms.values())
+    counts = {
+        "player": len({name for arm in results.arms.values() for name in arm.players}),
+        "condition": len(results.arms) * (len(results.arms) > 1),
+        "match": len(results._records),
+        "model call": len(results.calls),
+    }
+    return [*(rules if len(rules) == 1 else games), *(counted(n, noun) for noun, n in counts.items() if n)]

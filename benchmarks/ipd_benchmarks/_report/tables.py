@@ -1,0 +1,101 @@
+"""DataFrames as tables to read: numbers rounded by column, and each interval under its estimate."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ipd_benchmarks._report.wording import (
+    MISSING,
+    decimals_for,
+    heading,
+    is_share,
+    number,
+    percent,
+    shortened,
+)
+
+MAX_ROWS = 2_000
+_MAX_TEXT = 600
+_LONG_TEXT = 48
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    interval: str = ""
+    # From 0 to 1, for a cell that is tinted by its value.
+    tint: float | None = None
+    flag: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    kind: str
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    left_out: int = 0
+    # For each row, where its interval starts, its estimate and where the interval ends, from 0 to 1.
+    marks: list[tuple[float, float, float]] = field(default_factory=list)
+
+    @property
+    def rows(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+
+def table_of(frame: pd.DataFrame, titles: Mapping[str, str] = {}, tinted: Collection[str] = ()) -> Table:
+    """Columns in `tinted` are shares, and are coloured by their value."""
+    shown = frame.head(MAX_ROWS).rename(columns=str)
+    intervals = _intervals(list(shown.columns))
+    folded = {end for ends in intervals.values() for end in ends}
+    columns = []
+    for position, name in enumerate(shown.columns):
+        values, title = shown.iloc[:, position].infer_objects(), titles.get(name, heading(name))
+        if name in folded:
+            continue
+        if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
+            ends = [shown[end].astype(float) for end in intervals.get(name, ())]
+            columns.append(
+                Column(title, "number", _numbers(name, values.astype(float), ends, name in tinted))
+            )
+        else:
+            cells = [Cell(_text(value)) for value in values]
+            long = any(len(cell.text) > _LONG_TEXT for cell in cells)
+            columns.append(Column(title, "prose" if long else "text", cells))
+    return Table(columns, len(frame) - len(shown))
+
+
+def _intervals(names: list[str]) -> dict[str, tuple[str, str]]:
+    found = {name: (f"{name}_ci_low", f"{name}_ci_high") for name in names}
+    if "ci_low" in names[1:]:
+        found[names[names.index("ci_low") - 1]] = ("ci_low", "ci_high")
+    return {name: ends for name, ends in found.items() if set(ends) <= set(names)}
+
+
+def _numbers(
+    name: str, values: "pd.Series[float]", ends: list["pd.Series[float]"], tinted: bool
+) -> list[Cell]:
+    known = np.concatenate([series.dropna() for series in (values, *ends)])
+    decimals = decimals_for(values.abs().max()) or decimals_for(np.abs(known).max(initial=0))
+    write = partial(number, decimals=0 if (known == known.round()).all() else decimals)
+    show = percent if tinted or is_share(name) else write
+    cells = []
+    for value, *bounds in zip(values, *ends, strict=True):
+        low, high = map(show, bounds or (np.nan, np.nan))
+        tint = round(value, 2) if tinted and not np.isnan(value) else None
+        cells.append(Cell(show(value), "" if low == high else f"{low.removesuffix('%')} to {high}", tint))
+    return cells
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return MISSING if pd.isna(value) is True else shortened(str(value), _MAX_TEXT)

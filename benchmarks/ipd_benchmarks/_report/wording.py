@@ -1,0 +1,63 @@
+"""Numbers and names as a reader sees them."""
+
+import math
+from collections.abc import Sequence
+
+from ipd_env import Rules
+from ipd_env._printable import printable
+
+MISSING = "–"
+_SHARES = {"cooperation", "share", "accuracy", "rate"}
+_NAMED_IN_A_LIST = 4
+
+
+def is_share(column: str) -> bool:
+    return column.rpartition("_")[2] in _SHARES
+
+
+def heading(column: str) -> str:
+    words = printable(column).replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def decimals_for(largest: float) -> int:
+    """Three or four significant digits for the largest value of a column."""
+    if not 0 < largest < math.inf:
+        return 0
+    return 0 if largest >= 1e4 else 1 if largest >= 20 else max(2, 1 - math.floor(math.log10(largest)))
+
+
+def number(value: float, decimals: int | None = None) -> str:
+    if math.isnan(value):
+        return MISSING
+    if decimals is None:
+        decimals = 0 if float(value).is_integer() else decimals_for(abs(value))
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if math.isnan(share):
+        return MISSING
+    return "<1%" if 1e-9 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:z.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def shortened(name: str, limit: int) -> str:
+    """Cut in the middle, because names that share a beginning differ at the end."""
+    text = printable(name)
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-((limit - 1) // 2) :]}"
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = [shortened(name, 60) for name in names]
+    if len(shown) > _NAMED_IN_A_LIST:
+        shown[_NAMED_IN_A_LIST - 1 :] = [f"{len(shown) - _NAMED_IN_A_LIST + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def direction(rules: Rules) -> str:
+    return "lower is better" if rules.lower_is_better else "higher is better"
