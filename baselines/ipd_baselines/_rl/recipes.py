@@ -61,7 +61,7 @@ _BY_GAME: dict[str, dict[str, Any]] = {
     "rps": {"gamma": 0.9},
     "tictactoe": {"num_envs": 64, "net_arch": [128, 128]},
 }
-_LONGEST_ROLLOUT = 500
+_SHORTEST_ROLLOUT, _LONGEST_ROLLOUT = 16, 500
 _MAX_SIZE = 10_000_000
 _COUNTS = ("num_envs", "n_steps", "batch_size", "n_epochs", "buffer_size", "target_update_interval")
 _NETWORK_SETTINGS = ("net_arch", "lstm_hidden_size")
@@ -80,8 +80,11 @@ def find_algorithm(name: str | None, rules: Rules) -> str:
 def settings_for(recipe: Recipe, rules: Rules, changes: Mapping[str, Any]) -> dict[str, Any]:
     _check_changes(recipe, changes)
     tuned = {key: value for key, value in _BY_GAME.get(rules.game, {}).items() if key in recipe.settings}
-    if "n_steps" in recipe.settings and not rules._on_board:
-        tuned["n_steps"] = _whole_matches(recipe.settings["n_steps"], rules.horizon.rounds)
+    rounds = None if rules._on_board else rules.horizon.rounds
+    if "n_steps" in recipe.settings and rounds and rounds <= _LONGEST_ROLLOUT:
+        # Copies of a fixed-length game move in step. A rollout that cut matches short would hold only
+        # some of the rounds, and the agent would unlearn the others.
+        tuned["n_steps"] = math.ceil(_SHORTEST_ROLLOUT / rounds) * rounds
     settings = {**recipe.settings, **tuned, **changes}
     rollout = settings["num_envs"] * settings.get("n_steps", 1)
     if rollout > _MAX_SIZE:
@@ -107,12 +110,6 @@ def _check_changes(recipe: Recipe, changes: Mapping[str, Any]) -> None:
 def _even_batch(largest: int, rollout: int) -> int:
     """The largest batch size that divides the rollout, if there is one."""
     return next((size for size in range(largest, 1, -1) if rollout % size == 0), largest)
-
-
-def _whole_matches(rollout: int, rounds: int | None) -> int:
-    """Copies of a fixed-length game move in step, so a rollout that cut matches short would hold only
-    some of the rounds, and the agent would unlearn the others."""
-    return rollout if rounds is None or rounds > _LONGEST_ROLLOUT else math.ceil(rollout / rounds) * rounds
 
 
 def new_model(recipe: Recipe, settings: Mapping[str, Any], env: Any, seed: int) -> Any:
