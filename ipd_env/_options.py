@@ -12,6 +12,7 @@ from ipd_env._games.game import Game
 from ipd_env._horizon import MAX_ROUNDS, MIN_STOP_PROBABILITY, Horizon
 from ipd_env._presets import PRESETS
 from ipd_env._rules import Rules
+from ipd_env._validation import explained
 
 MAX_PAYOFF = 10**12
 MAX_MEMORY = 1_000
@@ -21,7 +22,7 @@ DEFAULT_ROUNDS = 100
 
 def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
-        raise ValueError("input should be a number")
+        raise ValueError("it should be a number")
     return value
 
 
@@ -98,10 +99,7 @@ def _validated(options: dict[str, Any]) -> _Options:
     try:
         return _Options(**options)
     except ValidationError as error:
-        first = error.errors()[0]
-        key = " ".join(part for part in first["loc"] if isinstance(part, str))
-        reason = first["msg"].removeprefix("Value error, ").replace("Input", "it").replace("input", "it")
-        raise InputError(f"{key} can't be {brief(first['input'])}: {reason}") from None
+        raise explained(error) from None
 
 
 def _horizon(options: _Options) -> Horizon:

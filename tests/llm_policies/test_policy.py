@@ -227,7 +227,7 @@ def test_functions_may_be_async_and_their_faults_are_named():
         ({"templates": {"sistem": ""}}, "Did you mean 'system'"),
         ({"templates": {"move": "\n{% if %}"}}, "template 'move', line 2"),
         ({"templates": "no/such/folder"}, "no folder with .jinja files"),
-        ({"framing": {"story": "s", "cooperate": "A"}}, "'defect' is missing"),
+        ({"framing": {"story": "s", "cooperate": "A"}}, "framing: defect is missing"),
         ({"framing": {"story": "s", "cooperate": "GO", "defect": "go"}}, "different words"),
     ],
 )

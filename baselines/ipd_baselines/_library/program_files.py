@@ -1,5 +1,6 @@
 """Factories for the players that ship as programs."""
 
+import re
 from importlib.resources import files
 from typing import Any
 
@@ -12,7 +13,8 @@ class ProgramFactory:
     games = ("ipd",)
 
     def __init__(self, name: str, text: str) -> None:
-        self._name, self._text = name, text
+        # The text is stamped into runs, which must still resume after a comment is reworded.
+        self._name, self._text = name, re.sub(r"\s*#.*", "", text).strip()
         description, citation, _ = text.split("\n", 2)
         self.__doc__ = description.removeprefix("# ")
         self.source = citation.removeprefix("# Source: ").removesuffix(".")

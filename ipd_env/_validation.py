@@ -1,0 +1,23 @@
+"""Pydantic's faults in one line. This module is slow to import, so only its users load it."""
+
+import re
+
+from pydantic import ValidationError
+
+from ipd_env._errors import InputError, brief, unknown_name
+
+
+def explained(error: ValidationError) -> InputError:
+    """The first fault, after the dotted key that it is in."""
+    fault = error.errors()[0]
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    context = fault.get("ctx", {})
+    if fault["type"] == "missing":
+        return InputError(f"{key} is missing")
+    if fault["type"] == "literal_error":
+        cause = unknown_name("value", fault["input"], re.findall(r"'(\w+)'", context["expected"]))
+    elif not isinstance(cause := context.get("error"), InputError):
+        reason = re.sub(r"^(Input|List|String)", "it", fault["msg"].removeprefix("Value error, "))
+        reason = re.sub(r"valid dictionary.*", "table", reason.removesuffix(" after validation, not 0"))
+        return InputError(f"{key} can't be {brief(fault['input'])}: {reason}")
+    return InputError(f"{key}: {cause}" if key else str(cause))
