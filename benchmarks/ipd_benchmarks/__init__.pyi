@@ -29,3 +29,4 @@ from ._exploit.procedure import exploit as exploit
 from ._studies.persuasion.commitments import verify_commitments as verify_commitments
 from ._report.page import figures as figures
 from ._report.page import write_report as write_report
+from ._importing.run import import_log as import_log

@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
+from functools import partial
 from typing import Any
 
 from ipd_benchmarks._analysis.comparison import compare
-from ipd_benchmarks._report.wording import counted, direction, listed, number
+from ipd_benchmarks._report.method import is_tiny
+from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._studies.catalog import study_descriptions
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
 
@@ -21,10 +24,15 @@ def answer(results: Results) -> tuple[str, str]:
     """The headline, and a line that backs it up."""
     if results.findings:
         finding = next(iter(results.findings.values()))
-        return split_note(finding.note)[0] or finding.title, ""
+        return split_note(finding.note)[0] or finding.title, _question(results.info.kind)
     if results.standings.empty:
         return "This run has no finished matches.", ""
     return _across_arms(results) if len(results.arms) > 1 else _one_table(results)
+
+
+def _question(study: str) -> str:
+    description = study_descriptions().get(study)
+    return f"{description.removesuffix('.')}{'' if description.endswith('?') else '.'}" if description else ""
 
 
 def _one_table(results: Results) -> tuple[str, str]:
@@ -50,8 +58,9 @@ def _one_table(results: Results) -> tuple[str, str]:
         doubt = f"There are too few matches to tell it from {second}."
         return f"{first} came {place}, on too few matches to be sure.", f"It finished with {score}. {doubt}"
     unit = " in wins minus losses a match" * (rules.objective == "win")
-    spread = f"95% interval {number(low)} to {number(high)}" if low < high else "the same in every repetition"
-    detail = f"It finished with {score}. Its lead over {second} is {number(margin)}{unit} ({spread})."
+    write = partial(number, decimals=decimals_for(max(-low, high)))
+    spread = f"95% interval {write(low)} to {write(high)}" if low < high else "the same in every repetition"
+    detail = f"It finished with {score}. Its lead over {second} is {write(margin)}{unit} ({spread})."
     if lead["distinguishable"]:
         return f"{first} came {place} of {len(names):,} players.", detail
     return f"{first} came {place}, but can't be told apart from {second}.", detail
@@ -92,4 +101,7 @@ def cautions(results: Results) -> list[tuple[str, str]]:
     ]:
         text = f"Replies for {listed(doubles)} came from a Python function, which may be a scripted stand-in."
         found.append(("Not a named model.", text))
+    if tiny := [name for name, about in players.items() if is_tiny(str(about.get("model")))]:
+        text = f"The play of {listed(tiny)} shows that the pipeline works, not how capable models play."
+        found.append(("A tiny local model.", text))
     return found

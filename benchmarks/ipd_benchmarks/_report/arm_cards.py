@@ -25,8 +25,8 @@ _STATES = dict(
     zip(FINGERPRINT, ("Both cooperated", "Was betrayed", "Betrayed", "Both defected"), strict=True)
 )
 _YARDSTICKS = {
-    BEST_RESPONSE: "The best response is the exact best play against a known scripted opponent.",
-    MINIMAX: "Minimax is perfect play to win, where a win is worth 1 and a loss −1.",
+    BEST_RESPONSE: "The yardstick is the exact best response to each scripted opponent that can be solved.",
+    MINIMAX: "Minimax judges by perfect play to win, so its regret counts a win as 1 and a loss as −1.",
 }
 
 
@@ -34,7 +34,7 @@ def head_to_head_cards(results: Results) -> Iterator[Card]:
     best, rules = slice(MAX_DRAWN_PLAYERS), results.rules
     scores, wins = payoff_matrix(results), win_matrix(results)
     cut = f" Only the best {MAX_DRAWN_PLAYERS} players are drawn." * (len(scores) > MAX_DRAWN_PLAYERS)
-    note = f"The row player's mean score against each opponent: {direction(rules)}, and darker is better. "
+    note = f"The row player's mean score against each opponent ({direction(rules)}). The darker, the better it did. "
     yield Card(
         "head_to_head",
         "Who scored what against whom",
@@ -52,7 +52,7 @@ def behaviour_cards(results: Results) -> Iterator[Card]:
     seats = behaviour(results)
     basis = _basis(results, int(seats["fallback_moves"].sum()))
     notes = {
-        "traits": "Each trait is averaged over the matches that put it to the test; a dash means that none did.",
+        "traits": "Each trait is averaged over the matches that put it to the test; a dash means that none did. The traits are defined under Method.",
         "fingerprints": "The chance of cooperating, by what happened in the round before. A dash: it never did.",
     }
     yield _share_card(
@@ -162,4 +162,6 @@ def regret_cards(results: Results, move_budget: int) -> Iterator[Card]:
     shown = table.sort_values(["yardstick", "regret"])[
         ["player", "regret", "ci_low", "ci_high", "yardstick", "blunders", "moves_judged", "opponents"]
     ]
+    if shown["yardstick"].nunique() == 1:
+        shown = shown.drop(columns="yardstick")
     yield Card("regret", "Regret", " ".join(notes), table=table_of(shown))

@@ -1,5 +1,6 @@
 """The piece that a report is made of, and the cards of a run as a whole."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 from ipd_benchmarks._analysis.costs import costs
 from ipd_benchmarks._report.charts import chart_of
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
-from ipd_benchmarks._report.wording import MISSING, counted, direction, listed, percent
+from ipd_benchmarks._report.wording import MISSING, counted, direction, is_share, listed, percent
 from ipd_benchmarks._results.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
 
@@ -28,17 +29,39 @@ class Card:
     folded: bool = False
 
 
-def finding_card(key: str, finding: Finding) -> Card:
-    table, chart = finding.table, finding.chart
-    drawn = chart and 0 < len(table) <= _MAX_MARKS and {chart.x, chart.y} <= set(table.columns)
-    figure = chart_of(table, chart) if chart and drawn else None
+def finding_cards(findings: Mapping[str, Finding]) -> Iterator[Card]:
+    series: dict[str | None, list[object]] = {}
+    for key, finding in findings.items():
+        colour = finding.chart.color if finding.chart else None
+        known = series.setdefault(colour, [])
+        known += list(finding.table[colour].unique()) if colour in finding.table else []
+        yield _finding_card(key, finding, known)
+
+
+def _finding_card(key: str, finding: Finding, known: list[object]) -> Card:
+    table, chart = _effect_in_points(finding.table, finding.chart)
+    needed = {chart.x, chart.y, chart.color, chart.low, chart.high} if chart else set()
+    drawn = 0 < len(table) <= _MAX_MARKS and needed <= {None, *table.columns}
+    figure = chart_of(table, chart, known=known) if chart and drawn else None
     return Card(key, finding.title, finding.note, figure, table_of(table))
+
+
+def _effect_in_points(table: pd.DataFrame, chart: Chart | None) -> tuple[pd.DataFrame, Chart | None]:
+    """An effect that follows a percentage is a difference of percentages, and is shown on their scale."""
+    names = list(map(str, table.columns))
+    at = names.index("effect") if "effect" in names else 0
+    if not (at and is_share(names[at - 1]) and names[at + 1 : at + 3] == ["ci_low", "ci_high"]):
+        return table, chart
+    scaled = table.assign(**{name: table[name].astype(float) * 100 for name in names[at : at + 3]})
+    title = "effect (percentage points)"
+    chart = replace(chart, y=title) if chart and chart.y == "effect" else chart
+    return scaled.rename(columns={"effect": title}), chart
 
 
 def sweep_card(results: Results) -> Card:
     """The standings of every arm, against the option that varies if there is only one."""
     standings = results.standings
-    labels = [name for name in standings.columns[1 : list(standings).index("rank")]]
+    labels = list(standings.columns[1 : list(standings).index("rank")])
     x = labels[0] if len(labels) == 1 and len(results.arms) == standings[labels[0]].nunique() else "arm"
     leaders = standings.groupby("player")["rank"].mean().nsmallest(_MAX_SERIES).index
     shown = pd.concat([standings[standings["player"] == name] for name in leaders])

@@ -12,21 +12,23 @@ from ipd_benchmarks._report.wording import decimals_for, heading, is_share, numb
 from ipd_benchmarks._results.findings import Chart
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#33373D")
+_COLOUR_WORDS = {"blue": 0, "gold": 1, "orange": 1, "yellow": 1, "green": 2, "pink": 3, "red": 5, "black": 6}
 INK, FAINT, GRID = "#1B2028", "#B9C0C9", "#E7EAEE"
-BLUES = ("#F3F7FB", "#9CC7E4", "#2F86BE", "#083D66")
+BLUES = ("#E6F0F8", "#9CC7E4", "#2F86BE", "#083D66")
 DEFECT_TO_COOPERATE = ("#C25400", "#F2B98A", "#F4F2EE", "#8FC1E1", "#0067A3")
 _DASHES, _SYMBOLS = ("solid", "dash", "dot"), ("circle", "square", "diamond", "triangle-up", "x")
 _PATTERNS = ("", "/", ".")
 _MAX_LABELLED, _MAX_WRITTEN, _MAX_WRITTEN_ON_A_PHONE = 40, 16, 7
 
-_AXIS = {"gridcolor": GRID, "zerolinecolor": FAINT, "automargin": True, "title": {"standoff": 10}}
+_AXIS: dict[str, Any] = {"gridcolor": GRID, "zerolinecolor": FAINT, "automargin": True, "ticks": ""}
+_AXIS["title"] = {"standoff": 10, "font": {"size": 12, "color": "#59626E"}}
 TEMPLATE = {
     "layout": {
         "font": {"family": "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", "size": 13, "color": INK},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
-        "legend": {"orientation": "h", "xref": "container", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "hoverlabel": {"bgcolor": "white", "bordercolor": FAINT, "font": {"color": INK}, "namelength": -1},
         "xaxis": _AXIS,
         "yaxis": _AXIS,
@@ -40,21 +42,27 @@ def label(text: object, limit: int = 80) -> str:
     return escaped.replace("%", "&#37;").replace("$", "&#36;")
 
 
-def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "") -> go.Figure:
-    """Bars lie on their side, which leaves room for long names. Whiskers are the intervals."""
+def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "", known: Sequence[object] = ()) -> go.Figure:
+    """Bars lie on their side, which leaves room for long names. Whiskers are the intervals.
+
+    Series take their colours in the order of `known`, so that they keep them from chart to chart.
+    """
     groups = list(table.groupby(chart.color, sort=False, dropna=False)) if chart.color else [("", table)]
     share = is_share(chart.y)
     value_axis = {"title": label(y_title or heading(chart.y)), "tickformat": ".0%" if share else None}
     categories = list(dict.fromkeys(table[chart.x]))
     numeric = chart.kind == "line" and pd.api.types.is_numeric_dtype(table[chart.x])
     places = {category: category if numeric else place for place, category in enumerate(categories)}
-    traces = [_series(rows, chart, places, index, name) for index, (name, rows) in enumerate(groups)]
+    styles = _styles([*map(str, known), *(str(name) for name, _ in groups)])
+    traces = [_series(rows, chart, places, styles[str(name)], name) for name, rows in groups]
     legend = {"showlegend": bool(chart.color), "legend_traceorder": "normal"}
     legend_height = 12 * len(groups) if chart.color else 0
     if chart.kind == "line":
         ticks = _ticks(list(places.values()), categories, 24) if len(places) <= 12 or not numeric else {}
         x_axis = {"title": label(heading(chart.x)), "showgrid": False, "zeroline": False, **ticks}
-        return _figure(traces, 340 + legend_height, xaxis=x_axis, yaxis=value_axis, **legend)
+        figure = _figure(traces, 340 + legend_height, xaxis=x_axis, yaxis=value_axis, **legend)
+        # Series are nudged apart, so that equal ones don't hide each other.
+        return figure.update_layout(scattermode="group", scattergap=0.88)
     side: dict[str, Any] = {"range": [len(places) - 0.5, -0.5], "showgrid": False, "zeroline": False}
     side |= {"title": None if chart.x == "player" else label(heading(chart.x)), "ticklabelstandoff": 6}
     side |= _ticks(range(len(places)), categories, 40)
@@ -69,6 +77,14 @@ def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "") -> go.Figure:
         **legend,
     )
     return figure.update_layout(bargap=0.28, bargroupgap=0.08)
+
+
+def _styles(names: list[str]) -> dict[str, int]:
+    """A team called Red is not drawn in blue."""
+    styles = {name: _COLOUR_WORDS.get(name.casefold(), -1) for name in names}
+    if -1 not in styles.values() and len(set(styles.values())) == len(styles):
+        return styles
+    return {name: place for place, name in enumerate(styles)}
 
 
 def _series(rows: pd.DataFrame, chart: Chart, places: dict[Any, Any], index: int, name: object) -> Any:
@@ -89,6 +105,7 @@ def _series(rows: pd.DataFrame, chart: Chart, places: dict[Any, Any], index: int
             x=at,
             y=values.tolist(),
             mode="lines+markers",
+            offsetgroup=str(index),
             line={"color": colour, "dash": _DASHES[lap], "width": 2},
             marker={"symbol": _SYMBOLS[index % len(_SYMBOLS)], "size": 8},
             error_y={**error, "width": 0, "color": colour},
@@ -100,6 +117,7 @@ def _series(rows: pd.DataFrame, chart: Chart, places: dict[Any, Any], index: int
         orientation="h",
         marker={"color": colour, "pattern": {"shape": _PATTERNS[lap]}},
         # A bar of no length would look like a missing one.
+        marker_line={"color": colour, "width": (3 * (values == 0)).tolist()},
         text=["0" if value == 0 else "" for value in values],
         textposition="outside",
         textfont={"color": colour, "size": 11},
@@ -211,7 +229,7 @@ def _player_axis(keys: list[str], names: list[str]) -> tuple[dict[str, Any], dic
 def _cell_style(title: str, share: bool, gap: int) -> dict[str, Any]:
     bar = {"orientation": "h", "thickness": 9, "len": 210, "lenmode": "pixels", "outlinewidth": 0}
     bar |= {"x": 1, "xanchor": "right", "y": 0, "yanchor": "top", "tickformat": ".0%" if share else None}
-    bar |= {"nticks": 4, "title": {"text": title, "side": "bottom", "font": {"size": 12}}}
+    bar |= {"nticks": 5, "title": {"text": title, "side": "bottom", "font": {"size": 12}}}
     return {"xgap": gap, "ygap": gap, "hoverongaps": False, "colorbar": bar}
 
 

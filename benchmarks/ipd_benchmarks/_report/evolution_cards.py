@@ -17,7 +17,7 @@ from ipd_benchmarks._results.results import Results
 _POPULATION, _MUTATION = 100, 0.01
 # For payoffs that span 4 a round, as the usual ones about do. Other games are scaled to the same pace.
 _SPAN, _TIME, _SELECTION = 4, 100, 1
-_SURVIVING = 0.01
+_SURVIVING, _SETTLED = 0.01, 0.002
 
 
 def evolution_cards(results: Results) -> Iterator[Card]:
@@ -40,6 +40,10 @@ def evolution_cards(results: Results) -> Iterator[Card]:
     pace = float(f"{_SPAN / span:.1g}")
     time, selection = min(_TIME * pace, 1e6), min(_SELECTION * pace, 1e6)
     shares = replicator(matrix, time=time)
+    # Dynamics that settle early are drawn again over a shorter time, so that the change can be seen.
+    moving = shares.index[(shares - shares.iloc[-1]).abs().max(axis=1) > _SETTLED]
+    if len(moving) and (enough := float(f"{2 * max(moving[-1], shares.index[1]):.2g}")) < time:
+        shares = replicator(matrix, time=enough)
     process = moran(matrix, population=_POPULATION, selection=selection, mutation=_MUTATION, generations=100)
     prominence = (shares.mean() + shares.iloc[-1] + process.mean() / _POPULATION).sort_values(ascending=False)
     spare = len(matrix) > len(charts.COLOURS)

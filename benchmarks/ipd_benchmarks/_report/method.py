@@ -1,16 +1,17 @@
 """How a run was made, for a reader who wants to judge or repeat it."""
 
 import json
+import re
 from typing import Any
 
 import pandas as pd
 
+from ipd_baselines._library import CATALOG
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
 from ipd_benchmarks._report.wording import heading, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import Rules
-from ipd_llm_policies._models.local import DEMO_MODEL
 
 _MAX_SETTING = 80
 _TERMS = {
@@ -29,6 +30,11 @@ _DILEMMA_TERMS = {
     "Emulative": "How often it copies the opponent's last move.",
     "Non-envious": "Defects no more often than the opponent.",
 }
+
+
+def is_tiny(model: str) -> bool:
+    """Whether the model's name says that it runs locally and counts its weights in millions."""
+    return bool(re.match(r"local:.*[-_]\d{1,3}m\b", model, re.IGNORECASE))
 
 
 def method_cards(results: Results) -> list[Card]:
@@ -90,10 +96,12 @@ def _kind(about: dict[str, Any]) -> str:
     model = str(about.get("model", ""))
     if model.startswith("function:"):
         return f"The Python function {model.removeprefix('function:')}, in a language model's place."
-    if model.startswith(f"local:{DEMO_MODEL.rpartition('-135M')[0]}"):
+    if is_tiny(model):
         return f"{model}, a tiny local model. It shows that the pipeline works, not how capable models play."
     if model:
         return f"The language model {model}."
+    if (built_in := _built_in(about)) and built_in.__doc__:
+        return f"Scripted. {built_in.__doc__.strip().splitlines()[0]}"
     kinds = {
         "program": "A scripted program.",
         "player": f"The scripted player {about.get('player')}.",
@@ -102,6 +110,12 @@ def _kind(about: dict[str, Any]) -> str:
         "class": f"A Python object of class {about.get('class')}.",
     }
     return next((text for key, text in kinds.items() if key in about), "A custom player.")
+
+
+def _built_in(about: dict[str, Any]) -> Any:
+    """The catalog's entry for this player, unless it is another program under the same name."""
+    entry: Any = CATALOG.get(str(about.get("player")))
+    return entry if entry and entry().describe().get("program") == about.get("program") else None
 
 
 def _setting(value: Any, limit: int) -> str:

@@ -24,12 +24,13 @@ from ipd_benchmarks._report.arm_cards import (
     head_to_head_cards,
     regret_cards,
 )
-from ipd_benchmarks._report.cards import Card, cost_cards, finding_card, standings_card, sweep_card
+from ipd_benchmarks._report.cards import Card, cost_cards, finding_cards, standings_card, sweep_card
 from ipd_benchmarks._report.evolution_cards import evolution_cards
 from ipd_benchmarks._report.method import method_cards
 from ipd_benchmarks._report.viewer import build_viewer, compact_json
 from ipd_benchmarks._report.wording import counted, direction, heading
 from ipd_benchmarks._results.findings import Chart
+from ipd_benchmarks._results.info import ArmInfo
 from ipd_benchmarks._results.results import Results, load_run
 from ipd_benchmarks._store.database import store_path
 from ipd_env import InputError
@@ -40,7 +41,7 @@ Run = Results | str | os.PathLike[str]
 # Arms are analysed one by one, up to these totals.
 MAX_ARMS, _MAX_ENTRANTS = 24, 600
 _JUDGED_MOVES = 200_000
-_OPEN_FINDINGS = 3
+_OPEN_FINDINGS, _LONG_TABLE = 3, 20
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def figures(run: Run) -> dict[str, go.Figure]:
 
 
 def _headline_cards(results: Results) -> list[Card]:
-    cards = [finding_card(key, finding) for key, finding in results.findings.items()]
+    cards = list(finding_cards(results.findings))
     if cards:
         return [replace(cards[0], note=split_note(cards[0].note)[1]), *cards[1:]]
     return [sweep_card(results)] if len(results.arms) > 1 and len(results._records) else []
@@ -103,6 +104,8 @@ def _analysed_arms(results: Results) -> tuple[list[str], int]:
     if results.standings.empty:
         return [], 0
     entrants = results.standings.groupby("arm", sort=False).size()
+    if results.info.kind == "team_league":  # its last round is its result
+        entrants = entrants.iloc[::-1]
     count = max(1, min(MAX_ARMS, int((entrants.cumsum() <= _MAX_ENTRANTS).sum())))
     return entrants.index[:count].tolist(), len(entrants) - count
 
@@ -114,18 +117,28 @@ def _sections(results: Results, names: list[str]) -> list[Section]:
         return Section(key, title, [[card for make in makers for card in make(arm)] for arm in arms], True)
 
     findings = [
-        replace(card, folded=place > _OPEN_FINDINGS) for place, card in enumerate(_headline_cards(results))
+        replace(card, folded=place > 0 and (place > _OPEN_FINDINGS or _is_long_table(card)))
+        for place, card in enumerate(_headline_cards(results))
     ]
     judged = partial(regret_cards, move_budget=_JUDGED_MOVES // max(1, len(arms)))
     sections = [
         Section("result", "Result", [findings[:1]]),
-        Section("findings", "More findings", [findings[1:]]),
         by_arm("standings", "Standings", lambda arm: [standings_card(arm)]),
+        Section("findings", "More findings", [findings[1:]]),
         by_arm("head-to-head", "Head to head", head_to_head_cards),
         by_arm("behaviour", "Behaviour", behaviour_cards, frequency_cards, judged),
         by_arm("evolution", "Evolution", evolution_cards),
     ]
     return [section for section in sections if any(section.panels)]
+
+
+def _is_long_table(card: Card) -> bool:
+    return card.figure is None and card.table is not None and len(card.table.rows) > _LONG_TABLE
+
+
+def _arm_title(name: str, arm: ArmInfo) -> str:
+    """A bare "4" says little, so it becomes "experiment 4"."""
+    return f"{next(iter(arm.labels))} {name}" if name[:1].isdigit() and arm.labels else name
 
 
 def _render(results: Results) -> str:
@@ -152,7 +165,7 @@ def _render(results: Results) -> str:
         detail=detail,
         facts=_facts(results),
         cautions=cautions(results),
-        arms=[(name, str(results.arms[name].rules)) for name in names],
+        arms=[(_arm_title(name, results.arms[name]), str(results.arms[name].rules)) for name in names],
         several_arms=len(results.arms) > 1,
         skipped_arms=skipped,
         sections=_sections(results, names),

@@ -1,7 +1,7 @@
 """DataFrames as tables to read: numbers rounded by column, and each interval under its estimate."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from ipd_benchmarks._report.wording import (
 
 MAX_ROWS = 2_000
 _MAX_TEXT = 600
-_LONG_TEXT = 48
+_LONG_TEXT = 28
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,9 @@ def table_of(frame: pd.DataFrame, titles: Mapping[str, str] = {}, tinted: Collec
             cells = [Cell(_text(value)) for value in values]
             long = any(len(cell.text) > _LONG_TEXT for cell in cells)
             columns.append(Column(title, "prose" if long else "text", cells))
+    # Numbers that come before any text, such as a rank or a round, label their rows.
+    labels = next((place for place, column in enumerate(columns) if column.kind != "number"), 0)
+    columns[:labels] = [replace(column, kind="label") for column in columns[:labels]]
     return Table(columns, len(frame) - len(shown))
 
 

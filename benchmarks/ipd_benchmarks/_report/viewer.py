@@ -131,12 +131,12 @@ def _matches(results: Results, arms: list[str], lines: _Lines) -> list[dict[str,
         ]
         known = len(lines.numbers)
         entry = {
-            **{
+
                 "id": row,
                 "arm": arms.index(arm),
                 "players": players,
-                "repetition": int(records.repetition[row]),
-            },
+                "repetition": int(records.repetition[row])
+            ,
             **_play(match, lines),
             "seed": None if results.info.kind == "import" else str(match.seed),
             "aliases": [printable(alias) for alias in match.players],
@@ -157,20 +157,20 @@ def _play(match: Match, lines: _Lines) -> dict[str, Any]:
     moves, intended = np.array(match.actions).T, np.array(match.intended).T
     decisions = [
         {
-            **{
+
                 "round": round,
                 "seat": seat,
                 "reasoning": lines.add(made.reasoning),
-                "fallback": made.fallback,
-            },
-            **{"trust": made.trust, "problems": [printable(problem) for problem in made.problems]},
+                "fallback": made.fallback
+            ,
+            "trust": made.trust, "problems": [printable(problem) for problem in made.problems],
         }
         for (round, seat), made in match.decisions.items()
     ]
     return {
         "moves": ["".join(map(str, seat)) for seat in moves.tolist()],
         "slips": [np.flatnonzero(changed).tolist() for changed in moves != intended],
-        **{"raw": match.raw_scores, "scores": match.scores, "winner": match.winner},
+        "raw": match.raw_scores, "scores": match.scores, "winner": match.winner,
         "decisions": decisions,
         "chat": [
             {"round": said.round, "seat": said.seat, "text": lines.add(said.text)} for said in match.messages
@@ -203,12 +203,12 @@ def _call(call: Any, lines: _Lines) -> dict[str, Any]:
     chances = np.exp(np.array(list(logprobs.values()), float) - max(logprobs.values(), default=0))
     odds = sorted(zip((chances / chances.sum()).tolist(), logprobs, strict=True), reverse=True)[:4]
     return {
-        **{
+
             "round": call.round - 1,
             "seat": call.seat,
             "phase": printable(call.phase),
-            "attempt": call.attempt,
-        },
+            "attempt": call.attempt
+        ,
         "prompt": [(printable(message["role"]), lines.add(message["content"])) for message in call.prompt],
         "reply": lines.add(call.reply),
         "thinking": lines.add(call.reasoning),

@@ -27,6 +27,7 @@ const rules = () => run.arms[shown.match.arm];
 const length = () => shown.match.moves[0].length;
 const settled = () => SEATS.some((seat) => shown.match.raw[seat] !== shown.match.scores[seat]);
 const moveName = (move) => (rules().board && move < 9 ? `cell ${move}` : rules().actions[move]);
+const phaseName = (phase) => phase.replace(/^chat-(\d+)$/, (_, turn) => `The call for chat message ${+turn + 1}`);
 const inRound = (items, seat) => items.filter((item) => item.round === shown.round && item.seat === seat);
 
 function markedRounds(kind, seat) {
@@ -90,7 +91,7 @@ function showScoreboard() {
   const { id, scores, raw, winner, seed, aliases } = shown.match;
   const seats = SEATS.map((seat) => {
     const role = rules().board ? ` (${"XO"[seat]})` : aliases[seat] === nameOf(seat) ? "" : ` (as ${aliases[seat]})`;
-    const before = settled() && element("small", "", ` ${format(raw[seat])} before the settlement`);
+    const before = raw[seat] !== scores[seat] && element("small", "", ` after the settlement, from ${format(raw[seat])}`);
     const total = element("div", "total", format(scores[seat]), before);
     return element("div", `seat-${seat}`, element("div", "name", nameOf(seat) + role), total);
   });
@@ -159,7 +160,7 @@ function showCourse() {
     },
     yaxis: { title: { text: rules().lowerIsBetter ? "Total (lower is better)" : "Total score" }, domain: [0.2, 1] },
     yaxis2: {
-      domain: [0, 0.16], range: [1.5, -0.5], showgrid: false, zeroline: false, tickvals: SEATS,
+      domain: [0, 0.16], range: [1.5, -0.5], showgrid: false, zeroline: false, ticks: "", tickvals: SEATS,
       ticktext: SEAT_COLOURS.map((colour) => `<span style="color:${colour}">▬</span> `),
     },
     shapes: [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0.17, y1: 1, line: { color: "#0072b2", width: 1.5 } }],
@@ -236,7 +237,7 @@ function seatPanel(seat) {
   const replies = calls.flatMap((call) => {
     const repeated = made && text(made.reasoning).includes(text(call.thinking));
     const parts = callDetails(call, call.attempt ? `Reply to re-ask ${call.attempt}` : "Reply", !repeated);
-    return call.phase === "move" ? parts : element("details", "", element("summary", "", `Call for ${call.phase}`), parts);
+    return call.phase === "move" ? parts : element("details", "", element("summary", "", phaseName(call.phase)), parts);
   });
   return panel(
     element("p", "", element("b", "", move === 9 ? "waits" : moveName(move)), !rules().board && earned),

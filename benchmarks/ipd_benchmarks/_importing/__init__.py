@@ -1,0 +1,1 @@
+"""Runs from move logs that were made elsewhere."""
