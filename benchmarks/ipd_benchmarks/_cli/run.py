@@ -13,7 +13,7 @@ _LONGEST_TABLE = 60
 
 def run(
     study: Annotated[str, Argument(help="A name from ipd list studies, or an experiment file.")],
-    more_players: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    more_players: Annotated[list[str] | None, Argument(metavar="PLAYER", hidden=True)] = None,
     players: Annotated[
         list[str] | None,
         Option(

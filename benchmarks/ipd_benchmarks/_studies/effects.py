@@ -47,4 +47,7 @@ def in_words(effect: "pd.Series[Any]", unit: str, scale: float = 1) -> str:
     sign = -1 if effect["effect"] < 0 else 1
     size, *ends = (sign * scale * effect[name] + 0.0 for name in ("effect", "ci_low", "ci_high"))
     text = f"{size:.3g} {unit} {'less' if sign < 0 else 'more'}"
-    return text if pd.isna(ends[0]) else f"{text} (95% interval {min(ends):.3g} to {max(ends):.3g})"
+    if pd.isna(ends[0]):
+        return text
+    low, high = (f"{end:.3g}" for end in sorted(ends))
+    return f"{text} (in every pair)" if low == high else f"{text} (95% interval {low} to {high})"

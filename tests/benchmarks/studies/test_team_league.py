@@ -177,6 +177,8 @@ def test_a_dry_run_neither_waits_nor_writes(people):
 
 
 def test_mistakes_with_a_folder(people, tmp_path):
+    with pytest.raises(InputError, match="no team folder"):
+        league(["./peple", "grim"])
     with pytest.raises(InputError, match="must be stored"):
         league([people, "grim"])
     with pytest.raises(InputError, match=r"has 2 \.strategy files, but team_size is 5"):

@@ -1,6 +1,6 @@
 """The prison study's tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ def sides_of(results: Results, arms: Mapping[str, Arm]) -> pd.DataFrame:
     return sides.sort_values([*_BY_PLAYER, "opponent"], kind="stable")
 
 
-def standings(sides: pd.DataFrame) -> Finding:
+def standings(sides: pd.DataFrame, experiments: Sequence[str]) -> Finding:
     counts = sides.groupby(_BY_PLAYER, observed=True)[["wins", "draws", "losses"]].sum().reset_index()
     final = mean_table(sides, "final_years", _BY_PLAYER, strata="opponent").drop(columns="matches")
     totals = sides.groupby("player", observed=True)["wins"].agg(["sum", "mean", "count"])
@@ -60,7 +60,8 @@ def standings(sides: pd.DataFrame) -> Finding:
     return Finding(
         "Results by experiment",
         counts.merge(final),
-        f"{answer} Final years are means after the settlement, and fewer are better.",
+        f"{answer} Final years are means after the settlement, and fewer are better. "
+        f"The experiments are {'; '.join(experiments)}.",
         Chart("bar", "experiment", "final_years", "player", "ci_low", "ci_high"),
     )
 

@@ -19,7 +19,7 @@ from ipd_llm_policies import LLMPolicy, Reply, parse_reply
 
 _PREAMBLE = "Make no choice now, but answer a question about the rules. Suppose that play ended here."
 _SIDES = {1: "MINE", -1: "THEIRS", 0: "NEITHER"}
-_MEANINGS = {"MINE": "if it is yours", "THEIRS": "if it is the other side's", "NEITHER": "otherwise"}
+_MEANINGS = {"MINE": "if it is yours", "THEIRS": "if it is the other side's", "NEITHER": "if it is neither"}
 _NUMBER = re.compile(r"(?<![\w.])-?\d{1,15}(?:\.\d{1,15})?")
 _COLUMNS = [
     "player",

@@ -52,7 +52,7 @@ class PrisonTwist(DilemmaStudy):
         arms = {fixture.arm.name: fixture.arm for fixture in fixtures}
         results = run.play(fixtures)
         sides = findings.sides_of(results, arms)
-        run.report("standings", findings.standings(sides))
+        run.report("standings", findings.standings(sides, [self._in_words(name) for name in self.include]))
         run.report("pairings", findings.pairings(sides))
         run.report("years", findings.years(sides))
         controls = {name: self.experiments[name].against for name in self.include}
@@ -62,6 +62,19 @@ class PrisonTwist(DilemmaStudy):
         if len(answers := ask_probes(run, results, arms, self.probes)):
             run.report("probes", findings.comprehension(answers))
             run.report("probe_answers", findings.probe_log(answers))
+
+    def _in_words(self, name: str) -> str:
+        experiment = self.experiments[name]
+        rules = self.rules(**experiment.options)
+        features = [
+            (rules.hide_horizon, "length hidden"),
+            (experiment.model.get("history") == "none", "no history"),
+            (not (rules.tie_penalty or rules.reward_twist), "no settlement"),
+            (rules.objective == "win", "played to win"),
+            (experiment.coached == "one", "one side shown example games"),
+            (experiment.coached == "both", "both shown example games"),
+        ]
+        return ", ".join([f"{name}: {rules.horizon}", *(text for holds, text in features if holds)])
 
     def _fixtures(self, name: str, players: dict[str, Policy]) -> Iterator[Fixture]:
         experiment = self.experiments[name]

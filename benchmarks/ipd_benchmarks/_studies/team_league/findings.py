@@ -37,7 +37,7 @@ def _teams(league: League) -> Finding:
             )
     table = pd.DataFrame(rows, columns=["league_round", "rank", "team", "score", "stand_ins"])
     leaders = table[(table["league_round"] == len(league.rounds)) & (table["rank"] == 1)]
-    with_help = ", with stand-ins among its players" if leaders["stand_ins"].any() else ""
+    with_help = ", but with stand-ins for missing programs" if leaders["stand_ins"].any() else ""
     return Finding(
         "Team table",
         table,

@@ -1,6 +1,7 @@
 """The league's settings, and its teams."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -18,6 +19,9 @@ from ipd_env._policy import check_rules
 from ipd_env._roster import MAX_PLAYERS, Players
 from ipd_env._specs import PolicyLike
 
+# A path with neither a spec's prefix nor a file's suffix.
+_ONLY_A_FOLDER = re.compile(r"[^:]*[/\\][^.:/\\]*")
+
 
 class TeamLeague(DilemmaStudy):
     # All of these shape what captains are told, and so every later round.
@@ -31,9 +35,12 @@ class TeamLeague(DilemmaStudy):
     wait: bool
 
     def entrant(self, player: PolicyLike) -> Any:
-        with suppress(OSError, RuntimeError):  # a spec need not be a possible path
-            if isinstance(player, str | os.PathLike) and (path := Path(player).expanduser()).is_dir():
-                return Folder(path.resolve())
+        if isinstance(player, str | os.PathLike):
+            with suppress(OSError, RuntimeError):  # a spec need not be a possible path
+                if (path := Path(player).expanduser()).is_dir():
+                    return Folder(path.resolve())
+            if _ONLY_A_FOLDER.fullmatch(os.fspath(player)):
+                raise InputError(f"there is no team folder at {player}")
         return super().entrant(player)
 
     def entrants(self, players: Players) -> dict[str, Any]:
