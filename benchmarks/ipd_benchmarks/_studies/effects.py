@@ -50,4 +50,7 @@ def in_words(effect: "pd.Series[Any]", unit: str, scale: float = 1) -> str:
     if pd.isna(ends[0]):
         return text
     low, high = (f"{end:.3g}" for end in sorted(ends))
-    return f"{text} (in every pair)" if low == high else f"{text} (95% interval {low} to {high})"
+    if low == high:
+        return f"{text} (in every pair)"
+    doubt = ", so it may be chance" if min(ends) <= 0 else ""
+    return f"{text} (95% interval {low} to {high}{doubt})"

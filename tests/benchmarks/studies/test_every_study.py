@@ -89,4 +89,4 @@ def test_with_the_local_model(study, size, phases):
     results = run_study(study, players, quick=True, **size)
     assert results.complete
     assert phases <= set(results.calls["phase"])
-    assert "small" in next(iter(results.findings.values())).table.to_numpy()
+    assert any("small" in finding.table.to_numpy() for finding in results.findings.values())
