@@ -79,7 +79,12 @@ def _seats(results: Results, tables: list[StateTable], players: list[int], moves
         chosen = np.isin(seated, players)
         if chosen.any():
             counted = block.counted[chosen].sum(axis=-1)
-            leading = [seated[chosen], block.rows[chosen.nonzero()[1]], block.rounds - counted, counted]
+            leading: list[Any] = [
+                seated[chosen],
+                block.rows[chosen.nonzero()[1]],
+                block.rounds - counted,
+                counted,
+            ]
             parts.append(np.column_stack([*leading, _mismatches(block, chosen, tables)]))
     return np.concatenate(parts)
 

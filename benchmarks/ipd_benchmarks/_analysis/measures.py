@@ -89,7 +89,7 @@ def _previous(flags: Flags) -> Flags:
 
 def _first(flags: Flags) -> NDArray[np.intp]:
     """The first true round, or one past the last."""
-    return np.where(flags.any(axis=-1), flags.argmax(axis=-1), flags.shape[-1])
+    return np.asarray(np.where(flags.any(axis=-1), flags.argmax(axis=-1), flags.shape[-1]))
 
 
 def _count(flags: Flags) -> NDArray[np.int32]:

@@ -61,7 +61,7 @@ def likeness(cells: list[str], given: Mapping[str, str]) -> int:
 
 
 def find_columns(header: Row, given: Mapping[str, str]) -> dict[str, int]:
-    """Positions by role. Roles end in _a and _b where a row holds both players, and are bare otherwise."""
+    """Positions by role. Roles end in _a and _b if a row holds both players, and are bare otherwise."""
     titles = [plain(cell) for cell in header.cells]
     found = {role: _position(header, role, title) for role, title in given.items() if title}
     free = [title if place not in found.values() else "" for place, title in enumerate(titles)]
@@ -111,7 +111,7 @@ def _check_complete(header: Row, found: dict[str, int]) -> None:
         if role not in found:
             raise row_error(
                 header.number,
-                f"no column looks like {role} among {brief(header.cells, 200)}. Name it: --column {role}=NAME",
+                f"no column looks like {role} in {brief(header.cells, 200)}. Name it: --column {role}=NAME",
             )
     if stray:
         layout = "one player" if "move" in found else "both players"

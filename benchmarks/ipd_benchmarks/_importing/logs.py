@@ -85,8 +85,8 @@ def logged_matches(sheet: Sheet, columns: Mapping[str, int]) -> list[LoggedMatch
         if entry.round not in (None, expected):
             raise row_error(
                 entry.turns[0].row,
-                f"round {expected} of {' against '.join(map(brief, entry.players))} should come next, but this "
-                f"is round {entry.round}. Is a row missing or repeated, or is a column of matches needed?",
+                f"round {expected} of {' against '.join(map(brief, entry.players))} should come next, not "
+                f"round {entry.round}. Is a row missing or repeated, or is a column of matches needed?",
             )
         current[key].rounds.append(entry.turns)
     return matches

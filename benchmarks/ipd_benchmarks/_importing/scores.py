@@ -99,4 +99,4 @@ def scored(
 
 
 def _agree(theirs: NDArray[np.float64], ours: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return np.isnan(theirs) | np.isclose(theirs, ours, rtol=1e-9, atol=_TOLERANCE)
+    return np.asarray(np.isnan(theirs) | np.isclose(theirs, ours, rtol=1e-9, atol=_TOLERANCE))

@@ -34,7 +34,7 @@ def head_to_head_cards(results: Results) -> Iterator[Card]:
     best, rules = slice(MAX_DRAWN_PLAYERS), results.rules
     scores, wins = payoff_matrix(results), win_matrix(results)
     cut = f" Only the best {MAX_DRAWN_PLAYERS} players are drawn." * (len(scores) > MAX_DRAWN_PLAYERS)
-    note = f"The row player's mean score against each opponent ({direction(rules)}). The darker, the better it did. "
+    note = f"The row player's mean score ({direction(rules)}). The darker, the better it did. "
     yield Card(
         "head_to_head",
         "Who scored what against whom",
@@ -52,8 +52,10 @@ def behaviour_cards(results: Results) -> Iterator[Card]:
     seats = behaviour(results)
     basis = _basis(results, int(seats["fallback_moves"].sum()))
     notes = {
-        "traits": "Each trait is averaged over the matches that put it to the test; a dash means that none did. The traits are defined under Method.",
-        "fingerprints": "The chance of cooperating, by what happened in the round before. A dash: it never did.",
+        "traits": "Each trait is averaged over the matches that put it to the test; a dash means that "
+        "none did. The traits are defined under Method.",
+        "fingerprints": "The chance of cooperating, by what happened in the round before; a dash means that "
+        "this never happened.",
     }
     yield _share_card(
         "traits", "Profiles", f"{notes['traits']}{basis}", results, seats, ("cooperation", *TRAITS)
@@ -124,7 +126,7 @@ def frequency_cards(results: Results) -> Iterator[Card]:
     columns = ["player", "strategy", "share", "ci_low", "ci_high", "accuracy", "same_as"]
     shown = table.loc[table["share"] >= _NOTABLE_SHARE, columns[: None if table["same_as"].any() else -1]]
     note = (
-        f"The mix of {len(CANDIDATES)} simple strategies that best explains each unscripted player's matches. "
+        f"The mix of {len(CANDIDATES)} simple strategies that best explains each unscripted player. "
         "Accuracy is how often it made the move that its strategy called for: near 50%, none of them fits. "
         f"Shares under {_NOTABLE_SHARE:.0%} are not listed.{basis}"
     )

@@ -69,9 +69,7 @@ def sweep_card(results: Results) -> Card:
     note = (
         f"Mean score a match, with 95% intervals; {directions.pop()}."
         if len(directions) == 1
-        else (
-            "Mean score a match, with 95% intervals. Lower is better in some conditions, and higher in others."
-        )
+        else ("Mean score a match, with 95% intervals. Lower is better in only some conditions.")
     )
     if len(leaders) < standings["player"].nunique():
         note += f" The chart shows the {len(leaders)} players with the best mean rank."

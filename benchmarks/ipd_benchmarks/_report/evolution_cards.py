@@ -29,8 +29,8 @@ def evolution_cards(results: Results) -> Iterator[Card]:
     matrix, remarks = fitness.loc[known, known], ""
     if not known.all():
         remarks += (
-            f" Left out: {listed(fitness.index[~known].tolist())}. Evolution needs each player's score against"
-            " itself, which a run with self-play records."
+            f" Left out: {listed(fitness.index[~known].tolist())}. Evolution needs each player's score"
+            " against itself, which a run with self-play records."
         )
     if len(matrix) < 2 or not (span := np.ptp(matrix.to_numpy())):
         yield Card("replicator", "Nothing to evolve", remarks.strip() or "Every pairing pays the same.")
@@ -60,9 +60,9 @@ def evolution_cards(results: Results) -> Iterator[Card]:
 
     lasting = long_run_shares(matrix, population=_POPULATION, selection=selection)
     note = (
-        f"The Moran process with {_POPULATION} members and selection strength {selection:g}. The chart is one "
-        f"run, in which {_MUTATION:.0%} of births mutate. The table is exact: the share of time for which each "
-        f"player holds the population when mutants are rare, from {_SURVIVING:.0%} up."
+        f"The Moran process with {_POPULATION} members and selection strength {selection:g}. The chart is "
+        f"one run, in which {_MUTATION:.0%} of births mutate. The table is exact: the share of time for "
+        f"which each player holds the population when mutants are rare, from {_SURVIVING:.0%} up."
     )
     table = table_of(lasting[lasting["share"] >= _SURVIVING], {"share": "Long-run share"}, ["share"])
     figure = charts.population(process / _POPULATION, named, "Generation")

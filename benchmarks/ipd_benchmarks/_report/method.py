@@ -15,10 +15,11 @@ from ipd_env import Rules
 
 _MAX_SETTING = 80
 _TERMS = {
-    "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only the "
-    "spread among repetitions counts. With one repetition the spread among opponents stands in, which errs wide.",
+    "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only "
+    "the spread among repetitions counts. With one repetition the spread among opponents stands in, which "
+    "errs wide.",
     "Fallback move": "A move made for a model that gave no valid reply.",
-    "Blunder": "A move that gave up a sure win or draw, or that cost more expected score than any one round pays.",
+    "Blunder": "A move that gave up a sure win or draw, or cost more score than one round can swing.",
 }
 _DILEMMA_TERMS = {
     "R, S, T, P": "A round's payoff when both cooperate, when betrayed, when betraying and when both defect.",

@@ -76,8 +76,9 @@ def build_viewer(results: Results, arms: list[str]) -> Viewer:
     total, note = len(results._records), f"All {counted(len(matches), 'match')} can be watched here."
     if len(matches) < total:
         note = (
-            f"This is a sample: {len(matches):,} of the run's {counted(total, 'match')}. Matches with model calls "
-            "come first, then each pairing's earliest repetitions, starting among the best-ranked players."
+            f"This is a sample: {len(matches):,} of the run's {counted(total, 'match')}. "
+            "Matches with model calls come first, then each pairing's earliest repetitions, starting among "
+            "the best-ranked players."
         )
         if not results._records.has_moves.all():
             note += " Matches that were played without keeping their moves can't be shown."
@@ -121,7 +122,8 @@ def _matches(results: Results, arms: list[str], lines: _Lines) -> list[dict[str,
     records, judge = results._records, Judge(results)
     arm_names, names = list(records.catalog.arms), list(records.catalog.players)
     calls_of: dict[Hashable, Any] = results.calls.groupby("match").indices
-    entries, size, judged = [], 0, 0
+    entries: list[dict[str, Any]] = []
+    size = judged = 0
     for row in _in_order_of_interest(results, arms).tolist():
         match, arm, players = results.match(row), arm_names[records.arm[row]], records.player[:, row].tolist()
         judged += 2 * match.rounds
@@ -131,12 +133,10 @@ def _matches(results: Results, arms: list[str], lines: _Lines) -> list[dict[str,
         ]
         known = len(lines.numbers)
         entry = {
-
-                "id": row,
-                "arm": arms.index(arm),
-                "players": players,
-                "repetition": int(records.repetition[row])
-            ,
+            "id": row,
+            "arm": arms.index(arm),
+            "players": players,
+            "repetition": int(records.repetition[row]),
             **_play(match, lines),
             "seed": None if results.info.kind == "import" else str(match.seed),
             "aliases": [printable(alias) for alias in match.players],
@@ -157,20 +157,21 @@ def _play(match: Match, lines: _Lines) -> dict[str, Any]:
     moves, intended = np.array(match.actions).T, np.array(match.intended).T
     decisions = [
         {
-
-                "round": round,
-                "seat": seat,
-                "reasoning": lines.add(made.reasoning),
-                "fallback": made.fallback
-            ,
-            "trust": made.trust, "problems": [printable(problem) for problem in made.problems],
+            "round": round,
+            "seat": seat,
+            "reasoning": lines.add(made.reasoning),
+            "fallback": made.fallback,
+            "trust": made.trust,
+            "problems": [printable(problem) for problem in made.problems],
         }
         for (round, seat), made in match.decisions.items()
     ]
     return {
         "moves": ["".join(map(str, seat)) for seat in moves.tolist()],
         "slips": [np.flatnonzero(changed).tolist() for changed in moves != intended],
-        "raw": match.raw_scores, "scores": match.scores, "winner": match.winner,
+        "raw": match.raw_scores,
+        "scores": match.scores,
+        "winner": match.winner,
         "decisions": decisions,
         "chat": [
             {"round": said.round, "seat": said.seat, "text": lines.add(said.text)} for said in match.messages
@@ -183,7 +184,7 @@ def _verdict(verdict: Verdict, rules: Rules) -> dict[str, Any]:
     return {
         "yardstick": verdict.yardstick,
         "unit": "expected score" if verdict.yardstick != "minimax" and rules.objective == "score" else "",
-        # Only the moves that cost something: round, cost, better moves, whether a blunder, what it threw away.
+        # Moves that cost something: round, cost, better moves, whether a blunder, what it threw away.
         "costly": [
             (
                 move.round,
@@ -203,12 +204,10 @@ def _call(call: Any, lines: _Lines) -> dict[str, Any]:
     chances = np.exp(np.array(list(logprobs.values()), float) - max(logprobs.values(), default=0))
     odds = sorted(zip((chances / chances.sum()).tolist(), logprobs, strict=True), reverse=True)[:4]
     return {
-
-            "round": call.round - 1,
-            "seat": call.seat,
-            "phase": printable(call.phase),
-            "attempt": call.attempt
-        ,
+        "round": call.round - 1,
+        "seat": call.seat,
+        "phase": printable(call.phase),
+        "attempt": call.attempt,
         "prompt": [(printable(message["role"]), lines.add(message["content"])) for message in call.prompt],
         "reply": lines.add(call.reply),
         "thinking": lines.add(call.reasoning),

@@ -1,0 +1,244 @@
+"""Reports, read in a real browser."""
+
+import json
+import os
+import re
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import ipd_benchmarks
+from ipd_benchmarks import figures, run_study, sweep, tournament, write_report
+from ipd_env import InputError
+from ipd_llm_policies import LLMPolicy
+
+OFFLINE = [
+    *("--disable-background-networking", "--disable-component-update"),
+    *("--disable-sync", "--disable-quic", "--disable-gpu"),
+]
+MARKUP = "</script><b id=bold>=1+1</b><!--"
+PHONE = {"width": 375, "height": 700}
+# Other tests share the processor.
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a run's report, and fails on any console error or any request for something else."""
+
+    @contextmanager
+    def open_report(results, viewport=None):
+        address, problems = write_report(results, tmp_path).as_uri(), []
+        page = browser.new_page(viewport=viewport, offline=True)
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
+        page.goto(address)
+        yield page
+        page.close()
+        assert problems == []
+
+    return open_report
+
+
+def draw_every_chart(page):
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    for chart in page.locator(".chart:visible").all():
+        chart.evaluate("chart => chart.scrollIntoView()")
+        expect(chart.locator(".main-svg").first).to_be_attached()
+
+
+def pick_match(page, player, opponent):
+    page.select_option("#player", label=player)
+    page.select_option(
+        "#match", page.locator("#match option", has_text=opponent).first.get_attribute("value")
+    )
+
+
+def marked(page, kind):
+    """The rounds, by seat, that carry this mark in the match's chart."""
+    page.locator("#course").scroll_into_view_if_needed()
+    expect(page.locator("#course .main-svg").first).to_be_attached()
+    return page.evaluate(
+        "kind => course.data.filter(trace => trace.name === kind).map(trace => trace.x)", kind
+    )
+
+
+def text_of(results, tmp_path):
+    """The report without its scripts and tags."""
+    page = write_report(results, tmp_path).read_text("utf-8").partition('<script id="run"')[0]
+    return " ".join(
+        re.sub(r"<script.*?</script>|<[^>]+>", " ", page, flags=re.DOTALL).replace("&#39;", "'").split()
+    )
+
+
+def test_a_reader_picks_a_match_steps_to_a_round_and_finds_its_reasoning(opened):
+    def thinker(messages):
+        return f"<think>my prompt has {len(messages[-1]['content'])} characters</think>COOPERATE"
+
+    players = {"thinker": LLMPolicy(thinker), "grim": "grim", "always_defect": "always_defect"}
+    results = tournament(players, preset="prison_twist", rounds=4, chat_turns=1, repetitions=1)
+    calls = results.calls.query("round == 3 and (player_a == 'always_defect' or player_b == 'always_defect')")
+    prompt = calls["prompt"].item()[-1]["content"]
+    with opened(results) as page:
+        pick_match(page, "thinker", "always_defect")
+        expect(page.locator("#chat")).to_contain_text("COOPERATE")
+        page.click("#next")
+        page.click("#next")
+        expect(page.locator("#round-name")).to_have_text("Round 3 of 4")
+        expect(page.locator("#moves .reasoning")).to_have_text(f"my prompt has {len(prompt)} characters")
+        page.click("#moves summary:text('Prompt')")
+        assert page.locator("#moves details[open] pre").last.text_content() == prompt
+
+        page.reload()
+        expect(page.locator("#moves .reasoning")).to_have_text(f"my prompt has {len(prompt)} characters")
+        page.locator("#round").fill("5")
+        expect(page.locator("#moves")).to_contain_text("The settlement takes 12 to −18")
+        assert [steps[0] for steps in marked(page, "settlement")] == [4, 4]
+        draw_every_chart(page)
+
+
+def test_slips_blunders_and_fallbacks_are_marked_where_they_happened(opened):
+    players = {
+        "mute": LLMPolicy(lambda messages: "", reasks=0),
+        "always_defect": "always_defect",
+        "grim": "grim",
+    }
+    results = tournament(players, rounds=30, noise=0.05, repetitions=1)
+    with opened(results) as page:
+        pick_match(page, "mute", "grim")
+        match = results.match(int(page.input_value("#match")))
+        pairs = list(enumerate(zip(match.actions, match.intended, strict=True), start=1))
+        slips = [[round for round, (did, meant) in pairs if did[seat] != meant[seat]] for seat in (0, 1)]
+        assert any(slips)
+        assert marked(page, "slip") == slips
+        assert marked(page, "fallback")[match.players.index("mute")] == list(range(1, 31))
+        expect(page.locator("#standings tr", has_text="mute")).to_contain_text(
+            re.compile("60 fallback moves.*100%")
+        )
+        pick_match(page, "always_defect", "grim")
+        expect(page.locator("#moves .flag", has_text="blunder")).to_have_count(1)
+        assert [1] in marked(page, "blunder")
+
+
+def test_a_cell_of_the_heat_map_opens_its_boards(opened):
+    results = tournament(["minimax", "first_free_cell", "random"], "tictactoe", 2)
+    best, _, worst = results.standings["player"]
+    with opened(results) as page:
+        page.locator("#head-to-head").scroll_into_view_if_needed()
+        cells = page.locator("#head-to-head .nsewdrag").first
+        cells.click(position={"x": 20, "y": cells.bounding_box()["height"] - 20}, force=True)
+        expect(page.locator("#player option:checked")).to_have_text(worst)
+        match = results.match(int(page.input_value("#match")))
+        assert set(match.players) == {best, worst}
+        final = [""] * 9
+        for round, moves in enumerate(match.actions):
+            final[moves[round % 2]] = "XO"[round % 2]
+        assert page.locator(".board").last.locator("span").all_text_contents() == final
+
+
+def test_whatever_players_write_stays_text(opened):
+    name = f"{MARKUP} %{{x}} $a$ \x1b[31m"
+    reply = f"<think>{MARKUP} \x1b]0;title\x07 \ud83d</think>{MARKUP}\nDEFECT"
+    players = {name: LLMPolicy(lambda messages: reply), "<i>grim</i>": "grim"}
+    results = sweep(players, {"noise": [0, 0.1]}, rounds=2, chat_turns=1, repetitions=2, self_play=True)
+    with opened(results) as page:
+        draw_every_chart(page)
+        for place in ("#standings", "#chat", "#moves .reasoning", "#costs", "#method"):
+            expect(page.locator(place).first).to_contain_text(MARKUP)
+        expect(page.locator("#moves")).to_contain_text(r"\x1b]0;title\x07 \ud83d")
+        expect(page.locator("#evolution .legend").first).to_contain_text("<i>grim</i>")
+        expect(page.locator("#result .legend")).to_contain_text(r"%{x} $a$ \x1b[31m")
+        assert page.locator("#bold, i").count() == 0
+        assert "\x1b" not in page.text_content("main")
+
+
+@pytest.mark.parametrize("study", ["prison_twist", "team_league", "framing", "trust_arena", "persuasion"])
+def test_each_study_opens_on_its_headline_and_fits_a_phone(opened, study):
+    results = run_study(study, quick=True)
+    headline = next(iter(results.findings.values()))
+    with opened(results, PHONE) as page:
+        assert headline.note.startswith(page.text_content("h1"))
+        expect(page.locator("h2").first).to_have_text(headline.title)
+        expect(page.locator("#result .main-svg").first).to_be_visible()
+        picker = page.locator("#matches [data-arm-picker]")
+        last = picker.locator("option").count() - 1
+        picker.select_option(index=last)
+        expect(page.locator(f"#standings [data-arm='{last}']")).to_be_visible()
+        expect(page.locator("#moves .name")).to_have_count(2)
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_a_run_without_matches_shows_its_paid_replies_and_says_that_it_is_unfinished(opened):
+    with pytest.warns(ipd_benchmarks.UnfinishedRunWarning):
+        results = tournament([LLMPolicy(lambda messages: "DEFECT"), "grim"], repetitions=1, max_calls=2)
+    with opened(results) as page:
+        expect(page.locator(".opening")).to_contain_text("This run is unfinished")
+        expect(page.locator("#question option")).to_have_count(2)
+        expect(page.locator("#answer pre").first).to_have_text("DEFECT")
+
+
+@pytest.mark.parametrize(
+    ("players", "options", "sentence"),
+    [
+        (
+            ["always_cooperate", "always_defect"],
+            {"payoffs": "prison"},
+            "always_defect came first of 2 players. It finished with 0 a match (lower is better)",
+        ),
+        (["tit_for_tat", "grim"], {}, "grim and tit_for_tat share first place."),
+        (["random", "random"], {"seed": 1}, "but can't be told apart from random"),
+        (["always_cooperate", "always_defect"], {"repetitions": 1}, "on too few matches to be sure"),
+        (["random"], {"self_play": True}, "random played only itself."),
+        (["random", "markov"], {"game": "rps", "objective": "win"}, "Ranked by wins minus losses"),
+        (["random", "grim"], {"keep_moves": False}, "without keeping their moves"),
+        (["random", "grim"], {"noise": 0.1}, "These are intended moves"),
+        ([LLMPolicy(lambda messages: "C"), "grim"], {}, "came from a Python function"),
+    ],
+)
+def test_the_report_says_what_a_reader_must_know(tmp_path, players, options, sentence):
+    assert sentence in text_of(tournament(players, rounds=5, **options), tmp_path)
+
+
+def test_a_large_run_is_sampled_and_says_how(tmp_path):
+    results = tournament(["random", "grim", "tit_for_tat"], rounds=3, repetitions=33_334)
+    text = text_of(results, tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert len(page.encode()) < 15e6
+    assert "This is a sample: 500 of the run's 100,002 matches" in text
+    listed = re.search(r"table of matches: ([\d, ]+)", text)[1]
+    held = json.loads(re.search(r'<script id="run"[^>]*>(.*?)</script>', page)[1])["matches"]
+    assert listed == ", ".join(map(str, sorted(match["id"] for match in held)))
+
+
+def test_a_huge_reply_is_cut_and_says_so(tmp_path):
+    talker = LLMPolicy(lambda messages: "<think>" + os.urandom(1_000_000).hex() + "</think>DEFECT", reasks=0)
+    page = write_report(tournament([talker, "grim"], rounds=3, repetitions=1), tmp_path).read_text("utf-8")
+    assert len(page) < 6e6
+    assert "characters are left out here" in page
+
+
+def test_figures_are_available_from_python():
+    results = tournament(["always_cooperate", "always_defect", "tit_for_tat"], rounds=10)
+    drawn = figures(results)
+    assert list(drawn) == ["scores", "head_to_head", "wins", "cooperation", "replicator", "moran"]
+    assert list(drawn["head_to_head"].data[0].z[0]) == [None, 14, 50]
+
+
+def test_the_command_writes_beside_the_run_and_never_over_it(ipd, tmp_path):
+    tournament(["grim", "random"], rounds=3, out=tmp_path / "first.db")
+    assert ipd("report", "first.db").out.strip() == str(tmp_path / "first.html")
+    assert "no stored run" in ipd("report", "missing.db", code=1).err
+    with pytest.raises(InputError, match="file of its own"):
+        write_report("first.db", "first.db")
