@@ -1,5 +1,6 @@
 """Finite-state strategies as data, which the fast engines run and the solvers solve."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
@@ -65,18 +66,31 @@ def table_of(policy: object, setting: Setting) -> StateTable | None:
 
 
 class TableActor:
-    """Plays a table in many matches at once."""
+    """Plays tables in many matches at once. `choice` gives each row's key in `tables` as its match begins."""
 
-    def __init__(self, table: StateTable, size: int) -> None:
-        self._table = table
-        self._state = np.zeros(size, np.intp)
-        self._branch = np.zeros(size, np.intp)
+    def __init__(self, tables: Mapping[int, StateTable], choice: NDArray[np.intp]) -> None:
+        offsets = np.cumsum([0, *(len(table.cuts) for table in tables.values())])[:-1]
+        branches = max(table.cuts.shape[1] for table in tables.values())
+        parts = [
+            [_widened(array, branches) for array in (table.cuts, table.actions, table.successors + offset)]
+            for table, offset in zip(tables.values(), offsets, strict=True)
+        ]
+        self._cuts, self._actions, self._successors = map(np.concatenate, zip(*parts, strict=True))
+        self._starts = np.zeros(max(tables) + 1, np.intp)
+        self._starts[list(tables)] = offsets
+        self._choice = choice
+        self._state, self._branch = np.zeros((2, len(choice)), np.intp)
 
     def act(self, views: BatchView) -> NDArray[np.int8]:
-        table, rows = self._table, views.rows
-        state = table.successors[self._state[rows], self._branch[rows], views.my_last, views.opponent_last]
-        self._state[rows] = state = state * (views.round > 0)
-        if table.cuts.shape[1] > 1:
+        rows = views.rows
+        state = self._successors[self._state[rows], self._branch[rows], views.my_last, views.opponent_last]
+        self._state[rows] = state = np.where(views.round > 0, state, self._starts[self._choice[rows]])
+        if self._cuts.shape[1] > 1:
             draws = uniform(views.seed, views.round)
-            self._branch[rows] = (draws[:, None] >= table.cuts[state, :-1]).sum(axis=1)
-        return np.asarray(table.actions[state, self._branch[rows]])
+            self._branch[rows] = (draws[:, None] < self._cuts[state]).argmax(axis=1)
+        return np.asarray(self._actions[state, self._branch[rows]])
+
+
+def _widened(array: NDArray[Any], branches: int) -> NDArray[Any]:
+    """The array with its last branch repeated. The copies have no chance of being drawn."""
+    return array[:, np.minimum(np.arange(branches), array.shape[1] - 1)]

@@ -17,7 +17,7 @@ from ipd_env._view import SeatLog
 def native_actor(policy: Any, setting: Setting, size: int) -> BatchActor | None:
     """The policy's own fast form, if it has one."""
     if table := table_of(policy, setting):
-        return TableActor(table, size)
+        return TableActor({0: table}, np.zeros(size, np.intp))
     return policy.batch(setting, size) if hasattr(policy, "batch") else None
 
 

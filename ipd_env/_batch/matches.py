@@ -1,5 +1,7 @@
 """The state of many matches, and a round of all of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -56,6 +58,17 @@ class MatchBatch:
         self.ticks += gains
         self.round += 1
         return gains, over
+
+    @contextmanager
+    def moving_only(self, moving: NDArray[np.bool_]) -> Iterator[None]:
+        """A batch steps as a whole, so afterwards the other matches are put back as they were."""
+        before = [array.copy() for array in self._changed_by_a_step()]
+        yield
+        for array, held in zip(self._changed_by_a_step(), before, strict=True):
+            np.copyto(array, held, where=~moving)
+
+    def _changed_by_a_step(self) -> tuple[NDArray[Any], ...]:
+        return self.round, self.ticks, self.executed, self.intended, self._marks
 
     def _check(self, intended: NDArray[Any]) -> None:
         count = len(self.rules.payoffs)

@@ -9,8 +9,7 @@ import zlib
 import pandas as pd
 import pytest
 
-import ipd_benchmarks
-from ipd_benchmarks import StoreError, UnfinishedRunWarning, export_run, load_run, tournament
+from ipd_benchmarks import StoreError, UnfinishedRunWarning, export_run, load_run, tournament, write_report
 from ipd_llm_policies import FatalModelError, LLMPolicy
 from tests.llm_policies.servers import INPUT_TOKENS, FakeServer, Say, error
 
@@ -58,7 +57,7 @@ def test_the_key_is_kept_nowhere(tmp_path):
     with FakeServer() as server:
         results = tournament(list(field(server).values()), out=tmp_path / "run.db", **SMALL)
     assert KEY in str(server.calls[0].headers)
-    export_run(results, tmp_path), ipd_benchmarks.write_report(results, tmp_path / "report.html")
+    export_run(results, tmp_path), write_report(results, tmp_path / "report.html")
     assert not [file for file in tmp_path.iterdir() if KEY.encode() in file.read_bytes()]
 
 

@@ -141,15 +141,12 @@ class AgainstOpponents(Learners):
         return observations[np.arange(len(rows)), self.seats[rows]]
 
     def _play_openings(self, rows: Rows) -> Observations:
-        """Let the opponents open these boards. A batch only moves as a whole, so the others are put back."""
-        matches, opening = self.game._matches, np.isin(self._slots, rows)
-        state = ("round", "ticks", "executed", "intended", "_marks")
-        before = {name: getattr(matches, name).copy() for name in state}
-        forfeits = self._play_round(PASS, opening).over & opening
+        """Let the opponents open these boards."""
+        opening = np.isin(self._slots, rows)
+        with self.game._matches.moving_only(opening):
+            forfeits = self._play_round(PASS, opening).over & opening
         if forfeits.any():
             raise early_forfeit(self.opponents[forfeits][0])
-        for name, held in before.items():
-            np.copyto(getattr(matches, name), held, where=~opening)
         return self.game._observe(self.game.views(0), self.game.views(1))[self._slots, self.seats]
 
     def _play_round(self, actions: NDArray[Any] | int, playing: Flags) -> Step:

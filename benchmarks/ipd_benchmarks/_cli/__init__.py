@@ -18,6 +18,8 @@ _COMMANDS = {
     "train": "train",
     "check": "check",
     "exploit": "exploit",
+    "import": "import_log",
+    "report": "report",
     "export": "export",
 }
 
@@ -42,6 +44,8 @@ for _name, _module in _COMMANDS.items():
 
 def main() -> None:
     """Run a command, turning each problem that the user can fix into one line."""
+    # torch's threads spin while they wait, which makes a local model ten times slower on a busy computer.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app()
     except SystemExit as end:

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -21,6 +21,7 @@ def play(
     import ipd_env
     from ipd_benchmarks._cli.commentary import Commentary, PromptPrinter, match_data
     from ipd_benchmarks._cli.output import note, print_json, say
+    from ipd_benchmarks._runs.ledger import calls_a_model
     from ipd_env._policy import check_rules
     from ipd_env._roster import named_players
 
@@ -28,14 +29,14 @@ def play(
     players = named_players([first, second])
     if len(players) != 2:
         raise ipd_env.InputError("a match takes two players, not a pool: use ipd tournament")
-    policies = [ipd_env.make_policy(spec) for spec in players.values()]
+    policies: list[Any] = [ipd_env.make_policy(spec) for spec in players.values()]
     names = list(players)
     write = note if as_json else say
     for name, policy in zip(names, policies, strict=True):
         check_rules(policy, env.rules.public)
         if hasattr(policy, "narrates"):  # the commentary already tells a person what happened
             policy.narrates = False
-        if show_prompts and hasattr(policy, "journal"):
+        if show_prompts and calls_a_model(policy):
             policy.journal = PromptPrinter(name, write)
 
     # A person who is playing must not be shown what the rules keep from players.

@@ -46,7 +46,7 @@ def run(
     specs = [spec for given in (*(players or ()), *(more_players or ())) for spec in _separated(given)]
     experiment, entrants = load_experiment(study, specs or None, quick, changes)
     settings = run_settings(
-        ["llm:"] if experiment.calls_models(entrants) else [],
+        experiment.calls_models(entrants),
         out=out,
         scheduler=scheduler,
         dry_run=dry_run,

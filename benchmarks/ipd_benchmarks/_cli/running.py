@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,16 +17,16 @@ UNFINISHED_EXIT_CODE = 3
 
 
 def run_settings(
-    players: Iterable[str],
+    has_model: bool,
     *,
     out: Path | None = None,
     scheduler: str | None = None,
     dry_run: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
-    """A command's options as keywords for a run. One with a model among `players` is always stored."""
+    """A command's options as keywords for a run. One that has a model is always stored."""
     warnings.simplefilter("ignore", UnfinishedRunWarning)  # show_results says it better
-    if out is None and not dry_run and any("llm:" in player for player in players):
+    if out is None and not dry_run and has_model:
         out = fresh_path("run", ".db")
         note(f"Keeping the model's replies in {out}. To resume this run, add: --out {out}")
     return {"out": out, "executor": scheduler, "dry_run": dry_run, **settings}

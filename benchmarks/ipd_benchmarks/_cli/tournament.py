@@ -35,10 +35,13 @@ def tournament(
     """Play a round robin and print the standings."""
     import ipd_benchmarks
     from ipd_benchmarks._cli.running import run_settings, show_results
+    from ipd_benchmarks._runs.ledger import calls_a_model
+    from ipd_env import make_players
 
-    players = players or ["classics"]
+    options = common.game_options(preset, assignments)
+    entrants = make_players(players or "classics")
     settings = run_settings(
-        players,
+        any(map(calls_a_model, entrants.values())),
         out=out,
         scheduler=scheduler,
         dry_run=dry_run,
@@ -48,11 +51,11 @@ def tournament(
         max_cost=max_cost,
         max_calls=max_calls,
     )
-    keywords = {**settings, **common.game_options(preset, assignments)}
+    keywords = {**settings, **options}
     if sweep:
-        results = ipd_benchmarks.sweep(players, _grid(sweep), game, repetitions, seed, self_play, **keywords)
+        results = ipd_benchmarks.sweep(entrants, _grid(sweep), game, repetitions, seed, self_play, **keywords)
     else:
-        results = ipd_benchmarks.tournament(players, game, repetitions, seed, self_play, **keywords)
+        results = ipd_benchmarks.tournament(entrants, game, repetitions, seed, self_play, **keywords)
     show_results(results, as_json)
 
 

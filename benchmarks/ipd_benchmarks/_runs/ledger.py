@@ -95,3 +95,8 @@ class SiteJournal:
 
     def __deepcopy__(self, memo: object) -> "SiteJournal":
         return self
+
+
+def calls_a_model(policy: object) -> bool:
+    """Whether the policy takes a journal. A user's class may hold something else under that name."""
+    return hasattr(getattr(policy, "journal", None), "call")

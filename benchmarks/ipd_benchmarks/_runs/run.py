@@ -17,7 +17,7 @@ from ipd_benchmarks._results.records import Catalog, Records
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.estimate import estimate
 from ipd_benchmarks._runs.fixtures import Arm, Fixture
-from ipd_benchmarks._runs.ledger import Ledger, RunStopped, SiteJournal
+from ipd_benchmarks._runs.ledger import Ledger, RunStopped, SiteJournal, calls_a_model
 from ipd_benchmarks._runs.overlap import Job, Overlap
 from ipd_benchmarks._runs.schedule import Seating, schedule
 from ipd_benchmarks._runs.settings import RunSettings
@@ -115,7 +115,7 @@ class Run:
         if is_interactive(policy):
             return policy
         copy: Any = copy_of(policy, site.player)
-        if hasattr(copy, "journal"):
+        if calls_a_model(copy):
             copy.journal = SiteJournal(self._ledger, site)
         bound: T = copy
         return bound
@@ -212,4 +212,4 @@ class Run:
 
 
 def _waits(seating: Seating) -> bool:
-    return any(hasattr(policy, "act_async") or hasattr(policy, "journal") for policy in seating.policies)
+    return any(hasattr(policy, "act_async") or calls_a_model(policy) for policy in seating.policies)

@@ -15,13 +15,13 @@ from pydantic import ValidationError
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._studies.catalog import shipped_files, shipped_text
-from ipd_benchmarks._studies.schema import explained
 from ipd_benchmarks._studies.study import Experiment
 from ipd_env import InputError
 from ipd_env._errors import brief, unknown_name
 from ipd_env._games import GAMES
 from ipd_env._roster import Players
 from ipd_env._text_files import read_text_file
+from ipd_env._validation import explained
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000

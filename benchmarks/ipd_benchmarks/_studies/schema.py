@@ -1,6 +1,5 @@
 """The building blocks of an experiment file's schema, and its faults in one line."""
 
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -10,7 +9,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     model_validator,
 )
 
@@ -65,20 +63,3 @@ class Table(BaseModel):
             if key not in cls.model_fields:
                 raise unknown_name("key", key, cls.model_fields)
         return given
-
-
-def explained(error: ValidationError) -> InputError:
-    """The first fault, after the dotted key that it is in."""
-    fault = error.errors()[0]
-    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
-    context = fault.get("ctx", {})
-    cause = context.get("error")
-    if fault["type"] == "missing":
-        return InputError(f"{key} is missing")
-    if fault["type"] == "literal_error":
-        cause = unknown_name("value", fault["input"], re.findall(r"'(\w+)'", context["expected"]))
-    elif not isinstance(cause, InputError):
-        reason = re.sub(r"^(Input|List|String)", "it", fault["msg"]).removesuffix(" after validation, not 0")
-        reason = re.sub(r"valid dictionary.*", "table", reason)
-        return InputError(f"{key} can't be {brief(fault['input'])}: {reason}")
-    return InputError(f"{key}: {cause}" if key else str(cause))

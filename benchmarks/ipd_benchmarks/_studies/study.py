@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.ledger import calls_a_model
 from ipd_benchmarks._runs.run import Run, execute
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._studies.schema import GameOptions, ModelOptions, Table
@@ -41,7 +42,7 @@ class Experiment(Table):
         return {name: self.entrant(player) for name, player in named.items()}
 
     def calls_models(self, players: dict[str, Any]) -> bool:
-        return any(hasattr(policy, "journal") for policy in players.values())
+        return any(map(calls_a_model, players.values()))
 
     def entrant(self, player: PolicyLike) -> Any:
         """The policy, with the options under [model] wherever it has none of its own."""

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+import huggingface_hub.constants
 import torch
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationError
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -11,7 +12,7 @@ from transformers.utils import logging
 
 from ipd_llm_policies._calls import FatalModelError
 
-_HUB_SECONDS = 10
+_HUB_SECONDS = min(huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT, 60)
 
 
 def load_pretrained(source: str, device: str) -> tuple[Any, Any]:
