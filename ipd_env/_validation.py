@@ -12,11 +12,12 @@ def explained(error: ValidationError) -> InputError:
     fault = error.errors()[0]
     key = ".".join(part for part in fault["loc"] if isinstance(part, str))
     context = fault.get("ctx", {})
+    cause = context.get("error")
     if fault["type"] == "missing":
         return InputError(f"{key} is missing")
     if fault["type"] == "literal_error":
         cause = unknown_name("value", fault["input"], re.findall(r"'(\w+)'", context["expected"]))
-    elif not isinstance(cause := context.get("error"), InputError):
+    elif not isinstance(cause, InputError):
         reason = re.sub(r"^(Input|List|String)", "it", fault["msg"].removeprefix("Value error, "))
         reason = re.sub(r"valid dictionary.*", "table", reason.removesuffix(" after validation, not 0"))
         return InputError(f"{key} can't be {brief(fault['input'])}: {reason}")

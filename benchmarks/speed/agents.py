@@ -1,6 +1,7 @@
 """How the pretrained agents play: python -m speed.agents [tictactoe] [prison_twist] [generalist] [rank]"""
 
 import sys
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from ipd_benchmarks._cli.output import print_table
 from ipd_env._random import named_key
 
 GAMES = 1_000
-NOISY = {"noise": 0.05, "rounds": 100, "hide_horizon": True}
+NOISY: dict[str, Any] = {"noise": 0.05, "rounds": 100, "hide_horizon": True}
 # The Axelrod library's versions of the twelve classics. All its other strategies are strangers.
 TRAINED_ON = {
     f"axelrod:{name}"

@@ -18,7 +18,7 @@ RESAMPLES = 2000
 
 
 def aggregate(means: np.ndarray) -> np.ndarray:
-    return means.mean(axis=-1) + means.min(axis=-1)
+    return np.asarray(means.mean(axis=-1) + means.min(axis=-1))
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ def assert_forms_agree(policy, env, steps=40, size=6):
     setting = ipd_env.Setting(env.rules.public)
     table = table_of(policy, setting)
     actors = [policy.batch(setting, size)] if hasattr(policy, "batch") else []
-    actors = [actor for actor in [*actors, table and TableActor(table, size)] if actor]
+    actors = [actor for actor in [*actors, table and TableActor({0: table}, np.zeros(size, int))] if actor]
     for actor in actors:
         for seed, rounds in _matches(actor, env.rules, steps, size):
             policy.reset(seed)

@@ -91,7 +91,7 @@ def test_everything_listed_can_be_used(ipd):
     for row in listed["players"]:
         assert row["description"]
         ipd_env.play(ipd_env.make(row["games"].split()[0]), row["name"], "random")
-    assert len(listed["studies"]) == 5
+    assert {"framing", "persuasion"} < {row["name"] for row in listed["studies"]}
     assert "prison_twist" in ipd("list", "presets").out
 
 

@@ -43,10 +43,10 @@ class Commentary:
 
     def conclude(self, match: Match) -> None:
         if match.scores != match.raw_scores:
-            self._write("\nBefore the settlement: {:.10g} to {:.10g}.".format(*match.raw_scores))
+            self._write(f"\nBefore the settlement: {_in_words(match.raw_scores)}.")
         verdict = "A draw" if match.winner is None else f"{self._names[match.winner]} wins"
         direction = " (lower is better)" * match.rules.lower_is_better
-        self._write("\n{}: {:.10g} to {:.10g}{}.".format(verdict, *match.scores, direction), "bold")
+        self._write(f"\n{verdict}: {_in_words(match.scores)}{direction}.", "bold")
         if match.fallbacks:
             self._write(
                 f"{len(match.fallbacks)} of the moves were fallbacks, which no player chose.", "yellow"
@@ -73,6 +73,10 @@ class Commentary:
             ]
             for remark in filter(None, remarks):
                 self._write(indent(str(remark), "    | ", lambda _: True), "dim")
+
+
+def _in_words(scores: tuple[float, float]) -> str:
+    return f"{scores[0]:.10g} to {scores[1]:.10g}"
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from typer import Option
 from ipd_benchmarks._cli import common
 
 _CLASSICS = ["tit_for_tat", "always_cooperate", "always_defect", "grim", "win_stay_lose_shift"]
-_RULES: dict[str, Any] = {"rounds": 8, "noise": 0.05}
-_REPETITIONS = 4
+# Small, because each of the model's moves takes most of a second on two cores.
+_RULES: dict[str, Any] = {"rounds": 5, "noise": 0.05}
+_REPETITIONS = 3
 _TRAINING_STEPS = 40_000
 
 
@@ -34,7 +35,13 @@ def demo(
     players |= _language_model(model)
     note(f"3/3  Playing a tournament of {len(players)} players", "bold")
     results = ipd_benchmarks.tournament(
-        players, repetitions=_REPETITIONS, seed=seed, out=folder / "run.db", progress=True, **_RULES
+        players,
+        repetitions=_REPETITIONS,
+        self_play=True,
+        seed=seed,
+        out=folder / "run.db",
+        progress=True,
+        **_RULES,
     )
     note("")
     show_results(results, as_json)
@@ -75,5 +82,6 @@ def _language_model(spec: str | None) -> dict[str, Any]:
         return {}
     if spec is None:
         note(f"     {DEMO_MODEL} runs on this computer and needs no key.")
-        note("     It is tiny: it shows that the pipeline works, not how good models play.")
+        note("     It is tiny, and mostly takes whichever move is listed first.")
+        note("     It shows that the pipeline works, not how good models play.")
     return {spec or DEMO_MODEL.rpartition("/")[2]: policy}

@@ -61,6 +61,7 @@ def _cell(value: Any) -> str:
     if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if isinstance(value, float | np.floating):
+        value = float(value)
         digits = 1 if abs(value) >= 100 else 2 if abs(value) >= 10 else 3
         return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:,.{digits}f}".rstrip("0").rstrip(".")
     return str(value)

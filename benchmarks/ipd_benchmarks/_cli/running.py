@@ -66,15 +66,10 @@ def print_standings(results: Results) -> None:
         standings = arm.standings
         if standings.empty:
             continue
-        table = standings[["rank", "player"]].assign(
-            **{
-                "mean score": standings["mean_score"].map("{:,.2f}".format),
-                "95% interval": [
-                    _interval(*ends) for ends in zip(standings.ci_low, standings.ci_high, strict=True)
-                ],
-                "won/drawn/lost": standings[["wins", "draws", "losses"]].astype(str).agg("/".join, axis=1),
-            }
-        )
+        table = standings[["rank", "player"]]
+        table["mean score"] = standings["mean_score"].map("{:,.2f}".format)
+        table["95% interval"] = list(map(_interval, standings["ci_low"], standings["ci_high"]))
+        table["won/drawn/lost"] = standings[["wins", "draws", "losses"]].astype(str).agg("/".join, axis=1)
         if standings["invalid_rate"].notna().any():
             table["invalid"] = standings["invalid_rate"].map("{:.1%}".format, na_action="ignore")
         if standings["fallback_moves"].any():

@@ -21,7 +21,7 @@ _REPLY_FIELDS = (
 
 
 def _names(numbers: NDArray[Any], names: Mapping[str, int]) -> Any:
-    return pd.Categorical.from_codes(numbers, list(names), validate=False)
+    return pd.Categorical.from_codes(numbers, pd.Index(list(names)), validate=False)
 
 
 def _identity(records: Records, rows: Any) -> dict[str, Any]:

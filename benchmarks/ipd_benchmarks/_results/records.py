@@ -118,4 +118,4 @@ class Records:
         """The packed rounds of these matches, which must have them, end to end."""
         rounds = self.rounds[rows].astype(np.int64)
         shifts = self._start[rows] - (np.cumsum(rounds) - rounds)
-        return self.catalog.moves.joined()[np.repeat(shifts, rounds) + np.arange(rounds.sum())]
+        return np.asarray(self.catalog.moves.joined()[np.repeat(shifts, rounds) + np.arange(rounds.sum())])
