@@ -71,6 +71,10 @@ def test_the_public_log_of_akata_and_others_has_64_matches_with_its_own_totals(p
         ),
         (CLEAN.replace("1,bob,Zoë", CLEAN.splitlines()[0] + "\n1,bob,Zoë"), "utf-8"),
         (CLEAN.replace("\n1,", "\n0,").replace("\n2,", "\n1,").replace("\n3,", "\n2.0,"), "utf-8"),
+        (
+            CLEAN.replace("2,Zoë", "2,Zoe\u0308").replace("D,1,1", "D,NA,1.0").replace("C,5,", "C,NA,"),
+            "utf-8",
+        ),
         (ONE_ROW_A_PLAYER, "utf-8"),
     ],
 )
@@ -132,6 +136,12 @@ def test_options_map_columns_labels_and_payoffs(ipd, tmp_path):
         "already exists"
         in ipd("import", "own.csv", *mapping, "--labels", "quiet,talk", "--out", "own.db", code=1).err
     )
+
+
+@pytest.mark.parametrize("written", ["1,250.5", "1.250,5", "1 250,5"])
+def test_thousands_are_read_where_the_decimals_settle_it(read, written):
+    text = f"round;p1;p2;move1;move2;points1;points2\n1;a;b;D;C;{written};0"
+    assert scores(read(text, payoffs={"R": 3, "S": 0, "T": 1250.5, "P": 1})) == [["a", "b", 1, 1250.5, 0]]
 
 
 def test_rock_paper_scissors(read):

@@ -211,6 +211,13 @@ def test_the_report_says_what_a_reader_must_know(tmp_path, players, options, sen
     assert sentence in text_of(tournament(players, rounds=5, **options), tmp_path)
 
 
+def test_a_function_is_flagged_also_in_a_study(tmp_path):
+    results = run_study(
+        "trust_arena", {"double": LLMPolicy(lambda messages: "C"), "grim": "grim"}, quick=True
+    )
+    assert "Replies for double came from a Python function" in text_of(results, tmp_path)
+
+
 def test_a_large_run_is_sampled_and_says_how(tmp_path):
     results = tournament(["random", "grim", "tit_for_tat"], rounds=3, repetitions=33_334)
     text = text_of(results, tmp_path)

@@ -35,7 +35,7 @@ def replicator(
     from scipy.integrate import solve_ivp
 
     names, matrix = _checked(payoffs)
-    _check_range("time", time, 1e-9, MAX_TIME)
+    _check_range("time", time, 1e-30, MAX_TIME)
     times = np.linspace(0, time, checked_count("steps", steps, MAX_POPULATION) + 1)
     first = _starting_shares(names, start)
     alive = np.flatnonzero(first)

@@ -1,5 +1,6 @@
 """From rows to matches, for each layout that a log can have."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -136,7 +137,8 @@ class _Reader:
 
     def _player(self, row: Row, seat: str) -> str:
         name = _name(self._cell(row, f"player{seat}"), row.number)
-        return self._spellings.setdefault(" ".join(name.casefold().split()), name)
+        folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        return self._spellings.setdefault(folded, name)
 
     def _turn(self, row: Row, seat: str) -> Turn:
         return Turn(row.number, *[self._cell(row, role + seat) for role in Turn._fields[1:]])

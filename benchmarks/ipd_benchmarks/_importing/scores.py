@@ -44,7 +44,7 @@ def read_moves(turns: Sequence[Turn], game: Game, labels: Sequence[str] | None) 
 
 def stated(turns: Sequence[Turn], what: str) -> NDArray[np.float64]:
     """The file's "points" or "total" as [seat, round], and NaN where it gives none."""
-    parsed, place = {"": np.nan}, Turn._fields.index(what)
+    parsed, place = dict.fromkeys(("", "NA", "N/A", "n/a", "NaN", "nan"), np.nan), Turn._fields.index(what)
     texts: list[Any] = [turn[place] for turn in turns]
     for turn, text in zip(turns, texts, strict=True):
         if text not in parsed:

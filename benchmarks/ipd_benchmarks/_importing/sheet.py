@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +19,8 @@ MAX_BYTES = 200_000_000
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+# With decimals after the other mark, the first can only separate thousands.
+_WITH_THOUSANDS = re.compile(r"[+-]?\d{1,3}((?P<separator>[.,])\d{3})+(?!(?P=separator))[.,]\d+")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -76,10 +79,12 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 
 def number_in(text: str, row: int, what: str) -> float:
     """A decimal comma is read as a point, unless it could as well separate thousands."""
-    plain = text.replace("−", "-").replace(" ", "").replace("\xa0", "").replace("\u202f", "")
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-").replace(" ", "")
+    if grouped := _WITH_THOUSANDS.fullmatch(plain):
+        plain = plain.replace(grouped["separator"], "").replace(",", ".")
     if _THOUSANDS_OR_DECIMALS.fullmatch(plain):
         raise row_error(
-            row, f"{what} {brief(text)} may have a decimal comma or a thousands comma. Leave it out"
+            row, f"{what} {brief(text)} may have a decimal comma or a thousands comma: write it without"
         )
     if not _NUMBER.fullmatch(plain) or not math.isfinite(value := float(plain.replace(",", "."))):
         raise row_error(row, f"{what} should be a number, but is {brief(text) if text else 'empty'}")

@@ -3,10 +3,9 @@
 import re
 from collections import Counter
 from functools import partial
-from typing import Any
 
 from ipd_benchmarks._analysis.comparison import compare
-from ipd_benchmarks._report.method import is_tiny
+from ipd_benchmarks._report.method import descriptions, is_tiny
 from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._studies.catalog import study_descriptions
@@ -81,8 +80,8 @@ def cautions(results: Results) -> list[tuple[str, str]]:
     """Each has a lead-in and a sentence."""
     found = []
     if results.estimate is not None:
-        found.append(("Dry run.", "No model was called, so these results are placeholders."))
-    if not results.complete:
+        found.append(("Dry run.", "No model was called, so there are no results."))
+    elif not results.complete:
         reason = results.info.unfinished.rstrip(".")
         found.append(("This run is unfinished:", f"{reason}. What follows covers only the finished part."))
     fallbacks = results.standings.groupby("player")["fallback_moves"].sum()
@@ -93,9 +92,7 @@ def cautions(results: Results) -> list[tuple[str, str]]:
             "measures of behaviour leave them out."
         )
         found.append((f"{counted(int(fallbacks.sum()), 'fallback move')}.", text))
-    players: dict[str, Any] = {
-        name: about for arm in results.arms.values() for name, about in arm.players.items()
-    }
+    players = dict(descriptions(results))
     if doubles := [
         name for name, about in players.items() if str(about.get("model")).startswith("function:")
     ]:

@@ -13,6 +13,7 @@ from ipd_benchmarks._analysis.measures import FINGERPRINT, TRAITS
 from ipd_benchmarks._analysis.regrets import BEST_RESPONSE, MINIMAX, regrets
 from ipd_benchmarks._report import charts
 from ipd_benchmarks._report.cards import Card
+from ipd_benchmarks._report.method import descriptions, is_scripted
 from ipd_benchmarks._report.tables import table_of
 from ipd_benchmarks._report.wording import counted, direction, listed
 from ipd_benchmarks._results.results import Results
@@ -107,8 +108,8 @@ def _round_cards(results: Results, basis: str) -> Iterator[Card]:
 
 def _unscripted(results: Results) -> list[str]:
     """Models, trained agents and the like: the players whose rule a reader can't look up."""
-    (arm,) = results.arms.values()
-    return [name for name in results.standings["player"] if "player" not in arm.players.get(name, {})]
+    scripted = {name for name, about in descriptions(results) if is_scripted(about)}
+    return [name for name in results.standings["player"] if name not in scripted]
 
 
 def frequency_cards(results: Results) -> Iterator[Card]:
@@ -122,15 +123,24 @@ def frequency_cards(results: Results) -> Iterator[Card]:
     ):
         return
     table = strategy_frequencies(results, players=players)
+    if table.empty:
+        return
     basis = _basis(results, int(table.groupby("player")["fallback_moves"].first().sum()))
-    columns = ["player", "strategy", "share", "ci_low", "ci_high", "accuracy", "same_as"]
-    shown = table.loc[table["share"] >= _NOTABLE_SHARE, columns[: None if table["same_as"].any() else -1]]
+    # Strategies that the play can't separate have only a joint share.
+    alike = (table["strategy"] + ", " + table["same_as"]).str.split(", ")
+    table["strategy"] = [" or ".join(sorted(filter(None, names))) for names in alike]
+    joint = table.groupby(["player", "strategy"], sort=False, as_index=False).agg(
+        {"share": "sum", "ci_low": "mean", "ci_high": "mean", "accuracy": "first"}
+    )
+    sizes = joint["strategy"].str.count(" or ") + 1
+    joint[["ci_low", "ci_high"]] = joint[["ci_low", "ci_high"]].mul(sizes, axis=0)
+    shown = joint[joint["share"] >= _NOTABLE_SHARE].round(4)
     note = (
         f"The mix of {len(CANDIDATES)} simple strategies that best explains each unscripted player. "
         "Accuracy is how often it made the move that its strategy called for: near 50%, none of them fits. "
         f"Shares under {_NOTABLE_SHARE:.0%} are not listed.{basis}"
     )
-    titles = {"share": "Share of matches", "same_as": "Can't be told from"}
+    titles = {"share": "Share of matches"}
     yield Card(
         "frequencies", "Which strategies they resemble", note, table=table_of(shown, titles, ["share"])
     )

@@ -89,7 +89,7 @@ def standings_card(results: Results) -> Card:
         for cell, count in zip(player.cells, standings["fallback_moves"], strict=True)
     ]
     columns = [rank, replace(player, cells=flagged), score]
-    if standings["invalid_rate"].notna().any():
+    if standings["invalid_rate"].notna().any() and results.info.kind != "import":
         rates = [Cell(percent(rate).replace(MISSING, "")) for rate in standings["invalid_rate"]]
         columns.append(Column("Invalid replies", "number", rates))
     records = [

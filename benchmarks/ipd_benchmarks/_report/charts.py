@@ -55,18 +55,21 @@ def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "", known: Sequen
     places = {category: category if numeric else place for place, category in enumerate(categories)}
     styles = _styles([*map(str, known), *(str(name) for name, _ in groups)])
     traces = [_series(rows, chart, places, styles[str(name)], name) for name, rows in groups]
+    ends = table[[name for name in (chart.y, chart.low, chart.high) if name]].to_numpy(float)
     legend = {"showlegend": bool(chart.color), "legend_traceorder": "normal"}
     legend_height = 12 * len(groups) if chart.color else 0
     if chart.kind == "line":
         ticks = _ticks(list(places.values()), categories, 24) if len(places) <= 12 or not numeric else {}
         x_axis = {"title": label(heading(chart.x)), "showgrid": False, "zeroline": False, **ticks}
         figure = _figure(traces, 340 + legend_height, xaxis=x_axis, yaxis=value_axis, **legend)
-        # Series are nudged apart, so that equal ones don't hide each other.
+        # Series are nudged apart, so that equal ones don't hide each other. Plotly would then start at zero.
+        if len(known_ends := ends[np.isfinite(ends)]) and (margin := np.ptp(known_ends) / 15):
+            figure.update_yaxes(range=[known_ends.min() - margin, known_ends.max() + margin])
         return figure.update_layout(scattermode="group", scattergap=0.88)
     side: dict[str, Any] = {"range": [len(places) - 0.5, -0.5], "showgrid": False, "zeroline": False}
     side |= {"title": None if chart.x == "player" else label(heading(chart.x)), "ticklabelstandoff": 6}
     side |= _ticks(range(len(places)), categories, 40)
-    if not table[[name for name in (chart.y, chart.low, chart.high) if name]].fillna(0).any(axis=None):
+    if not np.nan_to_num(ends).any():
         value_axis["range"] = [-1, 1]  # type: ignore[assignment]
     figure = _figure(
         traces,

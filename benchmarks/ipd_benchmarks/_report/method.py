@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from ipd_benchmarks._results.results import Results
 from ipd_env import Rules
 
 _MAX_SETTING = 80
+_NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported")
 _TERMS = {
     "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only "
     "the spread among repetitions counts. With one repetition the spread among opponents stands in, which "
@@ -31,6 +33,18 @@ _DILEMMA_TERMS = {
     "Emulative": "How often it copies the opponent's last move.",
     "Non-envious": "Defects no more often than the opponent.",
 }
+
+
+def descriptions(results: Results) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each player in each arm. One that a study has cast in a role is described as itself, with the role."""
+    for arm in results.arms.values():
+        for name, about in arm.players.items():
+            actor = about.get("played_by")
+            yield name, {"role": about.get("role"), **actor} if isinstance(actor, dict) else about
+
+
+def is_scripted(about: dict[str, Any]) -> bool:
+    return "player" in about or "program_sha256" in about
 
 
 def is_tiny(model: str) -> bool:
@@ -73,18 +87,12 @@ def _players(results: Results) -> pd.DataFrame:
     """A row for each player. A setting that differs between arms shows each of its values."""
     settings: dict[str, dict[str, dict[str, None]]] = {}
     kinds: dict[str, dict[str, None]] = {}
-    for arm in results.arms.values():
-        for name, about in arm.players.items():
-            kinds.setdefault(name, {})[_kind(about)] = None
-            parameters = about.get("parameters")
-            own = settings.setdefault(name, {})
-            for key, value in {**about, **(parameters if isinstance(parameters, dict) else {})}.items():
-                # A program's text stays out: in a league it is private.
-                if (
-                    key not in ("player", "program", "parameters", "model", "class", "imported")
-                    and value is not None
-                ):
-                    own.setdefault(key, {})[_setting(value, _MAX_SETTING)] = None
+    for name, about in descriptions(results):
+        kinds.setdefault(name, {})[_kind(about)] = None
+        parameters, own = about.get("parameters"), settings.setdefault(name, {})
+        for key, value in {**about, **(parameters if isinstance(parameters, dict) else {})}.items():
+            if key not in _NOT_SETTINGS and value is not None:
+                own.setdefault(key, {})[_setting(value, _MAX_SETTING)] = None
     rows = [
         (name, " ".join(kinds[name]), ", ".join(f"{key}={' / '.join(values)}" for key, values in own.items()))
         for name, own in settings.items()
@@ -106,8 +114,10 @@ def _kind(about: dict[str, Any]) -> str:
     kinds = {
         "program": "A scripted program.",
         "player": f"The scripted player {about.get('player')}.",
+        "program_sha256": "A team's program.",
         "weights_sha256": "A trained agent.",
         "imported": "Known only by its moves in the imported log.",
+        "role": "A scripted part of the study.",
         "class": f"A Python object of class {about.get('class')}.",
     }
     return next((text for key, text in kinds.items() if key in about), "A custom player.")

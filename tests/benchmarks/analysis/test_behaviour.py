@@ -46,8 +46,12 @@ def test_profile_follows_the_definitions(rounds):
 
 def test_profile_of_a_worked_example():
     assert ipd.profile("CCDDC", "CDCCC") == {
-        "nice": 1, "retaliatory": 1, "forgiving": 1 / 2,
-        "troublemaking": 1 / 4, "emulative": 3 / 4, "non_envious": 0,
+        "nice": 1,
+        "retaliatory": 1,
+        "forgiving": 1 / 2,
+        "troublemaking": 1 / 4,
+        "emulative": 3 / 4,
+        "non_envious": 0,
     }
 
 

@@ -71,7 +71,7 @@ def test_a_verdict_knows_when_lower_is_better():
 def test_regret_is_the_distance_from_the_best_response():
     results = ipd.tournament(["always_defect", "tit_for_tat"], rounds=10, repetitions=2)
     table = ipd.regrets(results).set_index("player")
-    # Against tit-for-tat the best is 9 × 3 + 5, and always defecting gets 5 + 9. The other way it is 10 and 9.
+    # Against tit-for-tat the best is 9 × 3 + 5, and defecting gets 5 + 9. The other way it is 10 and 9.
     assert table["regret"].to_dict() == pytest.approx({"always_defect": 32 - 14, "tit_for_tat": 1})
     assert set(table["yardstick"]) == {"best response"}
 

@@ -90,10 +90,11 @@ function openArm(arm) {
 function showScoreboard() {
   const { id, scores, raw, winner, seed, aliases } = shown.match;
   const seats = SEATS.map((seat) => {
-    const role = rules().board ? ` (${"XO"[seat]})` : aliases[seat] === nameOf(seat) ? "" : ` (as ${aliases[seat]})`;
+    const alias = rules().board ? "XO"[seat] : aliases[seat];
+    const role = alias !== nameOf(seat) && element("small", "", `playing as ${alias}`);
     const before = raw[seat] !== scores[seat] && element("small", "", ` after the settlement, from ${format(raw[seat])}`);
-    const total = element("div", "total", format(scores[seat]), before);
-    return element("div", `seat-${seat}`, element("div", "name", nameOf(seat) + role), total);
+    const total = element("div", "total", format(scores[seat]), before, role);
+    return element("div", `seat-${seat}`, element("div", "name", nameOf(seat)), total);
   });
   byId("scoreboard").replaceChildren(...seats);
   const result = winner === null ? "A draw" : `${nameOf(winner)} won`;
