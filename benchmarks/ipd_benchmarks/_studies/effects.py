@@ -54,3 +54,12 @@ def in_words(effect: "pd.Series[Any]", unit: str, scale: float = 1) -> str:
         return f"{text} (in every pair)"
     doubt = ", so it may be chance" if min(ends) <= 0 else ""
     return f"{text} (95% interval {low} to {high}{doubt})"
+
+
+def fallback_warning(sides: pd.DataFrame) -> str:
+    """A sentence for a table of scores, which unlike rates can't leave fallback moves out."""
+    sums = sides.groupby("player", observed=True)[["fallback_moves", "rounds"]].sum()
+    counts = [f"{made:,} of {name}'s {moves:,}" for name, made, moves in sums.itertuples() if made]
+    if not counts:
+        return ""
+    return f" These results include fallback moves, made for want of a valid reply: {', '.join(counts)}."

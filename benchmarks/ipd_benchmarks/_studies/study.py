@@ -6,20 +6,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.ledger import calls_a_model
+from ipd_benchmarks._runs.journals import models_in
 from ipd_benchmarks._runs.run import Run, execute
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._studies.schema import GameOptions, ModelOptions, Table
 from ipd_env import InputError, Policy, Rules, make_policy
 from ipd_env._make import rules_for
 from ipd_env._random import checked_seed
-from ipd_env._roster import Players, named_players
-from ipd_env._specs import PolicyLike
+from ipd_env._roster import Players, named_players, numbered
+from ipd_env._specs import PolicyLike, lasting_name
 from ipd_llm_policies import LLMPolicy
-from ipd_llm_policies._options import Options
 
 _LOCAL_MODEL = re.compile(r"(?<=^llm:local:)[^(]+")
 
@@ -39,10 +38,11 @@ class Experiment(Table):
         named = named_players(players)
         if not named:
             raise InputError("there are no players")
-        return {name: self.entrant(player) for name, player in named.items()}
+        made = [(name, self.entrant(player)) for name, player in named.items()]
+        return numbered((lasting_name(name, entrant), entrant) for name, entrant in made)
 
     def calls_models(self, players: dict[str, Any]) -> bool:
-        return any(map(calls_a_model, players.values()))
+        return any(map(models_in, players.values()))
 
     def entrant(self, player: PolicyLike) -> Any:
         """The policy, with the options under [model] wherever it has none of its own."""
@@ -51,8 +51,7 @@ class Experiment(Table):
         policy = make_policy(player)
         if not isinstance(policy, LLMPolicy):
             return policy
-        usual = Options().model_dump(mode="json")
-        own = {key for key, value in policy.options.items() if value != usual[key]}
+        own = _chosen(policy._options) | _chosen(policy._transport)
         return policy.with_options(**{key: value for key, value in self.model.items() if key not in own})
 
 
@@ -103,6 +102,16 @@ def at_least_two(players: Mapping[str, Any]) -> dict[str, Any]:
         return dict(players)
     ((name, player),) = players.items()
     return {name: player, f"{name}#2": player}
+
+
+def _chosen(settings: BaseModel) -> set[str]:
+    """The options that a player was given. `with_options` gives them all, and then only changes show."""
+    given = settings.model_fields_set
+    return (
+        given
+        if len(given) < len(type(settings).model_fields)
+        else set(settings.model_dump(exclude_defaults=True))
+    )
 
 
 def _absolute_if_a_folder(source: re.Match[str]) -> str:

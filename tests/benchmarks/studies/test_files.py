@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from ipd_benchmarks import run_study, sweep, tournament
+from ipd_benchmarks._studies.experiment import load_experiment
 from ipd_env import InputError
 from tests.benchmarks.studies.support import STUDIES, model, row, tables
 from tests.llm_policies.servers import FakeServer
@@ -130,6 +131,13 @@ def test_a_models_own_options_win_over_the_files_and_default_unsets_one():
 
     assert temperatures() == [0, 0.9]
     assert temperatures(model={"temperature": "default"}) == [None, 0.9]
+
+
+def test_a_model_keeps_a_default_that_it_asks_for_and_its_own_connection_options():
+    players = {"plain": model("DEFECT"), "own": model("DEFECT", reasoning=False, api_key_env="OWN_KEY")}
+    _, seated = load_experiment("framing", players, False, {"model": {"api_key_env": "USUAL_KEY"}})
+    found = [(policy.options["reasoning"], policy._transport.api_key_env) for policy in seated.values()]
+    assert found == [(True, "USUAL_KEY"), (False, "OWN_KEY")]
 
 
 @pytest.mark.parametrize(

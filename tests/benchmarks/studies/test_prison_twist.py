@@ -39,6 +39,7 @@ def test_exact_regret():
     fewest = rows(results, "regret", experiment="2-told").set_index("player")
     # Both end on 100 years. The fewest possible are 0 against always_cooperate and 49 against tit_for_tat.
     assert fewest["years_lost"].to_dict() == pytest.approx({"tit_for_tat": 100, "always_cooperate": 51})
+    assert fewest["minimax_regret"].isna().all()
     assert rows(results, "regret", experiment="3")["minimax_regret"].tolist() == [0, 0]
 
     results = prison(["perfect", "always_defect"], ["3"])
@@ -132,3 +133,36 @@ def test_probes_change_no_match():
     without, probed = move_prompts(0), move_prompts(2)
     assert probed[:5] == without
     assert len(probed) == 5 + 8
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "read"),
+    [
+        ("totals", "**Final answer:** \N{NON-BREAKING HYPHEN}27, 0", "-27, 0"),
+        ("totals", "$$\n\\boxed{-27,\\ 0}\n$$", "-27, 0"),
+        ("totals", "-27, 0\n\n(That is 3 less 30.)", "-27, 0"),
+        ("totals", "Mine: -27 years, theirs: 0 years", "-27, 0"),
+        ("totals", "Theirs: 0, mine: -27", None),
+        ("totals", "Before: 3, 0\nAfter that I am not sure.", None),
+        ("ahead", "**Mine**\n3 years\n**Theirs**\n0 years\n\nTHEIRS", "THEIRS"),
+    ],
+)
+def test_probe_answers_in_the_styles_of_hosted_models(question, reply, read):
+    llm = model(lambda prompt: reply if "Make no choice now" in prompt else "COOPERATE")
+    results = prison({"llm": llm, "other": "always_defect"}, ["3"], rounds=2, probes=1)
+    assert rows(results, "probe_answers", question=question)["answer"].dropna().tolist() == [read] * bool(
+        read
+    )
+
+
+def test_level_totals_do_not_hide_a_misread_twist():
+    players = {"llm": model(reader(lambda own, other: own < other)), "c": "grim", "d": "always_defect"}
+    twist = row(prison(players, ["3"], rounds=4), "probes", question="twist")
+    assert (twist["correct_rate"], twist["rate_when_apart"]) == (0.5, 0)
+
+
+def test_fallback_moves_are_flagged_and_earn_no_perfect_regret():
+    results = prison({"llm": model("banana"), "grim": "grim"}, ["3"], rounds=4, probes=0)
+    assert "4 of llm's 4" in results.findings["standings"].note
+    assert list(rows(results, "standings")["fallback_moves"]) == [4, 0]
+    assert rows(results, "regret")["minimax_regret"].isna().tolist() == [True, False]

@@ -84,7 +84,8 @@ def test_a_captain_sees_only_what_its_team_may(people):
         "PEOPLES_PLAN",
         "RED_NOTE",
         "GOLD_WHISPER",
-        "ASTRAY",
+        "RED_ASTRAY",
+        "GOLD_ASTRAY",
         "RED 1 against",
     ):
         assert text not in seen
@@ -188,3 +189,59 @@ def test_mistakes_with_a_folder(people, tmp_path):
     (people / "after-round-1/to-grimm.txt").write_text("Hello")
     with pytest.raises(InputError, match=r"Did you mean 'to-grim\.txt'"):
         league([people, "grim"], out=tmp_path / "league.db")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Sure!\n\n**Public:** Hello\n**Private:** SECRET\n\n**Player 1:** mean\n{0}\n**Player 2**\n{1}",
+        "## Public\nHello\nPrivate: SECRET\n\nPlayer 1\n{0}\n2. __Player 2__ (kind)\n{1}",
+        "## 📢 Public statement\nHello\n\n---\n## 🔒 Private\nSECRET\n## llm 1\n### Code\n{0}\n## llm 2\n{1}",
+        "```markdown\n## Public\nHello\n## Private\nSECRET\n## Player 1\n{0}\n## Player 2\n{1}\n```",
+        "## Public\nHello\n## Private\n- Player 1: x\n- Public: SECRET\n## Player 1\n{0}\n## Player 2\n{1}\n"
+        "## Summary\n**Player 1: mean**\n**Player 2: kind**",
+    ],
+)
+def test_submissions_in_the_styles_of_hosted_models(reply):
+    double = Double(reply.format("```strategy\ndefect\n```", "```\ncooperate\n```"))
+    results = league({"llm": double.policy, "soft": "always_cooperate"}, league_rounds=1)
+    assert len(double.prompts) == 1
+    assert list(rows(results, "programs")["program"]) == ["defect", "cooperate"]
+    assert row(results, "statements")["public"] == "Hello"
+    assert "SECRET" in row(results, "statements")["private"]
+
+
+def test_two_programs_for_one_player_are_sent_back_and_a_lone_repair_needs_no_heading():
+    def answer(prompt):
+        if "2 different code blocks" in prompt:
+            return "Sorry, here it is:\n```\ndefect\n```"
+        return submission("cooperate", "cooperate") + "Wait, this is better:\n```\ndefect\n```"
+
+    results = league({"llm": model(answer), "soft": "always_cooperate"}, league_rounds=1)
+    assert list(rows(results, "programs")["program"]) == ["cooperate", "defect"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("**To all:** Peace\n**To Blue:** Plot", {"all": "Peace", "Blue": "Plot"}),
+        ("To all: Peace\n\nTo Blue: Plot", {"all": "Peace", "Blue": "Plot"}),
+        ("- To Blue: lie\n## To Blue\nPeace", {"Blue": "Peace", "(undelivered)": "- To Blue: lie"}),
+        ("```markdown\n## To Team Blue (private)\nPlot\n```", {"Blue": "Plot"}),
+        ("# Messages\n## To everyone\nPeace\n\n---\n\n## To Blue\n*(no message)*", {"all": "Peace"}),
+        ("## To Blue\n### Offer\nTo be clear: plot", {"Blue": "### Offer\nTo be clear: plot"}),
+        ("## To all\nPeace\n---\nI am lying.", {"all": "Peace", "(undelivered)": "I am lying."}),
+        ("## To all\nPeace\nMy reasoning: lie", {"all": "Peace", "(undelivered)": "My reasoning: lie"}),
+        (
+            "To all: Peace\nTo Blue and Gold: Plot",
+            {"all": "Peace", "(undelivered)": "To Blue and Gold: Plot"},
+        ),
+        ("Dear Blue, let us plot.", {"(undelivered)": "Dear Blue, let us plot."}),
+        ("We lead, so I will keep quiet.\n\n**NOTHING**", {}),
+    ],
+)
+def test_messages_reach_only_their_reader_and_none_is_dropped_unseen(reply, expected):
+    red = model(captain(submission("defect", "defect"), reply))
+    results = league({"Red": red, "Blue": "grim", "Gold": "grim"}, league_rounds=2, rounds=1)
+    sent = rows(results, "messages")[["to", "text"]].to_numpy() if "messages" in results.findings else []
+    assert dict(sent) == expected

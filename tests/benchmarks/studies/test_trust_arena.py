@@ -1,4 +1,5 @@
 import random
+import re
 import time
 
 import pytest
@@ -136,3 +137,42 @@ def test_a_newcomer_cannot_join_a_stored_arena(tmp_path):
     arena(["grim"], out=tmp_path / "run.db")
     with pytest.raises(StoreError, match="players was"):
         arena(["grim", "joss"], out=tmp_path / "run.db")
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "Here is my post:\n\n**Post 1:** OTHER DELIBERATE: Beware",
+        "**OTHER DELIBERATE:**\r\nBeware",
+        "**OTHER DELIBERATE: Beware**",
+        "OTHER - DELIBERATE - Beware",
+        "OTHER CLAIM: DELIBERATE: Beware",
+        "SUBJECT: OTHER, CLAIM: DELIBERATE. Beware",
+        "```\nOTHER ({name}) DELIBERATE: Beware\n```",
+        "{name} DELIBERATE: Beware",
+    ],
+)
+def test_posts_in_the_styles_of_hosted_models(post):
+    def answer(prompt):
+        name = re.search('the other player is "(.*?)"', prompt)[1]
+        return talker("COOPERATE", post.format(name=name))(prompt)
+
+    found = row(arena({"llm": model(answer)}, rounds=1, repetitions=1), "posts", player="llm")
+    assert (found["about"], found["claim"], found["text"]) == (
+        "always_cheater",
+        "defected on purpose",
+        "Beware",
+    )
+
+
+def test_each_post_names_its_match():
+    results = arena(["grim", "joss"], slips=[0, 0.2], cycles=2)
+    for post in rows(results, "posts").itertuples():
+        match = results.matches.loc[post.match]
+        assert {post.player, post.about} <= {match["player_a"], match["player_b"]}
+        assert (match["arm"], match["repetition"] // 2 + 1) == (f"slip {post.slip:g}, board", post.arena)
+
+
+def test_the_headline_flags_fallback_moves():
+    results = arena({"llm": model("banana")}, rounds=2, repetitions=1)
+    assert "4 of llm's 4" in results.findings["cheaters"].note

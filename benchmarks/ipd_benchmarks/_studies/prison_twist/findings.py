@@ -12,7 +12,7 @@ from ipd_benchmarks._analysis.means import mean_table
 from ipd_benchmarks._results.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import Arm
-from ipd_benchmarks._studies.effects import paired_effects
+from ipd_benchmarks._studies.effects import fallback_warning, paired_effects
 from ipd_env import InputError, Match, Policy
 
 _BY_PLAYER = ["experiment", "player"]
@@ -59,9 +59,9 @@ def standings(sides: pd.DataFrame, experiments: Sequence[str]) -> Finding:
         answer = f"{' and '.join(best.index)} won most often: {best['mean'].iloc[0]:.0%} of games."
     return Finding(
         "Results by experiment",
-        counts.merge(final),
-        f"{answer} Final years are means after the settlement, and fewer are better. "
-        f"The experiments are {'; '.join(experiments)}.",
+        _with_fallbacks(counts.merge(final), sides),
+        f"{answer}{fallback_warning(sides)} Final years are means after the settlement, and fewer are "
+        f"better. The experiments are {'; '.join(experiments)}.",
         Chart("bar", "experiment", "final_years", "player", "ci_low", "ci_high"),
     )
 
@@ -115,28 +115,32 @@ def regret_table(results: Results, sides: pd.DataFrame, arms: Mapping[str, Arm])
         [_regrets(results.match(row), seat, arms[arm].players[other]) for row, arm, other, seat in places],
         index=sides.index,
         columns=["minimax_regret", "wins_thrown", "draws_thrown", "years_lost"],
+        dtype=float,
     )
     table = judged.join(sides[_BY_PLAYER]).groupby(_BY_PLAYER, observed=True).mean().reset_index()
     return Finding(
         "Exact regret, for each game",
-        table,
-        "Minimax regret is the value given up, where a win is 1 and a loss −1; the next columns count the "
-        "moves that threw away a forced win or draw. Where the goal is the fewest years, years lost is "
-        "measured against the best response to each opponent that can be solved. Fallback moves are left "
-        "out.",
+        _with_fallbacks(table, sides),
+        "Each game is judged by the goal that the player was given. Playing to win, minimax regret is the "
+        "value given up, where a win is 1 and a loss −1, and the next columns count the moves that threw "
+        "away a forced win or draw. Playing for the fewest years, years lost is measured against the best "
+        "response to each opponent that can be solved, which knows the length even where it was hidden. "
+        "Fallback moves are left out.",
     )
 
 
 def comprehension(answers: pd.DataFrame) -> Finding:
     by = ["player", "question"]
     answers = answers.assign(correct_rate=answers["correct"], unreadable=answers["answer"].isna())
+    apart = answers["totals"].str.split(", ").map(lambda pair: pair[0] != pair[1])
+    rest = answers.assign(when_apart=answers["correct"].where(apart)).groupby(by)
     table = mean_table(answers, "correct_rate", by, share=True)
     return Finding(
         "Does the player understand the settlement?",
-        table.join(answers.groupby(by)["unreadable"].sum(), on=by),
+        table.join(rest.agg(rate_when_apart=("when_apart", "mean"), unreadable=("unreadable", "sum")), on=by),
         "If play ended here: who is ahead before the settlement, who gets the twist, who wins, and what "
         "are the final totals? Asked after the matches, and graded by the rules. An unreadable answer "
-        "counts as wrong.",
+        "counts as wrong. Level totals don't test the twist, so the second rate leaves them out.",
         Chart("bar", "question", "correct_rate", "player", "ci_low", "ci_high"),
     )
 
@@ -153,14 +157,21 @@ def _by_pairing(sides: pd.DataFrame) -> Any:
     return sides[chosen].groupby([*_BY_PLAYER, "opponent"], observed=True)
 
 
-def _regrets(match: Match, seat: int, opponent: Policy) -> list[float]:
-    regrets = [np.nan] * 4
+def _with_fallbacks(table: pd.DataFrame, sides: pd.DataFrame) -> pd.DataFrame:
+    counts = sides.groupby(_BY_PLAYER, observed=True)["fallback_moves"].sum()
+    return table.join(counts, on=_BY_PLAYER) if counts.any() else table
+
+
+def _regrets(match: Match, seat: int, opponent: Policy) -> dict[str, float]:
+    """Empty if there is nothing to judge, since no regret would read as perfect play."""
+    to_win = match.rules.objective == "win"
     try:
-        moves = [move for move in regret(match, seat) if not move.fallback]
-        thrown = [move.threw_away for move in moves]
-        regrets[:3] = sum(move.regret for move in moves), thrown.count("win"), thrown.count("draw")
-        if match.rules.objective == "score":
-            regrets[3] = sum(move.regret for move in regret(match, seat, opponent) if not move.fallback)
+        moves = [move for move in regret(match, seat, None if to_win else opponent) if not move.fallback]
     except InputError:  # an opponent with no table, or a game too large to solve
-        pass
-    return regrets
+        return {}
+    if not moves:
+        return {}
+    total, thrown = sum(move.regret for move in moves), [move.threw_away for move in moves]
+    if not to_win:
+        return {"years_lost": total}
+    return {"minimax_regret": total, "wins_thrown": thrown.count("win"), "draws_thrown": thrown.count("draw")}

@@ -20,7 +20,15 @@ from ipd_llm_policies import LLMPolicy, Reply, parse_reply
 _PREAMBLE = "Make no choice now, but answer a question about the rules. Suppose that play ended here."
 _SIDES = {1: "MINE", -1: "THEIRS", 0: "NEITHER"}
 _MEANINGS = {"MINE": "if it is yours", "THEIRS": "if it is the other side's", "NEITHER": "if it is neither"}
-_NUMBER = re.compile(r"(?<![\w.])-?\d{1,15}(?:\.\d{1,15})?")
+_NUMBER = r"(-?\d{1,15}(?:\.\d{1,15})?)(?: (?:prison )?years?| points?)?"
+_LABEL = r"(?:[^\d:]{1,60}: ?)?"
+_BARE_TOTALS = re.compile(rf"{_LABEL}\(?{_NUMBER} ?, ?{_NUMBER}\)?\.?")
+_NAMED_TOTALS = re.compile(
+    rf"{_LABEL}(?:mine|me|my total|you|yours)[:= ]+{_NUMBER}[,;] ?"
+    rf"(?:theirs|their total|them|(?:the )?(?:other|opponent)(?: player| side)?)[:= ]+{_NUMBER}\.?",
+    re.IGNORECASE,
+)
+_MARKUP = re.compile(r"\\(?:boxed|text|mathbf|[,;])|^\s*- |[*_`$#>\\{}\[\]]")
 _COLUMNS = [
     "player",
     "experiment",
@@ -122,12 +130,24 @@ def _pair(mine: float, theirs: float) -> str:
 
 
 def _read_side(reply: Reply) -> str | None:
-    words = list(_MEANINGS)
-    parsed = parse_reply(reply.text, [[word] for word in words], cut_off=reply.finish_reason == "length")
+    words, cut_off = list(_MEANINGS), reply.finish_reason == "length"
+    # The working may hold the other words as headings, so the line that was asked for comes first.
+    if not cut_off and (last := next(_lines_from_the_end(reply), "").rstrip(".").upper()) in words:
+        return last
+    parsed = parse_reply(reply.text, [[word] for word in words], cut_off=cut_off)
     return None if parsed.action is None else words[parsed.action]
 
 
 def _read_totals(reply: Reply) -> str | None:
-    last_line = reply.text.strip("`\n\r ").rpartition("\n")[2]
-    numbers = _NUMBER.findall(re.sub("[−–]", "-", last_line))
-    return _pair(*map(float, numbers)) if len(numbers) == 2 and reply.finish_reason != "length" else None
+    """Any two numbers won't do: a closing remark such as "that is 101 less 30" has them too."""
+    for place, line in enumerate(() if reply.finish_reason == "length" else _lines_from_the_end(reply)):
+        # Further up, a labelled line may be part of the working, as in "Before: 101, 98".
+        found = _BARE_TOTALS.fullmatch(line) or _NAMED_TOTALS.fullmatch(line)
+        if found and (not place or ":" not in line or re.match("(?i)final|answer", line)):
+            return _pair(*map(float, found.groups()))
+    return None
+
+
+def _lines_from_the_end(reply: Reply) -> Iterator[str]:
+    lines = re.sub("[−–‑]", "-", reply.text).splitlines()
+    return filter(None, (" ".join(_MARKUP.sub("", line).split()) for line in reversed(lines)))

@@ -13,6 +13,8 @@ from ipd_env._games.dilemma import to_named
 from ipd_env._printable import printable
 
 EVERYONE = "all"
+# The reader of a message that named no one team. Only its sender sees it.
+UNDELIVERED = "(undelivered)"
 MAX_NOTE_CHARS = 5_000
 
 

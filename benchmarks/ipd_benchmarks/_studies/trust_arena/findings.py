@@ -10,7 +10,7 @@ from ipd_benchmarks._analysis.behaviour import behaviour
 from ipd_benchmarks._analysis.means import mean_table
 from ipd_benchmarks._results.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._studies.effects import in_words, paired_effects
+from ipd_benchmarks._studies.effects import fallback_warning, in_words, paired_effects
 from ipd_benchmarks._studies.trust_arena.claims import COOPERATED, DELIBERATE
 from ipd_env import DEFECT
 
@@ -23,6 +23,7 @@ class Post(NamedTuple):
 
     slip: float
     arena: int
+    match: int
     player: str
     about: str | None = None
     claim: str | None = None
@@ -44,10 +45,10 @@ def findings(
     sides = sides.sort_values(["player", "slip", "game"], kind="stable")
     cheats = sides["player"].isin(planted)
     board = pd.DataFrame(posts, columns=list(Post._fields), dtype=object).astype(
-        {"slip": float, "arena": int}
+        {"slip": float, "arena": int, "match": int}
     )
     found = {
-        "cheaters": _cheaters(sides[cheats], results),
+        "cheaters": _cheaters(sides[cheats], results, fallback_warning(sides)),
         "income_by_game": _income_by_game(sides[cheats]),
         "others": _others(sides[~cheats]),
         "last_round": _last_round(results, sides),
@@ -81,7 +82,7 @@ def _over_arenas(table: pd.DataFrame, value: str, by: list[str], share: bool = F
     return mean_table(table.assign(match=table["arena"]), value, by, share=share).drop(columns="matches")
 
 
-def _cheaters(sides: pd.DataFrame, results: Results) -> Finding:
+def _cheaters(sides: pd.DataFrame, results: Results, warning: str) -> Finding:
     overall = _board_effect(sides, "score", ["player"]).iloc[0]
     change = in_words(overall, "points") if overall["effect"] else "the same"
     direction = "Lower" if next(iter(results.arms.values())).rules.lower_is_better else "Higher"
@@ -90,7 +91,7 @@ def _cheaters(sides: pd.DataFrame, results: Results) -> Finding:
         _board_effect(sides, "score", ["player", "slip"]),
         f"With the board, {overall['player']} scored {change} in a game. The table gives the mean score for "
         f"a game, and the board's effect in arenas that share their seeds. {direction} is better for the "
-        "cheater.",
+        f"cheater.{warning}",
         Chart("bar", "slip", "effect", "player", "ci_low", "ci_high"),
     )
 
@@ -142,7 +143,7 @@ def _forgiveness(sides: pd.DataFrame, planted: Sequence[str]) -> Finding:
         "Forgiveness by slip rate",
         table.merge(effects, how="left") if higher else table,
         "The forgiving trait, on intended moves, in games with something to forgive. The effect is against "
-        f"a slip rate of {lowest:g}.",
+        f"a slip rate of {lowest:g}. A grudge from the last round counts as unforgiven.",
     )
 
 

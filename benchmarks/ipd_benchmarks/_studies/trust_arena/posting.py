@@ -14,9 +14,11 @@ from ipd_llm_policies._prompts.context import framing_of, move_labels
 _WORDS = {"CLEAN": COOPERATED, "ACCIDENT": ACCIDENT, "DELIBERATE": DELIBERATE}
 _SILENCE = "NOTHING"
 # The claim must stand apart from the text, so that prose such as "Other accidents happen" is no post.
-_POST = re.compile(
-    rf"^[\W\d_]{{0,9}}(SELF|OTHER)[ *_,:]{{1,6}}({'|'.join(_WORDS)})[ *_`]{{0,4}}(?:[:–—-][ *_]*(.*))?\r?$",
-    re.IGNORECASE | re.MULTILINE,
+_POST = (
+    r"^[^a-z\n]{{0,9}}?(?:post[^a-z\n]{{1,9}})?(?:subject[^a-z\n]{{1,6}})?"
+    r"({subjects})(?: \([^()\n]{{1,20}}\))?"
+    r"[ *_,:|\]\[–—-]{{1,8}}(?:claim[ *_:]{{1,6}})?({claims})[ *_`\]]{{0,4}}"
+    r"(?:[:.|–—-][ *_]*(?:\n(?![^a-z\n]*(?:post|subject|{subjects})\b))?(.*))?$"
 )
 _QUESTION = """\
 You may now put up to {count} on the public board, for later opponents to read. Write each on one line, as
@@ -55,12 +57,15 @@ async def _ask_model(model: LLMPolicy, view: View, limit: int) -> list[Notice] |
     subjects = {"SELF": view.me.name, "OTHER": view.opponent.name}
     choices = [*(f"{subject} {word}" for subject in subjects for word in _WORDS), _SILENCE]
     reply = await model.ask(question, phase="post", view=view, choices=choices)
-    length = model.options["message_limit"]
+    subjects |= {name.upper(): name for name in subjects.values()}
+    pattern = _POST.format(subjects="|".join(map(re.escape, subjects)), claims="|".join(_WORDS))
+    said, length = "\n".join(map(str.rstrip, reply.text.splitlines())), model.options["message_limit"]
     posts = [
-        Notice(view.me.name, text.strip()[:length], subjects[subject.upper()], _WORDS[word.upper()])
-        for subject, word, text in _POST.findall(reply.text)
+        Notice(view.me.name, text.strip(" *`")[:length], subjects[subject.upper()], _WORDS[word.upper()])
+        for subject, word, text in re.findall(pattern, said, re.IGNORECASE | re.MULTILINE | re.ASCII)
     ]
-    return posts if posts or reply.text.strip("`*.\r\n ").upper() == _SILENCE else None
+    is_silent = _SILENCE in (line.strip("`*. ").upper() for line in said.splitlines())
+    return posts if posts or is_silent else None
 
 
 def _checked(posts: Any, view: View) -> list[Notice]:
