@@ -50,7 +50,7 @@ def test_the_league_example_runs_unchanged():
         "min(1, 2) + max(3, 4) + abs(-5) + floor(6.9) is 16",
         ".5 is 5e-1",
         '"C" is cooperate and defect is "d"',
-        "random(1) and random(7) and not random(0) and not random(-1)",
+        "random(1) and random(3 + 4) and not random(0) and not random(-1)",
     ],
 )
 def test_operators(condition):

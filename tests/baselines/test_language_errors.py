@@ -23,6 +23,7 @@ FAULTS = [
     ("if move.number = 3 then defect end defect", 1, 16, "unexpected '='", "'is'"),
     ("if true && true then defect end defect", 1, 9, "'&'", "'and'"),
     ("if random(20%) then defect end defect", 1, 14, "unexpected", "decimal"),
+    ("if random(20) then defect end defect", 1, 11, "above 1", "random(0.2)"),
     ("if move.isFrist then defect end defect", 1, 4, "unknown name", "move.isFirst"),
     ("play opponent_last_move", 1, 6, "unknown name", "opponent.lastMove"),
     ("play __import__('os')", 1, 6, "unknown name", "Declare"),

@@ -36,7 +36,7 @@ NUMBERS = st.recursive(
 CONDITIONS = st.recursive(
     st.one_of(
         st.sampled_from(["flag", "move.isFirst", "move.isLast", "true", "random(0.3)", "random(0.5)"]),
-        shaped("random({})", NUMBERS),
+        shaped("random(0 + {})", NUMBERS),
         shaped("({} is {})", MOVES, MOVES),
         shaped("({} {} {})", NUMBERS, COMPARISONS, NUMBERS),
         shaped("({} {} {})", COUNTERS, COMPARISONS, CONSTANTS),

@@ -148,7 +148,11 @@ class ExpressionChecker:
             return self.report(
                 token, f"{function} takes {count} number{'s' * (count > 1)}", f"Write {example}."
             )
-        return Typed(Apply(function, tuple(self.expect(argument, "number") for argument in arguments)), kind)
+        values = tuple(self.expect(argument, "number") for argument in arguments)
+        written = values[0] if function == "random" and arguments[0].data == "literal" else None
+        if isinstance(written, Constant) and written.value > 1:
+            return self.report(arguments[0], "a probability can't be above 1", "For 20%, write random(0.2).")
+        return Typed(Apply(function, values), kind)
 
     def _look_back(self, token: Token, name: Name, arguments: list[ParseTree]) -> Typed:
         if name.looking_back is None or len(arguments) > 1:
