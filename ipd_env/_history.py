@@ -4,6 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
 
+class _Moves(tuple[int, ...]):
+    """A slice of a history. Like the whole, it compares equal to a list."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, History | list | tuple) and list(self) == list(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+
 class History(Sequence[int]):
     """The first `length` moves of a log that only ever grows. It compares equal to a list or tuple."""
 
@@ -22,7 +34,7 @@ class History(Sequence[int]):
     def __getitem__(self, index: slice) -> tuple[int, ...]: ...
     def __getitem__(self, index: int | slice) -> int | tuple[int, ...]:
         if isinstance(index, slice):
-            return tuple(self._moves[position] for position in range(self._length)[index])
+            return _Moves(self._moves[position] for position in range(self._length)[index])
         if not -self._length <= index < self._length:
             raise IndexError(f"there is no move {index} in a history of {self._length} rounds")
         return self._moves[index % self._length]

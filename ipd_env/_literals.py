@@ -36,6 +36,8 @@ def parse_assignments(items: list[str]) -> dict[str, Any]:
         key, equals, value = item.partition("=")
         if not equals or not key.strip().isidentifier():
             raise InputError(f"expected key=value, not {brief(item)}")
+        if key.strip() in values:
+            raise InputError(f"{key.strip()} is given twice")
         # "none" is a common choice among named settings, so only Python's spelling means None.
         values[key.strip()] = "none" if value.strip() == "none" else parse_value(value)
     return values

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ipd_env._policy import Decision
+from ipd_env._random import seat_seed
 from ipd_env._rules import Rules
 from ipd_env._setting import Matchup, Message
 from ipd_env._view import SeatLog, View
@@ -51,7 +52,7 @@ class Match:
 
     def views(self, seat: int) -> Iterator[View]:
         """What this seat saw when it chose each of its moves."""
-        log = SeatLog(self.matchup.setting(self.rules.public, seat))
+        log = SeatLog(self.matchup.setting(self.rules.public, seat), seat_seed(self.seed, seat))
         for round, (actions, intended) in enumerate(zip(self.actions, self.intended, strict=True)):
             while len(log.turns) < len(self.messages) and self.messages[len(log.turns)].round <= round:
                 log.turns.append(self.messages[len(log.turns)])

@@ -57,7 +57,12 @@ def build_rules(name: str, given: Mapping[str, Any], other_names: Iterable[str])
     preset = given.pop("preset", None)
     if preset is not None and str(preset) not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
-    options = _validated(_spelt_out({**PRESETS.get(preset, {}), **given}))
+    preset_options = PRESETS.get(preset, {})
+    if preset_options.keys() - game.options:
+        raise InputError(f"the preset {preset} doesn't apply to {game.name}")
+    if isinstance(given.get("payoffs"), Mapping):  # new numbers for a preset's years are still years
+        given.setdefault("lower_is_better", preset_options.get("payoffs") in dilemma.LOWER_IS_BETTER)
+    options = _validated(_spelt_out({**preset_options, **given}))
     board_rounds = ((0.0,) * len(game.actions),) * len(game.actions)
     return Rules(
         game=game.name,
@@ -75,13 +80,19 @@ def _check_names(game: Game, given: Mapping[str, Any], other_names: Iterable[str
     for key in given.keys() - game.options:
         if others := [other.name for other in GAMES.values() if key in other.options]:
             raise InputError(f"option {key!r} doesn't apply to {game.name}, only to {' and '.join(others)}")
+        if key == "seed":
+            raise InputError("seed is no option of a game: give it to reset() or play()")
         raise unknown_name("option", key, [*sorted(game.options), *other_names])
 
 
 def _spelt_out(options: dict[str, Any]) -> dict[str, Any]:
     """Expand the short forms: one count for `rounds`, a name for `payoffs`."""
     rounds, payoffs = options.get("rounds"), options.get("payoffs")
-    if not isinstance(rounds, list | tuple | None):
+    if isinstance(rounds, str) and not rounds.isdigit():
+        if rounds != "none":
+            raise InputError(f"rounds must be a count or a pair such as 5,10, not {brief(rounds)}")
+        options["rounds"] = None
+    elif not isinstance(rounds, list | tuple | None):
         options["rounds"] = (rounds, rounds)
     elif rounds is not None and len(rounds) != 2:
         raise InputError(f"rounds must be a count or a (low, high) pair, not {brief(rounds)}")

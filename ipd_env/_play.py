@@ -7,8 +7,8 @@ from ipd_env._envs.base import GameEnv, Infos
 from ipd_env._errors import InputError, brief
 from ipd_env._games import tictactoe
 from ipd_env._match import Match, Round
-from ipd_env._policy import Decision, check_rules
-from ipd_env._random import checked_seed, policy_seed
+from ipd_env._policy import Decision, check_rules, faster_form
+from ipd_env._random import checked_seed, seat_seed
 from ipd_env._seating import ask, ask_async, copy_of, start
 from ipd_env._setting import AGENTS, Identity, Matchup, Message
 from ipd_env._specs import PolicyLike, make_policy, name_of
@@ -74,19 +74,25 @@ def _run(script: _Script[Result]) -> Result:
     try:
         questions = next(script)
         while True:
-            questions = script.send([ask(getattr(q.policy, q.method), q.view) for q in questions])
+            questions = script.send([_answer(question) for question in questions])
     except StopIteration as end:
         result: Result = end.value
         return result
+
+
+def _answer(question: _Question) -> Any:
+    if not hasattr(question.policy, question.method):
+        raise InputError(f"{question.view.me.name} has only {question.method}_async: use play_async")
+    return ask(getattr(question.policy, question.method), question.view)
 
 
 async def _answer_together(questions: list[_Question]) -> list[Any]:
     import asyncio  # slow to import, and most programs never get here
 
     async def answer(question: _Question) -> Any:
-        if method := getattr(question.policy, f"{question.method}_async", None):
+        if method := faster_form(question.policy, f"{question.method}_async", question.method):
             return await ask_async(method, question.view)
-        return ask(getattr(question.policy, question.method), question.view)
+        return _answer(question)
 
     # When one seat fails, the other's reply is still waited for: it is being paid for.
     answers = await asyncio.gather(*map(answer, questions), return_exceptions=True)
@@ -118,7 +124,7 @@ def _match(
     _, infos = env.reset(seed, {"matchup": matchup})
     for seat, policy in enumerate(policies):
         check_rules(policy, env.rules.public)
-        start(policy, matchup.players[seat].name, policy_seed(env._key, seat))
+        start(policy, matchup.players[seat].name, seat_seed(seed, seat))
 
     decisions: dict[tuple[int, int], Decision] = {}
     log, other_log = env._logs

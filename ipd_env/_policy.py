@@ -4,7 +4,10 @@ import operator
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
+import numpy as np
+
 from ipd_env._errors import InputError, PolicyError, brief
+from ipd_env._fingerprint import fingerprint
 from ipd_env._rules import PublicRules
 from ipd_env._view import View
 
@@ -67,7 +70,8 @@ class Decision(int):
         problems: Sequence[str] = (),
     ) -> Self:
         decision = super().__new__(cls, operator.index(action))
-        vars(decision).update(reasoning=reasoning, fallback=fallback, trust=trust, problems=tuple(problems))
+        decision.reasoning, decision.problems = str(reasoning), tuple(map(str, problems))
+        decision.fallback, decision.trust = bool(fallback), None if trust is None else float(trust)
         return decision
 
 
@@ -81,8 +85,22 @@ class FunctionPolicy:
     def reset(self, seed: int) -> None:
         """A function has nothing to reset."""
 
+    def describe(self) -> dict[str, Any]:
+        return {"class": "a function", "fingerprint": fingerprint(self._function)}
+
     def act(self, view: View) -> int:
         return self._function(view)
+
+
+def faster_form(policy: object, name: str, plain: str = "act") -> Callable[..., Any] | None:
+    """The policy's method `name`, unless `plain` was overridden later and so may now play differently."""
+    method = getattr(policy, name, None)
+    for members in (getattr(policy, "__dict__", {}), *map(vars, type(policy).__mro__)):
+        if name in members:
+            break
+        if plain in members:
+            return None
+    return method if callable(method) else None
 
 
 def require_game(player: str, games: Collection[str], rules: PublicRules) -> None:
@@ -99,7 +117,7 @@ def checked_action(value: Any, player: str, round: int, rules: PublicRules) -> i
     """The value as a plain int, or an error that names the player, the round and the value."""
     names = rules.action_names
     try:
-        action = operator.index(value)
+        action = int(value) if isinstance(value, np.bool_) else operator.index(value)
     except TypeError:
         action = -1
     if 0 <= action < len(names):

@@ -1,4 +1,4 @@
-"""Named sets of options for the prisoner's dilemma."""
+"""Named sets of options."""
 
 from typing import Any
 

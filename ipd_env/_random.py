@@ -65,6 +65,11 @@ def policy_seed(episode_key: ScalarOrArray, seat: int) -> ScalarOrArray:
     return derive(episode_key, _POLICY + seat) >> 32
 
 
+def seat_seed(match_seed: int, seat: int) -> int:
+    """The seed that `play` gives this seat's policy."""
+    return int(policy_seed(derive(match_seed, 0), seat))
+
+
 def named_key(*parts: str | int) -> int:
     """A key from names and numbers, the same in every process."""
     return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:8], "little")

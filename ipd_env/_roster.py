@@ -5,16 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from ipd_env._errors import InputError, brief
 from ipd_env._policy import Policy
-from ipd_env._specs import PolicyLike, make_policy, name_of, plugins
+from ipd_env._specs import PolicyLike, lasting_name, make_policy, name_of, plugins
 
 MAX_PLAYERS = 2_000
 MAX_NAME_LENGTH = 1_000
 _NAMED = re.compile(r"([^=:(/\\]+)=(.+)", re.DOTALL)
 
+Player = TypeVar("Player")
 Players: TypeAlias = PolicyLike | Iterable[PolicyLike] | Mapping[str, PolicyLike]
 
 
@@ -23,21 +24,32 @@ def make_players(players: Players) -> dict[str, Policy]:
 
     "NAME=SPEC" names a player, and a name that occurs again is numbered: random, random#2.
     """
-    return {name: make_policy(player) for name, player in named_players(players).items()}
+    policies = [(name, make_policy(player)) for name, player in _checked_entries(players)]
+    return numbered((lasting_name(name, policy), policy) for name, policy in policies)
 
 
 def named_players(players: Players) -> dict[str, PolicyLike]:
+    """The players by name, without making them."""
+    return numbered(_checked_entries(players))
+
+
+def _checked_entries(players: Players) -> list[tuple[str, PolicyLike]]:
     entries = list(islice(_entries(players), MAX_PLAYERS + 1))
     if len(entries) > MAX_PLAYERS:
         raise InputError(f"there can't be more than {MAX_PLAYERS:,} players")
-    named: dict[str, PolicyLike] = {}
-    seen: Counter[str] = Counter()
-    for name, player in entries:
+    for name, _ in entries:
         if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME_LENGTH:
             raise InputError(
                 f"a player's name must be text of 1 to {MAX_NAME_LENGTH:,} characters, not {brief(name)}: "
                 "name the player with NAME=SPEC"
             )
+    return entries
+
+
+def numbered(entries: Iterable[tuple[str, Player]]) -> dict[str, Player]:
+    named: dict[str, Player] = {}
+    seen: Counter[str] = Counter()
+    for name, player in entries:
         unique = name
         while unique in named:
             seen[name] += 1

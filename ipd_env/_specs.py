@@ -22,7 +22,7 @@ MAX_SPEC_LENGTH = 10_000
 _CATALOG = "catalog."
 _WITH_PARAMETERS = re.compile(r"(.+?)\(\s*(\w+\s*=.*|)\)", re.DOTALL)
 # A spec is also a player's name, which is printed and stored.
-_SECRET = re.compile(r"[(,]\s*api_key\s*=|://[^/\s]*@|[?&][\w-]*(key|token)=", re.IGNORECASE)
+_SECRET = re.compile(r"[({,]\W*(api[_-]?)?key\W*[=:]|://[^/\s]*@|[?&][\w-]*(key|token)=", re.IGNORECASE)
 
 
 class _Acts(Protocol):
@@ -74,6 +74,15 @@ def name_of(player: PolicyLike) -> str:
     return spec
 
 
+def lasting_name(name: str, policy: object) -> str:
+    """A spec, less any parameters that don't define its player, such as a model's timeout."""
+    incidental = getattr(policy, "_incidental_parameters", ())
+    if not (incidental and (call := _WITH_PARAMETERS.fullmatch(name))):
+        return name
+    kept = [item for item in split_items(call[2]) if item.partition("=")[0].strip() not in incidental]
+    return call[1].strip() + (f"({', '.join(kept)})" if kept else "")
+
+
 def _from_text(spec: str, parameters: dict[str, Any]) -> Any:
     if call := _WITH_PARAMETERS.fullmatch(spec):
         spec, parameters = call[1].strip(), {**parse_assignments(split_items(call[2])), **parameters}
@@ -98,6 +107,8 @@ def _factory(name: str) -> Callable[..., Any]:
         return listed[name]
     if name in plugins("ipd_env.pools"):
         raise InputError(f"{name} is a pool of players, but one player is needed here")
+    if "," in name:
+        raise InputError(f"unknown policy {brief(name)}: separate players with spaces")
     if name.endswith(".zip"):
         raise InputError(f"unknown policy {brief(name)}. Did you mean {brief('sb3:' + name)}?")
     raise unknown_name("policy", name, [*listed, *entries, *plugins("ipd_env.pools")])

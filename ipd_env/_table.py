@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ipd_env._batch.views import BatchView
 from ipd_env._errors import InputError
+from ipd_env._policy import faster_form
 from ipd_env._random import uniform
 from ipd_env._setting import Setting
 
@@ -56,8 +57,8 @@ class TabularPolicy(Protocol):
 
 
 def table_of(policy: object, setting: Setting) -> StateTable | None:
-    make_table = getattr(policy, "table", None)  # a user's class may well hold data under this name
-    table = make_table(setting) if callable(make_table) and not setting.rules._on_board else None
+    make_table = faster_form(policy, "table")
+    table = make_table(setting) if make_table and not setting.rules._on_board else None
     if not isinstance(table, StateTable):
         return None
     if table.successors.shape[-1] != len(setting.rules.payoffs):

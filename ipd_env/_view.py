@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ipd_env._errors import InputError
 from ipd_env._games import tictactoe
 from ipd_env._history import History
+from ipd_env._random import seat_seed
 from ipd_env._rules import PublicRules
 from ipd_env._setting import Identity, Message, Notice, Setting
 
@@ -15,10 +17,21 @@ class SeatLog:
     Nothing secret may be reachable from here: no drawn length, no key, no intention of the opponent.
     """
 
-    __slots__ = ("intended", "my_ticks", "opponent_ticks", "other", "own", "payoffs", "setting", "turns")
+    __slots__ = (
+        "intended",
+        "my_ticks",
+        "opponent_ticks",
+        "other",
+        "own",
+        "payoffs",
+        "seed",
+        "setting",
+        "turns",
+    )
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: Setting, seed: int | None = None) -> None:
         self.setting = setting
+        self.seed = seat_seed(0, setting.seat) if seed is None else seed
         self.payoffs = setting.rules._scoring.payoffs
         self.own, self.other, self.intended = bytearray(), bytearray(), bytearray()
         # Every chat turn taken, with empty text for a silent one.
@@ -59,10 +72,13 @@ class View:
         messages: Iterable[Message] = (),
     ) -> "View":
         """The view after these moves, for asking a policy about a position without playing to it."""
+        intended = my_moves if my_intended is None else my_intended
+        if not len(my_moves) == len(opponent_moves) == len(intended):
+            raise InputError("both players' histories must have one move for each round")
+        if not {*my_moves, *opponent_moves, *intended} <= set(range(len(setting.rules.payoffs))):
+            raise InputError(f"a history holds something that is no action in {setting.rules.game}")
         log = SeatLog(setting)
-        for moves in zip(
-            my_moves, opponent_moves, my_moves if my_intended is None else my_intended, strict=True
-        ):
+        for moves in zip(my_moves, opponent_moves, intended, strict=True):
             log.record(*moves)
         log.turns.extend(messages)
         return log.view()
@@ -78,6 +94,11 @@ class View:
     @property
     def seat(self) -> int:
         return self._log.setting.seat
+
+    @property
+    def seed(self) -> int:
+        """This seat's own seed for the match: the one that `play` gives to `reset`."""
+        return self._log.seed
 
     @property
     def me(self) -> Identity:
@@ -185,7 +206,7 @@ class View:
         return hash(self._content())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, self._content()
+        return _restore, (*self._content(), self.seed)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "View":
         return self
@@ -204,7 +225,8 @@ def _restore(
     intended: bytes,
     turns: tuple[Message, ...],
     moment: tuple[int, int, int, int, bool],
+    seed: int,
 ) -> View:
     view = View.from_history(setting, own, other, my_intended=intended, messages=turns)
-    view._moment = moment
+    view._moment, view._log.seed = moment, seed
     return view

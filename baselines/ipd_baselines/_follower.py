@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Protocol
 
 from ipd_env import PublicRules, Setting, View
 from ipd_env._policy import require_game
-from ipd_env._random import policy_seed
 
 
 class Run(Protocol):
@@ -28,7 +27,6 @@ class Follower(ABC):
     def __init__(self, **definition: Any) -> None:
         self._definition = definition
         self._seed: int | None = None
-        self._matches_begun = 0
         self._progress: tuple[object, Run, int, int] | None = None
 
     @abstractmethod
@@ -51,7 +49,7 @@ class Follower(ABC):
             _, run, round, move = progress
         else:
             self.check_rules(view.rules)
-            run = self._begin(view.setting, self._seed_for(view))
+            run = self._begin(view.setting, view.seed if self._seed is None else self._seed)
             round, move = 0, run.choose(0)
         while round < target:
             run.observe(log.own[round], log.other[round], log.intended[round])
@@ -59,13 +57,6 @@ class Follower(ABC):
             move = run.choose(round)
         self._progress = log, run, round, move
         return move
-
-    def _seed_for(self, view: View) -> int:
-        """A player that was never reset still draws differently in each seat and each match."""
-        if self._seed is not None:
-            return self._seed
-        self._matches_begun += view.round == 0
-        return int(policy_seed(self._matches_begun, view.seat))
 
     def __getstate__(self) -> dict[str, Any]:
         # A run may hold closures or a C++ object. The copy rebuilds it from its first view.

@@ -23,7 +23,7 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 def export_run(
     run: Results | str | os.PathLike[str], folder: str | os.PathLike[str], formats: Sequence[str] = FORMATS
 ) -> list[Path]:
-    """Write each table of a run into a folder, and give the files' paths.
+    """Write each table of a run into a folder, in place of any earlier export, and give the paths.
 
     JSON Lines holds every text exactly. In CSV, text that a spreadsheet would take for a formula gets a
     leading apostrophe, and control characters are written as escapes.
@@ -34,6 +34,10 @@ def export_run(
             raise unknown_name("format", name, FORMATS)
     results = run if isinstance(run, Results) else load_run(run)
     Path(folder).mkdir(parents=True, exist_ok=True)
+    # Left from another run, they would seem to be this one's.
+    for table in ("standings", "matches", "rounds", "messages", "decisions", "calls", "finding_*"):
+        for stale in (path for suffix in formats for path in Path(folder).glob(f"{table}.{suffix}")):
+            stale.unlink()
     written = []
     for name, parts in _tables(results):
         paths = [Path(folder, f"{name}.{suffix}") for suffix in formats]

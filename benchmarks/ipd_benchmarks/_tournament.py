@@ -4,12 +4,13 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from functools import partial
 from itertools import product
 from typing import Any
 
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, check_size, round_robin
-from ipd_benchmarks._runs.run import execute
+from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, Fixture, check_size, round_robin
+from ipd_benchmarks._runs.run import Run, execute, waiting_players
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_env import InputError, make_players
 from ipd_env._errors import brief
@@ -59,7 +60,7 @@ def tournament(
     )
     arm = Arm(ONLY_ARM, rules_for(game, options, _KEYWORDS), make_players(players))
     fixtures = round_robin(arm, repetitions, self_play)
-    return execute(lambda run: run.play(fixtures), "tournament", seed, settings)
+    return execute(partial(_play, fixtures), "tournament", seed, settings)
 
 
 def sweep(
@@ -95,7 +96,14 @@ def sweep(
         name = ", ".join(f"{key}={_shortest(value)}" for key, value in sorted(labels.items()))
         arms[name] = Arm(name, rules_for(game, {**keywords, **point}, _KEYWORDS), policies, labels)
     fixtures = [fixture for arm in arms.values() for fixture in round_robin(arm, repetitions, self_play)]
-    return execute(lambda run: run.play(fixtures), "sweep", seed, settings)
+    design = {"swept options": sorted(axes), "other options": keywords}
+    return execute(partial(_play, fixtures), "sweep", seed, settings, design)
+
+
+def _play(fixtures: list[Fixture], run: Run) -> None:
+    if run.settings.dry_run:  # only matches with a model cost anything
+        fixtures = list(filter(waiting_players(fixtures), fixtures))
+    run.play(fixtures)
 
 
 def _axis(key: str, values: Any) -> list[Any]:

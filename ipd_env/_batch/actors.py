@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ipd_env._batch.views import BatchActor, BatchView
 from ipd_env._games import tictactoe
-from ipd_env._policy import check_rules, checked_action
+from ipd_env._policy import check_rules, checked_action, faster_form
 from ipd_env._seating import ask, copy_of, start
 from ipd_env._setting import Setting
 from ipd_env._table import TableActor, table_of
@@ -18,7 +18,8 @@ def native_actor(policy: Any, setting: Setting, size: int) -> BatchActor | None:
     """The policy's own fast form, if it has one."""
     if table := table_of(policy, setting):
         return TableActor({0: table}, np.zeros(size, np.intp))
-    return policy.batch(setting, size) if hasattr(policy, "batch") else None
+    make_actor = faster_form(policy, "batch")
+    return make_actor(setting, size) if make_actor else None
 
 
 def batch_actor(policy: Any, setting: Setting, size: int) -> BatchActor:
@@ -42,9 +43,10 @@ class _LoopActor:
     def _act(self, row: int, round: int, seed: int, *last_moves: int) -> int:
         name = self._setting.me.name
         if round == 0:
-            policy = self._seats[row][0] if row in self._seats else copy_of(self._policy, name)
+            reusable = row in self._seats and hasattr(self._policy, "reset")
+            policy = self._seats[row][0] if reusable else copy_of(self._policy, name, seed)
             start(policy, name, seed)
-            self._seats[row] = policy, SeatLog(self._setting)
+            self._seats[row] = policy, SeatLog(self._setting, seed)
         policy, log = self._seats[row]
         if round:
             log.record(*last_moves)

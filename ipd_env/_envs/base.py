@@ -13,7 +13,7 @@ from ipd_env._encoder import Encoder
 from ipd_env._envs import rendering
 from ipd_env._errors import InputError, brief, unknown_name
 from ipd_env._policy import checked_action
-from ipd_env._random import checked_seed, derive
+from ipd_env._random import checked_seed, derive, policy_seed
 from ipd_env._rules import Rules
 from ipd_env._setting import AGENTS, MAX_MESSAGE_LENGTH, Matchup, Message
 from ipd_env._view import SeatLog, View
@@ -66,13 +66,17 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
 
         `options={"matchup": Matchup(...)}` tells the players who they are. Other options are ignored.
         """
+        if fixed := self.rules._game.options & set(options or ()):
+            raise InputError(f"{min(fixed)} can't change at a reset: give it to make()")
         if seed is not None or self._seed is None:
             self._seed, self._episode = checked_seed(seed), 0
         else:
             self._episode += 1
         self._key = derive(self._seed, self._episode)
         matchup = (options or {}).get("matchup") or Matchup()
-        self._logs = tuple(SeatLog(matchup.setting(self.rules.public, seat)) for seat in (0, 1))
+        self._logs = tuple(
+            SeatLog(matchup.setting(self.rules.public, seat), policy_seed(self._key, seat)) for seat in (0, 1)
+        )
         self.agents = list(AGENTS)
         self._begin()
         return self._observations(), self._infos()

@@ -32,6 +32,6 @@ GAME = Game(
     actions=("cooperate", "defect"),
     symbols="CD",
     options=REPEATED_OPTIONS
-    | {"preset", "payoffs", "lower_is_better", "noise", "noise_kind", "tie_penalty", "reward_twist"},
+    | {"payoffs", "lower_is_better", "noise", "noise_kind", "tie_penalty", "reward_twist"},
     payoffs=PAYOFFS["axelrod"],
 )

@@ -6,7 +6,7 @@ from typing import TypeAlias
 Matrix: TypeAlias = tuple[tuple[float, ...], ...]
 
 COMMON_OPTIONS = frozenset({"chat_turns", "chat_every_round", "objective"})
-REPEATED_OPTIONS = COMMON_OPTIONS | {"rounds", "stop_probability", "hide_horizon", "memory"}
+REPEATED_OPTIONS = COMMON_OPTIONS | {"preset", "rounds", "stop_probability", "hide_horizon", "memory"}
 
 
 @dataclass(frozen=True)

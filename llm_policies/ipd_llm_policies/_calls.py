@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol, Self
@@ -108,8 +110,17 @@ class Journal(Protocol):
     async def call(self, key: CallKey, request: Request, send: Send) -> Reply: ...
 
 
+inside_a_run = ContextVar("inside_a_run", default=False)
+
+
 class NoJournal:
     """Sends every call and keeps nothing."""
 
     async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        if inside_a_run.get():
+            warnings.warn(
+                f"{request.model} is called from where the run can't see it, so its replies are not kept and "
+                "no budget covers them: make the LLMPolicy an attribute of the player that uses it",
+                stacklevel=1,
+            )
         return await send()

@@ -10,13 +10,14 @@ from functools import partial
 from typing import Any, Self
 
 from ipd_env import COOPERATE, DEFECT, PASS, Decision, InputError, PolicyError, PublicRules, View
+from ipd_env._fingerprint import fingerprint
 from ipd_env._policy import require_game
 from ipd_env._random import named_key
 from ipd_llm_policies._calls import CallKey, ChatMessage, Journal, NoJournal, Reply, Request
 from ipd_llm_policies._loop import wait_for
 from ipd_llm_policies._models.choose import choose_model
-from ipd_llm_policies._models.function import ModelFunction
-from ipd_llm_policies._options import PERSONAS, split_options
+from ipd_llm_policies._models.function import FunctionModel, ModelFunction
+from ipd_llm_policies._options import PERSONAS, Transport, split_options
 from ipd_llm_policies._prompts.context import framing_of, move_labels
 from ipd_llm_policies._prompts.framings import OVERT
 from ipd_llm_policies._prompts.messages import PROMPT_VERSION, Messages, Prompt, prompt_hash
@@ -41,6 +42,9 @@ class LLMPolicy:
         **options: See docs/models.md.
     """
 
+    # These don't define the player, so a spec's name leaves them out and a run resumes when they change.
+    _incidental_parameters = frozenset(Transport.model_fields)
+
     def __init__(
         self,
         model: str | ModelFunction,
@@ -51,7 +55,7 @@ class LLMPolicy:
     ) -> None:
         self.journal: Journal = NoJournal()
         self._model = choose_model(model, api_key)
-        self._seed = 0
+        self._seed: int | None = None
         self._configure(name, options)
 
     def _configure(self, name: str | None, given: dict[str, Any]) -> None:
@@ -84,6 +88,8 @@ class LLMPolicy:
     def describe(self) -> dict[str, Any]:
         """All that defines the player. A stored run resumes only if this is unchanged."""
         wording = {"prompt_version": PROMPT_VERSION, "prompt_hash": prompt_hash(self._options)}
+        if isinstance(self._model, FunctionModel):
+            wording["fingerprint"] = fingerprint(self._model.function)
         return {"model": self._model.name, **wording, **self.options}
 
     def load(self) -> None:
@@ -139,7 +145,7 @@ class LLMPolicy:
     async def speak_async(self, view: View) -> str | None:
         key = CallKey(view.round, f"chat-{view.rules.chat_turns - view.messages_left}")
         defaults = _SCORING_MODELS_CHAT if self.scores else {}
-        reply = await self._call(key, self._prompt(view).for_chat(), "Hello.", defaults=defaults)
+        reply = await self._call(view, key, self._prompt(view).for_chat(), "Hello.", defaults=defaults)
         return None if reply.refused else spoken_part(reply.text)[: self._options.message_limit] or None
 
     async def ask(
@@ -174,7 +180,7 @@ class LLMPolicy:
             messages = self._prompt(view).for_question(question)
         key = CallKey(0 if view is None else view.round, phase, attempt)
         choices = tuple(dict.fromkeys(choices or ()))
-        reply = await self._call(key, messages, example_reply or next(iter(choices), "OK"), choices)
+        reply = await self._call(view, key, messages, example_reply or next(iter(choices), "OK"), choices)
         return _thinking_set_aside(reply)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -183,9 +189,14 @@ class LLMPolicy:
     def __repr__(self) -> str:
         return f"LLMPolicy({self.name!r})"
 
+    def _seed_for(self, view: View | None) -> int:
+        if self._seed is not None:
+            return self._seed
+        return 0 if view is None else view.seed
+
     def _prompt(self, view: View) -> Prompt:
         self.check_rules(view.rules)
-        return Prompt(view, self._options, self._format, self._seed)
+        return Prompt(view, self._options, self._format, self._seed_for(view))
 
     async def _ask_move(self, view: View, messages: Messages, key: CallKey) -> Reply:
         if view.legal_actions in ((), (PASS,)):
@@ -194,10 +205,11 @@ class LLMPolicy:
         legal = [labels[action] for action in view.legal_actions]
         ratings = TRUST_RATINGS if self._format.trust else [0]
         choices = tuple(self._format.write(label, rating) for label in legal for rating in ratings)
-        return await self._call(key, messages, choices[0], choices)
+        return await self._call(view, key, messages, choices[0], choices)
 
     async def _call(
         self,
+        view: View | None,
         key: CallKey,
         messages: Messages,
         example_reply: str,
@@ -206,7 +218,7 @@ class LLMPolicy:
     ) -> Reply:
         settings = {**(defaults or {}), **self._options.model_dump(include=_SAMPLING, exclude_none=True)}
         if self._options.send_seed or self._model.can_score:
-            settings["seed"] = named_key(self._seed, key.round, key.phase, key.attempt) % 2**31
+            settings["seed"] = named_key(self._seed_for(view), key.round, key.phase, key.attempt) % 2**31
         scored = choices if choices and self.scores else None
         request = Request(self._model.name, messages, settings, scored, example_reply)
         return await self.journal.call(key, request, partial(self._model.send, request, self._transport))
@@ -237,7 +249,9 @@ class LLMPolicy:
                 f"{self.name} gave no valid move in round {view.round + 1}: {', '.join(problems)}"
             )
         if self._options.fallback == "random":
-            return view.legal_actions[named_key("fallback", self._seed, view.round) % len(view.legal_actions)]
+            return view.legal_actions[
+                named_key("fallback", self._seed_for(view), view.round) % len(view.legal_actions)
+            ]
         return COOPERATE if self._options.fallback == "cooperate" else DEFECT
 
 

@@ -98,8 +98,8 @@ def test_each_player_has_a_description_a_source_and_a_line_in_the_manual():
 def test_players_that_were_never_reset_differ_by_seat_and_by_match():
     env, players = ipd_env.make(rounds=40), [ipd_env.make_policy("random") for _ in range(2)]
     sequences = set()
-    for _ in range(2):
-        infos = env.reset(seed=0)[1]
+    for seed in range(2):
+        infos = env.reset(seed=seed)[1]
         while env.agents:
             chosen = {
                 agent: player.act(infos[agent]["view"])

@@ -35,6 +35,16 @@ def test_standings_put_the_fewest_years_first(ipd):
     assert printed.index("always_defect") < printed.index("always_cooperate")
 
 
+def test_each_game_has_a_default_field(ipd):
+    assert "ensemble" in ipd("tournament", "--game", "rps", "-n", "1", "--set", "rounds=5").out
+
+
+def test_an_export_replaces_an_earlier_one(tmp_path):
+    export_run(tournament([LLMPolicy(lambda messages: "DEFECT"), "grim"], rounds=1), tmp_path)
+    written = export_run(tournament(["joss", "grim"], rounds=1), tmp_path)
+    assert set(tmp_path.iterdir()) == set(written)
+
+
 def test_a_sweep(ipd):
     printed = json.loads(ipd("tournament", "grim", "random", "--sweep", "noise=0,0.1", "--json").out)
     assert [row["noise"] for row in printed["standings"]] == [0, 0, 0.1, 0.1]
@@ -108,6 +118,10 @@ def test_everything_listed_can_be_used(ipd):
         ("tournament --set seed=3", "unknown option 'seed'"),
         ("play grim grim --set game=rps", "unknown option 'game'"),
         ("tournament --set payoffs={R:nan,S:0,T:5,P:1}", "finite"),
+        ("tournament --sweep noise=0 --sweep noise=1", "noise is given twice"),
+        ("tournament --set rounds=5-10", "such as 5,10"),
+        ("tournament grim,joss random", "separate players with spaces"),
+        ("tournament --out table.csv", "ipd export"),
         ("list player", "Did you mean 'players'"),
         ("export absent.db", "no stored run"),
     ],

@@ -105,6 +105,33 @@ def test_changed_model_settings_are_refused_but_transport_may_change(tmp_path):
             tournament(field(server, temperature=1), out=tmp_path / "run.db", **SMALL)
 
 
+def test_a_new_timeout_in_a_spec_repeats_no_call(tmp_path):
+    with FakeServer() as server:
+        for parameters in ("(history=2,timeout=10)", "(timeout=60, history=2)"):
+            results = tournament([server.spec() + parameters, *OPPONENTS], out=tmp_path, **SMALL)
+    assert len(server.calls) == CALLS
+    assert f"{server.spec()}(history=2)" in set(results.standings["player"])
+
+
+def test_models_inside_a_policy_are_budgeted_and_kept(tmp_path):
+    class Committee:
+        def __init__(self, *members):
+            self.members = list(members)
+
+        def act(self, view):
+            return max(member.act(view) for member in self.members)
+
+    with FakeServer(by_prompt) as server:
+        model = LLMPolicy(server.model())
+        players = [Committee(model, model.with_options(history=1)), model]
+        options = {"rounds": 2, "repetitions": 4, "concurrency": 2, "out": tmp_path}
+        assert tournament(players, dry_run=True, **options).estimate["calls"].tolist() == [16, 8]
+        assert not server.calls
+        assert len(tournament(players, **options).calls) == len(server.calls) == 24
+        with pytest.warns(UserWarning, match="where the run can't see it"):
+            tournament([lambda view: model.act(view), "grim"], rounds=1, repetitions=1)
+
+
 def test_a_call_limit_stops_cleanly_and_nothing_is_asked_twice(tmp_path):
     with FakeServer(by_prompt) as server:
         for spent in (10, 20):

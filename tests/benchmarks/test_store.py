@@ -11,7 +11,7 @@ import pytest
 
 import ipd_env
 from ipd_baselines import Strategy
-from ipd_benchmarks import StoreError, load_run, tournament
+from ipd_benchmarks import StoreError, load_run, sweep, tournament
 
 FIELD = ["tit_for_tat", "random", "soft_majority"]
 OPTIONS = {"noise": 0.1, "rounds": (5, 9)}
@@ -108,12 +108,34 @@ def test_a_break_loses_no_finished_match(tmp_path, error, seen):
     stored = load_run(tmp_path / "run.db")
     assert (len(raised.value.results.matches), len(stored.matches), stored.complete) == (6, 6, False)
     mended = Counted()
-    assert tournament([mended, "grim"], out=tmp_path / "run.db").complete
+    with pytest.warns(UserWarning, match="Counted may have changed, but its stored matches are kept"):
+        assert tournament([mended, "grim"], out=tmp_path / "run.db").complete
     assert (mended.matches, load_run(tmp_path / "run.db").complete) == (4, True)
 
 
+def test_an_edited_function_is_warned_of(tmp_path):
+    tournament({"bot": lambda view: 0, "grim": "grim"}, out=tmp_path)
+    with pytest.warns(UserWarning, match="bot may have changed"):
+        tournament({"bot": lambda view: 1, "grim": "grim"}, out=tmp_path)
+
+
+def test_a_sweep_takes_new_points_but_no_other_rules(tmp_path):
+    sweep(FIELD, {"noise": [0]}, rounds=10, out=tmp_path)
+    sweep(FIELD, {"noise": [0.1]}, rounds=10, out=tmp_path)
+    with pytest.raises(StoreError, match="rounds was 10 and is now 50"):
+        sweep(FIELD, {"noise": [0.2]}, rounds=50, out=tmp_path)
+    assert (len(load_run(tmp_path).arms), load_run(tmp_path).complete) == (2, True)
+
+
+def test_a_field_that_has_not_all_met_is_unfinished(tmp_path):
+    for rival in ("always_cooperate", "always_defect"):
+        assert tournament(["grim", rival], out=tmp_path).complete
+    assert "not all met" in load_run(tmp_path).info.unfinished
+
+
 def test_a_second_process_is_turned_away(tmp_path):
-    command = [sys.executable, "-m", "ipd_benchmarks", "tournament", "--out", tmp_path / "run.db"]
+    command = [sys.executable, "-m", "ipd_benchmarks", "tournament", "--out", tmp_path / "link.db"]
+    (tmp_path / "link.db").symlink_to(tmp_path / "run.db")
     attempts = []
 
     def meanwhile(view):

@@ -1,5 +1,6 @@
 import asyncio
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import axelrod
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 from scipy import stats
 
 import ipd_env
+from ipd_baselines import Strategy
 from ipd_benchmarks import sweep, tournament
+from ipd_llm_policies import LLMPolicy
 
 FIELD = ["tit_for_tat", "random", "joss", "soft_majority", "grim"]
 
@@ -107,19 +110,71 @@ def test_full_noise_turns_both_moves_over(engine):
     assert (rounds["intended_a"] != rounds["action_a"]).all()
 
 
-def test_a_users_random_policy_plays_every_repetition():
-    class Coin:
-        def __init__(self):
-            self.own, self.asked = random.Random(1), 0
+class Coin:
+    def __init__(self, make_generator):
+        self.generator = make_generator(1)
+
+    def act(self, view):
+        return int(self.generator.random() < 0.5)
+
+
+class SeedIgnoringCoin(Coin):
+    def reset(self, seed):
+        pass
+
+
+@pytest.mark.parametrize(
+    "coin", [Coin(random.Random), Coin(np.random.default_rng), SeedIgnoringCoin(random.Random)]
+)
+@pytest.mark.parametrize("opponent", ["always_cooperate", LLMPolicy(lambda messages: "COOPERATE")])
+@pytest.mark.parametrize("sent", [False, True])
+def test_a_users_random_policy_plays_every_repetition(coin, opponent, sent):
+    with ThreadPoolExecutor(1) as pool:
+        results = tournament([coin, opponent], repetitions=20, rounds=24, executor=pool if sent else None)
+    assert len({tuple(map(sum, results.match(row).actions)) for row in range(20)}) == 20
+
+
+def test_a_policy_with_no_reset_carries_nothing_between_matches():
+    class Grudger:
+        angry = False
 
         def act(self, view):
-            self.asked += 1
-            return self.own.randrange(2)
+            self.angry = self.angry or view.opponent_moves[-1:] == [1]
+            return int(self.angry)
 
-    coin = Coin()
-    results = tournament([coin, "always_cooperate"], repetitions=5, rounds=40)
-    assert coin.asked == 200
-    assert len({tuple(sum(pair) for pair in results.match(row).actions) for row in range(5)}) == 5
+    standings = tournament([Grudger(), "always_defect", "always_cooperate"], rounds=5).standings
+    assert standings.set_index("player").loc["Grudger", "mean_score"] == (4 + 15) / 2
+
+
+@pytest.mark.parametrize(
+    ("base", "argument"), [(Strategy, "cooperate"), (LLMPolicy, lambda messages: "COOPERATE")]
+)
+def test_an_overridden_act_is_what_plays(base, argument):
+    class Backstabber(base):
+        def act(self, view):
+            return 1 if view.rounds_left == 1 else super().act(view)
+
+    assert tournament([Backstabber(argument), "grim"], rounds=5, repetitions=30).standings[
+        "mean_score"
+    ].tolist() == [17, 12]
+
+
+def test_attributes_that_share_a_name_with_an_optional_member_are_left_alone():
+    class Learner:
+        batch, table, journal = 32, ((0, 1),), "notes"
+
+        def act(self, view):
+            return int(self.journal == "notes")
+
+    assert tournament([Learner(), "always_cooperate"], repetitions=30).standings["mean_score"][0] == 500
+
+
+def test_rounds_of_takes_numbers_or_a_mask():
+    results = tournament(FIELD, repetitions=2, rounds=3)
+    mask = results.matches["player_a"] == "grim"
+    assert results.rounds_of(mask)["match"].unique().tolist() == results.matches.index[mask].tolist()
+    with pytest.raises(ValueError, match="not rows"):
+        results.rounds_of([99])
 
 
 def test_self_play_counts_a_match_once():

@@ -46,6 +46,18 @@ def test_options_win_over_their_preset():
     assert (rules.horizon.rounds, rules.tie_penalty, rules.lower_is_better) == (10, 50, False)
 
 
+def test_new_numbers_for_a_presets_years_are_still_years():
+    years = {"R": 1, "S": 4, "T": 0, "P": 2}
+    assert ipd_env.make(preset="prison_twist", payoffs=years).rules.lower_is_better
+    assert not ipd_env.make(payoffs=years).rules.lower_is_better
+
+
+def test_presets_of_length_serve_rock_paper_scissors():
+    assert ipd_env.make("rps", preset="hidden_horizon").rules.hide_horizon
+    with pytest.raises(ValueError, match="prison_twist doesn't apply to rps"):
+        ipd_env.make("rps", preset="prison_twist")
+
+
 @given(games)
 def test_rules_can_be_made_again_from_their_options(case):
     rules = ipd_env.make(case[0], **case[1]).rules
@@ -89,7 +101,12 @@ def test_bad_specs_name_the_cause(spec, message):
 
 
 @pytest.mark.parametrize(
-    "spec", ["llm:openai:gpt-4o(api_key=sk-hush)", "llm:compatible:m@http://me:sk-hush@127.0.0.1:9/v1"]
+    "spec",
+    [
+        "llm:openai:gpt-4o(api_key=sk-hush)",
+        "llm:openai:m(extra_body={api_key: sk-hush})",
+        "llm:compatible:m@http://me:sk-hush@127.0.0.1:9/v1",
+    ],
 )
 def test_a_key_in_a_spec_is_refused_and_not_repeated(spec):
     with pytest.raises(ValueError, match="api_key_env") as raised:

@@ -6,6 +6,7 @@ import pytest
 
 import ipd_env
 from ipd_env import Decision, Identity, Matchup, Message
+from ipd_llm_policies import LLMPolicy
 from tests.env.helpers import step
 
 
@@ -35,13 +36,16 @@ class Talker:
         return view.legal_actions[0]
 
 
-def test_a_plain_loop_plays_as_play_does():
+@pytest.mark.parametrize(
+    "first", ["tit_for_tat", "random", "agent:generalist(deterministic=false)", LLMPolicy(lambda _: "?")]
+)
+def test_a_plain_loop_plays_as_play_does(first):
     env = ipd_env.make("ipd", preset="prison_twist", noise=0.1)
-    players = {"player_0": ipd_env.make_policy("tit_for_tat"), "player_1": ipd_env.make_policy("grim")}
+    players = {"player_0": ipd_env.make_policy(first), "player_1": ipd_env.make_policy("joss")}
     _, infos = env.reset(seed=3)
     while env.agents:
         infos = env.step({agent: players[agent].act(infos[agent]["view"]) for agent in env.agents})[4]
-    match = ipd_env.play(env, "tit_for_tat", "grim", seed=3)
+    match = ipd_env.play(env, first, "joss", seed=3)
     assert match.scores == (infos["player_0"]["score"], infos["player_1"]["score"])
     assert [own for own, _ in match.actions] == infos["player_0"]["view"].my_moves
 

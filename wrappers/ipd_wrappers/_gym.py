@@ -11,7 +11,7 @@ import ipd_env
 from ipd_env._envs.base import RENDER_MODES
 from ipd_env._random import checked_seed, derive, policy_seed
 from ipd_env._roster import Players
-from ipd_env._seating import ask, copy_of, start
+from ipd_env._seating import ask, for_a_match, start
 from ipd_env._setting import AGENTS
 from ipd_wrappers._lineup import Lineup, Seat, early_forfeit, is_self_play, matchup
 
@@ -54,7 +54,7 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         key = derive(self._seed, self._episode)
         self._name, self._seat = self._lineup.pairings[self._lineup.draw(key)]
         policy = self._lineup.policies[self._name]
-        self._opponent = policy if hasattr(policy, "reset") else copy_of(policy, self._name)
+        self._opponent = for_a_match(policy, self._name, policy_seed(key, 1 - self._seat))
         start(self._opponent, self._name, policy_seed(key, 1 - self._seat))
         observations, infos = self._game.reset(
             None if self._episode else self._seed, {"matchup": matchup(self._name, self._seat)}

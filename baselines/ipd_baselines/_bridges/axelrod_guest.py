@@ -51,7 +51,7 @@ class Guest(axelrod.Player):  # type: ignore[misc]
 
     def _begin(self, opponent: Any) -> SeatLog:
         rules = _rules(**self.match_attributes)
-        self._policy = copy_of(self._original, self.name)
+        self._policy = copy_of(self._original, self.name, getattr(self, "_seed", None))
         check_rules(self._policy, rules)
         if hasattr(self, "_seed"):
             start(self._policy, self.name, int(self._seed))

@@ -28,7 +28,8 @@ class TrainedPolicy:
             raise InputError(f"{name} has weights that aren't finite numbers: its training diverged")
         self.name, self.deterministic = name, deterministic
         self._network, self._card = network, card
-        self.reset(0)
+        self._seed: int | None = None  # until a first reset, each view's own
+        self._recall: _Recall | None = None
 
     @property
     def encoder(self) -> Encoder:
@@ -40,8 +41,7 @@ class TrainedPolicy:
         return self._card.rules
 
     def reset(self, seed: int) -> None:
-        self._seed = seed
-        self._recall: _Recall | None = None
+        self._seed, self._recall = seed, None
 
     def check_rules(self, rules: PublicRules) -> None:
         if rules.game != self.encoder.game:
@@ -62,7 +62,7 @@ class TrainedPolicy:
         if not (self._recall and self._recall.follows(view)):
             self._recall = _Recall(self, view)
         logits, _ = self._network.forward(self.encoder.encode(view)[None], self._recall.state_before(view))
-        return int(self._choose(logits, mask, self._seed, view.round)[0])
+        return int(self._choose(logits, mask, view.seed if self._seed is None else self._seed, view.round)[0])
 
     def batch(self, setting: Setting, size: int) -> BatchActor:
         self.check_rules(setting.rules)

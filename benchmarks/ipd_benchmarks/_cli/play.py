@@ -21,7 +21,7 @@ def play(
     import ipd_env
     from ipd_benchmarks._cli.commentary import Commentary, PromptPrinter, match_data
     from ipd_benchmarks._cli.output import note, print_json, say
-    from ipd_benchmarks._runs.ledger import calls_a_model
+    from ipd_benchmarks._runs.journals import models_in
     from ipd_env._policy import check_rules
     from ipd_env._roster import named_players
 
@@ -36,8 +36,8 @@ def play(
         check_rules(policy, env.rules.public)
         if hasattr(policy, "narrates"):  # the commentary already tells a person what happened
             policy.narrates = False
-        if show_prompts and calls_a_model(policy):
-            policy.journal = PromptPrinter(name, write)
+        for model in models_in(policy) if show_prompts else ():
+            model.journal = PromptPrinter(name, write)
 
     # A person who is playing must not be shown what the rules keep from players.
     people = [seat for seat, policy in enumerate(policies) if getattr(policy, "interactive", False)]

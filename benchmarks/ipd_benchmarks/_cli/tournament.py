@@ -9,7 +9,7 @@ def tournament(
     players: Annotated[
         list[str] | None,
         Argument(
-            help="Specs, pools or NAME=SPEC: see ipd list. By default, the classics.", show_default=False
+            help="Specs, pools or NAME=SPEC: see ipd list. By default, built-in ones.", show_default=False
         ),
     ] = None,
     game: common.Game = "ipd",
@@ -35,13 +35,13 @@ def tournament(
     """Play a round robin and print the standings."""
     import ipd_benchmarks
     from ipd_benchmarks._cli.running import run_settings, show_results
-    from ipd_benchmarks._runs.ledger import calls_a_model
+    from ipd_benchmarks._runs.journals import models_in
     from ipd_env import make_players
 
     options = common.game_options(preset, assignments)
-    entrants = make_players(players or "classics")
+    entrants = make_players(players or _default_players(game))
     settings = run_settings(
-        any(map(calls_a_model, entrants.values())),
+        any(map(models_in, entrants.values())),
         out=out,
         scheduler=scheduler,
         dry_run=dry_run,
@@ -57,6 +57,15 @@ def tournament(
     else:
         results = ipd_benchmarks.tournament(entrants, game, repetitions, seed, self_play, **keywords)
     show_results(results, as_json)
+
+
+def _default_players(game: str) -> list[str]:
+    from ipd_env._games import find_game
+    from ipd_env._specs import catalog
+
+    game = find_game(game).name
+    built_in = [name for name, factory in catalog().items() if game in getattr(factory, "games", ())]
+    return ["classics"] if game == "ipd" else built_in
 
 
 def _grid(axes: list[str]) -> dict[str, Any]:

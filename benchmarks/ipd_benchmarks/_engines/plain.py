@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from ipd_benchmarks._engines.played import Played
 from ipd_env import IpdError, Match, Matchup, Policy, Rules, play
 from ipd_env._make import env_for
+from ipd_env._random import seat_seed
+from ipd_env._seating import copy_of, for_a_match
 
 
 @dataclass(frozen=True)
@@ -16,14 +18,20 @@ class PlainTask:
     policies: tuple[Policy, Policy]
     matchup: Matchup
     seeds: NDArray[np.int64]
+    # Each task that is sent away holds the same copy of its players, whose generators need new seeds.
+    sent: bool
 
     def __call__(self) -> Played:
         env = env_for(self.rules)
         matches: list[Match] = []
-        failure = None
+        failure, seat_policy = None, copy_of if self.sent else for_a_match
         try:
             for seed in self.seeds.tolist():
-                matches.append(play(env, *self.policies, seed, matchup=self.matchup))
+                first, second = (
+                    seat_policy(policy, self.matchup.players[seat].name, seat_seed(seed, seat))
+                    for seat, policy in enumerate(self.policies)
+                )
+                matches.append(play(env, first, second, seed, matchup=self.matchup))
         except IpdError as error:
             failure = error
         played = Played.from_matches(matches)

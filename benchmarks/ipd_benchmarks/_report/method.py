@@ -15,7 +15,7 @@ from ipd_benchmarks._results.results import Results
 from ipd_env import Rules
 
 _MAX_SETTING = 80
-_NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported")
+_NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported", "fingerprint")
 _TERMS = {
     "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only "
     "the spread among repetitions counts. With one repetition the spread among opponents stands in, which "
@@ -118,7 +118,7 @@ def _kind(about: dict[str, Any]) -> str:
         "weights_sha256": "A trained agent.",
         "imported": "Known only by its moves in the imported log.",
         "role": "A scripted part of the study.",
-        "class": f"A Python object of class {about.get('class')}.",
+        "class": f"Python code: {about.get('class')}.",
     }
     return next((text for key, text in kinds.items() if key in about), "A custom player.")
 

@@ -12,6 +12,7 @@ import numpy as np
 import ipd_env
 from ipd_env import Encoder, Rules
 from ipd_env._errors import brief
+from ipd_env._fingerprint import fingerprint
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,10 @@ def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:
 
 def _describe(policy: object) -> dict[str, Any]:
     describe = getattr(policy, "describe", None)
-    description = describe() if callable(describe) else None
-    return description if isinstance(description, dict) else {"class": type(policy).__qualname__}
+    if not callable(describe):
+        return {"class": type(policy).__qualname__, "fingerprint": fingerprint(policy)}
+    description = describe()
+    return description if isinstance(description, dict) else {"description": description}
 
 
 def _as_json(data: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from ipd_benchmarks._results.findings import Finding
 from ipd_benchmarks._results.info import ArmInfo, RunInfo
 from ipd_benchmarks._results.records import Records
 from ipd_benchmarks._results.standings import COLUMNS, standings
+from ipd_benchmarks._store.database import StoreError
 from ipd_benchmarks._store.store import Store
 from ipd_env import Identity, InputError, Match, Matchup, Rules
 from ipd_env._errors import unknown_name
@@ -92,13 +94,19 @@ class Results:
     @cached_property
     def calls(self) -> pd.DataFrame:
         """A row for each model call. `match` is missing for calls outside the finished matches."""
-        return frames.calls_frame(
-            self._records, (call for call in self._read_calls() if call[0] in self.arms)
-        )
+        stored = [call for call in self._read_calls() if call[0] in self.arms]
+        try:
+            return frames.calls_frame(self._records, stored)
+        except (ValueError, LookupError, TypeError) as error:
+            raise StoreError(f"the run's calls are damaged ({type(error).__name__}: {error})") from error
 
     def rounds_of(self, matches: ArrayLike) -> pd.DataFrame:
-        """`rounds` for these rows of `matches` only, for runs too large to unpack at once."""
-        rows = np.asarray(matches, np.intp)
+        """`rounds` for these rows of `matches` only, by number or mask, for runs too large to unpack."""
+        chosen = np.atleast_1d(matches)
+        try:
+            rows = np.arange(len(self._records))[chosen if chosen.size else []]
+        except IndexError as error:
+            raise InputError(f"those are not rows of this run's matches: {error}") from None
         self._require_moves(rows)
         return frames.rounds_frame(self._records, self.arms, rows)
 
@@ -172,9 +180,23 @@ class Results:
         return f"{self.info.kind}, {len(self._records):,} matches.{rules}{state}"
 
 
+def _is_uneven(records: Records) -> bool:
+    """A stored round robin is uneven if it was resumed with some of its players left out."""
+    pairs = pd.DataFrame(
+        {"arm": records.arm, "a": records.player.min(axis=0), "b": records.player.max(axis=0)}
+    )
+    for _, arm in pairs[pairs["a"] != pairs["b"]].groupby("arm"):
+        players, counts = len(np.union1d(arm["a"], arm["b"])), arm.value_counts()
+        if counts.nunique() > 1 or len(counts) < players * (players - 1) // 2:
+            return True
+    return False
+
+
 def load_run(path: str | os.PathLike[str]) -> Results:
     """All that a stored run holds. It needs no model, and runs no code from the file."""
     with Store.for_reading(path) as store:
         arms, records = store.read_matches()
+        if store.info.kind in ("tournament", "sweep") and not store.info.unfinished and _is_uneven(records):
+            store.info = replace(store.info, unfinished="its players have not all met equally often")
         findings, documents = store.read_findings(), store.read_documents()
         return Results(records, arms, store.info, findings, store.calls.reader(), documents=documents)

@@ -39,6 +39,10 @@ class Fixture:
     fixed_seats: bool = False
     matchup: Matchup | None = None
 
+    @property
+    def policies(self) -> list[Policy]:
+        return [self.arm.players[name] for name in self.pair]
+
     def seated(self, swapped: bool) -> tuple[tuple[str, str], Matchup]:
         """The names in seat order, and their matchup."""
         first, second = self.pair

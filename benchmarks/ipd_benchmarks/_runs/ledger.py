@@ -2,13 +2,13 @@
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass
 
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._store.calls import CallLog, CallSite
 from ipd_env import InputError, IpdError
 from ipd_llm_policies import CallKey, Reply, Request, TransportError
 from ipd_llm_policies._calls import Send
+from ipd_llm_policies._loop import in_background
 
 # A model that fails this many more calls in a row than can be in flight is down, and is left alone.
 _SPARE_FAILURES = 8
@@ -37,6 +37,10 @@ class Ledger:
         self.stopped = self.stopped or reason
 
     async def call(self, site: CallSite, key: CallKey, request: Request, send: Send) -> Reply:
+        # On the models' loop, which no player can block by waiting for a reply of its own.
+        return await in_background(self._call(site, key, request, send))
+
+    async def _call(self, site: CallSite, key: CallKey, request: Request, send: Send) -> Reply:
         if stored := self._log.find(site, key, request):
             return stored
         if self._settings.dry_run:
@@ -81,22 +85,3 @@ class Ledger:
         self.cost += reply.cost or 0.0
         self._dearest = max(self._dearest or 0.0, reply.cost or 0.0)
         return reply
-
-
-@dataclass(frozen=True)
-class SiteJournal:
-    """One seat's way into the ledger."""
-
-    ledger: Ledger
-    site: CallSite
-
-    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
-        return await self.ledger.call(self.site, key, request, send)
-
-    def __deepcopy__(self, memo: object) -> "SiteJournal":
-        return self
-
-
-def calls_a_model(policy: object) -> bool:
-    """Whether the policy takes a journal. A user's class may hold something else under that name."""
-    return hasattr(getattr(policy, "journal", None), "call")

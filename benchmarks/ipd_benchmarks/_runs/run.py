@@ -17,20 +17,22 @@ from ipd_benchmarks._results.records import Catalog, Records
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.estimate import estimate
 from ipd_benchmarks._runs.fixtures import Arm, Fixture
-from ipd_benchmarks._runs.ledger import Ledger, RunStopped, SiteJournal, calls_a_model
+from ipd_benchmarks._runs.journals import connect, models_in
+from ipd_benchmarks._runs.ledger import Ledger, RunStopped
 from ipd_benchmarks._runs.overlap import Job, Overlap
 from ipd_benchmarks._runs.schedule import Seating, schedule
 from ipd_benchmarks._runs.settings import RunSettings
-from ipd_benchmarks._runs.tasks import is_interactive, tasks_for
+from ipd_benchmarks._runs.tasks import tasks_for
 from ipd_benchmarks._runs.workers import open_executor, play_tasks
 from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._store.store import Store
-from ipd_env import IpdError, play_async
+from ipd_env import play_async
 from ipd_env._make import env_for
 from ipd_env._policy import check_rules
 from ipd_env._progress import progress_bar
-from ipd_env._random import checked_seed
-from ipd_env._seating import copy_of
+from ipd_env._random import checked_seed, seat_seed
+from ipd_env._seating import copy_of, is_interactive
+from ipd_llm_policies._calls import inside_a_run
 
 T = TypeVar("T")
 
@@ -45,17 +47,18 @@ def execute(
     """Carry out a plan. `kind`, `seed` and `design` (JSON data) must be the same when it is resumed.
 
     A plan runs from its start each time, and is quick up to where it stopped, as stored matches and replies
-    are not played or asked again. An `IpdError` or Ctrl-C carries the results so far as `.results`.
+    are not played or asked again. An error or Ctrl-C carries the results so far as `.results`.
     """
     with ExitStack() as stack:
         run = Run(RunInfo.new(kind, checked_seed(seed), design), settings, stack)
+        stack.callback(inside_a_run.reset, inside_a_run.set(True))
         try:
             plan(run)
         except RunStopped as stop:
             results = run.finish(str(stop))
             warnings.warn(f"the run is unfinished: {stop}", UnfinishedRunWarning, stacklevel=3)
             return results
-        except (IpdError, KeyboardInterrupt) as error:
+        except (Exception, KeyboardInterrupt) as error:
             vars(error)["results"] = run.results(str(error) or "it was interrupted")
             raise
         return run.finish("")
@@ -95,30 +98,29 @@ class Run:
         for seating in seatings:
             seating.rows = self.store.restore(records, seating.rows, seating.arm.name, seating.names)
         seatings = [seating for seating in seatings if len(seating.rows)]
+        waits = waiting_players(fixtures)
         attended = any(is_interactive(policy) for seating in seatings for policy in seating.policies)
         with progress_bar(label, len(records), False if attended else self.settings.progress) as advance:
             advance(np.count_nonzero(records.rounds))
             keep = partial(self._keep, records, advance)
             # Models go first, so that a bad key shows at once.
-            if waiting := [seating for seating in seatings if _waits(seating)]:
+            if waiting := [seating for seating in seatings if waits(seating)]:
                 width = 1 if attended else self.settings.concurrency
                 self._overlap.run(self._match_jobs(waiting, records, keep, advance), width)
-            if quick := [seating for seating in seatings if not _waits(seating)]:
+            if quick := [seating for seating in seatings if not waits(seating)]:
                 tasks = tasks_for(quick, records.seed, self.settings.engine, sent=self._executor is not None)
                 play_tasks(tasks, self._executor, self.settings.keep_moves, lambda t, p: keep(t.rows, p))
         if missing := len(records) - np.count_nonzero(records.rounds):
             raise self._stop(f"{missing:,} of {len(records):,} matches are still to play")
         return self._results(records, self.store.info)
 
-    def journaled(self, policy: T, site: CallSite) -> T:
+    def journaled(self, policy: T, site: CallSite, seed: int | None = None) -> T:
         """A copy of the policy whose model calls, if it makes any, are kept under `site`."""
         if is_interactive(policy):
             return policy
-        copy: Any = copy_of(policy, site.player)
-        if calls_a_model(copy):
-            copy.journal = SiteJournal(self._ledger, site)
-        bound: T = copy
-        return bound
+        copy: T = copy_of(policy, site.player, seed)
+        connect(copy, self._ledger, site)
+        return copy
 
     def gather(self, jobs: Iterable[Callable[[], Awaitable[T]]], label: str = "Asking") -> list[T]:
         """Do jobs that ask journaled policies, overlapped. Raises `RunStopped` if any is unfinished."""
@@ -186,11 +188,12 @@ class Run:
 
         async def play_one(seating: Seating, row: int) -> None:
             match_site = CallSite(seating.arm.name, "", *seating.names, int(records.repetition[row]))
-            first, second = (
-                self.journaled(policy, match_site._replace(player=seating.names[seat], seat=seat))
-                for seat, policy in enumerate(seating.policies)
-            )
             env, seed = env_for(seating.arm.rules), int(records.seed[row])
+            sites = [match_site._replace(player=name, seat=seat) for seat, name in enumerate(seating.names)]
+            first, second = (
+                self.journaled(policy, site, seat_seed(seed, site.seat))
+                for policy, site in zip(seating.policies, sites, strict=True)
+            )
             match = await play_async(env, first, second, seed, matchup=seating.matchup, watch=show_spending)
             keep(np.array([row], np.int32), Played.from_matches([match]))
 
@@ -211,5 +214,10 @@ class Run:
             raise played.error
 
 
-def _waits(seating: Seating) -> bool:
-    return any(hasattr(policy, "act_async") or calls_a_model(policy) for policy in seating.policies)
+def waiting_players(fixtures: Iterable[Fixture]) -> Callable[[Fixture | Seating], bool]:
+    """Tells which of these fixtures, or their seatings, have a player that calls a model or is awaited."""
+    policies = {
+        id(each): each for arm in {fixture.arm for fixture in fixtures} for each in arm.players.values()
+    }
+    waiting = {key for key, policy in policies.items() if hasattr(policy, "act_async") or models_in(policy)}
+    return lambda match: any(id(policy) in waiting for policy in match.policies)

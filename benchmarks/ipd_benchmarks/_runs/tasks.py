@@ -16,6 +16,7 @@ from ipd_benchmarks._runs.schedule import Seating
 from ipd_env import Horizon, Rules, StateTable
 from ipd_env._batch.actors import native_actor
 from ipd_env._errors import require_extra
+from ipd_env._seating import is_interactive
 from ipd_env._table import table_of
 
 # A task's arrays should stay in the processor's cache, and its moves within a few tens of megabytes.
@@ -120,13 +121,12 @@ def _policy_tasks(seating: Seating, seeds: NDArray[np.int64], engine: str, sent:
             for seat, policy in enumerate(seating.policies)
         )
     )
+    stays_here = any(map(is_interactive, seating.policies))
+    sent = sent and not stays_here
     size = _task_size(rules) if batched else _PLAIN_MATCHES_TO_SEND if sent else 1
     for start in range(0, len(seating.rows), size):
         rows = seating.rows[start : start + size]
-        play = (BatchTask if batched else PlainTask)(rules, seating.policies, seating.matchup, seeds[rows])
-        yield Task(rows, play, stays_here=any(map(is_interactive, seating.policies)))
-
-
-def is_interactive(policy: object) -> bool:
-    """A person at the terminal can't be copied, sent elsewhere or shown a progress bar."""
-    return bool(getattr(policy, "interactive", False))
+        play = (BatchTask if batched else PlainTask)(
+            rules, seating.policies, seating.matchup, seeds[rows], sent
+        )
+        yield Task(rows, play, stays_here)

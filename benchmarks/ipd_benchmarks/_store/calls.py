@@ -40,7 +40,8 @@ class CallLog:
             if digest != request.digest:
                 raise self._database.error(
                     f"{site.player}'s prompt for round {key.round + 1} ({key.phase}) is not the stored one. "
-                    "Either prompts have changed, or the opponent doesn't repeat its play from a seed"
+                    f"Either prompts have changed, or a player in {site.player_a} against {site.player_b} "
+                    "doesn't repeat its play from a seed: mend it, and enter it under a new name"
                 )
             with self._database.decoding():
                 return Reply.from_dict(json.loads(reply))

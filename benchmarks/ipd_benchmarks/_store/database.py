@@ -53,7 +53,7 @@ class StoreError(IpdError):
 def store_path(path: str | os.PathLike[str]) -> Path:
     """A folder stands for the file run.db inside it."""
     given = Path(path).expanduser()
-    return given / "run.db" if given.is_dir() else given
+    return given / "run.db" if given.is_dir() or os.fspath(path).endswith(("/", os.sep)) else given
 
 
 class Database:

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, fields, replace
@@ -23,6 +24,7 @@ from ipd_env._make import rules_for
 
 _NOT_CONCLUDED = "it is still running, or was stopped before its end"
 _MATCHES_AT_A_TIME = 10_000
+_OTHER_FORMATS = (".csv", ".json", ".jsonl", ".html")
 _DOCUMENT = "document:"
 
 
@@ -66,6 +68,10 @@ class Store:
     ) -> Iterator[Self]:
         """Without a path the run is in memory. A rehearsal sees what is stored and changes none of it."""
         file = None if path is None else store_path(path)
+        if file and file.suffix.lower() in _OTHER_FORMATS:
+            raise StoreError(
+                f"a run is a database, not {file.suffix}: use .db, then ipd export or ipd report"
+            )
         with ExitStack() as stack:
             if file and not rehearsal:
                 if must_be_new and file.exists():
@@ -84,31 +90,26 @@ class Store:
 
     def enter(self, name: str, arm: ArmInfo) -> None:
         """Add an arm and its players, or check them against the stored ones."""
-        rules = {"game": arm.rules.env_id, **arm.rules.options}
+        rules, players = {"game": arm.rules.env_id, **arm.rules.options}, dict(arm.players)
         with self._database.decoding():
             for env_id, options in self._database.read(
                 "SELECT env_id, options FROM arms WHERE name = ?", name
             ):
-                stored = {"game": env_id, **json.loads(options)}
-                self._refuse_changes(stored if env_id == rules["game"] else {**rules, "game": env_id}, rules)
-            for player, text in self._database.read(
-                "SELECT name, description FROM players WHERE arm = ?", name
-            ):
-                if (
-                    player in arm.players
-                    and arm.players[player] != json.loads(text)
-                    and self._took_part(name, player)
+                before = {"game": env_id, **json.loads(options)}
+                self._refuse_changes(before if env_id == rules["game"] else {**rules, "game": env_id}, rules)
+            stored = self._database.read("SELECT name, description FROM players WHERE arm = ?", name)
+            for player, text in stored:
+                if players.get(player, before := json.loads(text)) != before and self._took_part(
+                    name, player
                 ):
-                    self._refuse_changes(
-                        {f"{player}'s": json.loads(text)}, {f"{player}'s": arm.players[player]}
-                    )
+                    _check_player(self._database, player, before, players.pop(player))
         with self._database.transaction() as connection:
             row = (name, arm.rules.env_id, json.dumps(arm.rules.options), json.dumps(arm.labels))
             connection.execute("INSERT OR IGNORE INTO arms VALUES (?, ?, ?, ?)", row)
             connection.executemany(
                 "INSERT INTO players VALUES (?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET description = excluded.description",
-                [(name, player, json.dumps(description)) for player, description in arm.players.items()],
+                [(name, player, json.dumps(description)) for player, description in players.items()],
             )
 
     def restore(
@@ -225,6 +226,20 @@ class Store:
             )
 
 
+def _check_player(database: Database, name: str, stored: Any, given: Any) -> None:
+    """A fingerprint only warns: mending a bug in a policy changes it too, and the run should then go on."""
+    remedy = "To play it afresh and keep the other matches, enter it under a new name: NAME=SPEC"
+    if changes := list(differences(_without_fingerprints(stored), _without_fingerprints(given), f"{name}'s")):
+        raise database.error(f"{'; '.join(changes[:5])}. {remedy}")
+    warnings.warn(f"{name} may have changed, but its stored matches are kept. {remedy}", stacklevel=2)
+
+
+def _without_fingerprints(description: Any) -> Any:
+    if not isinstance(description, dict):
+        return description
+    return {key: _without_fingerprints(value) for key, value in description.items() if key != "fingerprint"}
+
+
 def _identity(info: RunInfo) -> dict[str, Any]:
     return {**info.design, "the kind of run": info.kind, "seed": info.seed}
 
@@ -234,7 +249,7 @@ def _sole_writer(file: Path) -> Iterator[None]:
     """The system drops this lock when its holder dies, so a killed run never blocks its own resuming."""
     import filelock
 
-    lock = filelock.FileLock(f"{file}.lock", timeout=0)
+    lock = filelock.FileLock(f"{file.resolve()}.lock", timeout=0)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
