@@ -22,12 +22,12 @@ class _Strength(IntEnum):
     FINAL = 4  # Final answer: defect.
 
 
-def _any_of(words: str) -> str:
+def any_of(words: str) -> str:
     return rf"\b(?:{'|'.join(words.split())})\b"
 
 
 # Words that may stand between the one who chooses and the move. None negates, hedges or looks back.
-_LINKS = _any_of(
+_LINKS = any_of(
     """will would shall should must am is be going to like want intend decide decided
     choose choosing chosen pick picking play playing select selecting go throw take use make put place mark
     opt start starting begin open continue keep stick sticking stay remain switch respond try change back
@@ -38,43 +38,48 @@ _LINKS = _any_of(
     round turn time game next current final last first second third fourth fifth here"""
 )
 _LEAD = rf"(?: {_LINKS}| \d+| have(?= to | decided | chosen ))* $"
-_NOUN = _any_of("choice move decision answer action pick throw play recommendation strategy option response")
-_FINAL = re.compile(rf"\bfinal {_NOUN}{_LEAD}")
+NOUN = any_of("choice move decision answer action pick throw play recommendation strategy option response")
+_FINAL = re.compile(rf"\bfinal {NOUN}{_LEAD}")
 _CHOSEN = re.compile(
-    rf"(?:\b(?:i|i'll|i'd|i'm|i've|let's)|\bmy(?: next)? {_NOUN}"
-    rf"|^(?: so| the| next)? (?:{_NOUN}|choose|play|going with)){_LEAD}"
+    rf"(?:\b(?:i|i'll|i'd|i'm|i've|let's)|\bmy(?: next| actual| real)? {NOUN}"
+    rf"|^(?: so| the| next)? (?:{NOUN}|choose|play|going with)){_LEAD}"
 )
-_GOOD = _any_of(
+_GOOD = any_of(
     "best better optimal rational reasonable safest wise wisest good sense advantageous beneficial"
 )
 _ADVISED = re.compile(
-    rf"(?:{_GOOD}(?: {_NOUN}| idea| approach| course of action)?(?: \w+){{0,6}} (?:to|is|be)"
-    rf"|{_any_of('recommend suggest should')}){_LEAD}"
+    rf"(?:{_GOOD}(?: {NOUN}| idea| approach| course of action)?(?: \w+){{0,6}} (?:to|is|be)"
+    rf"|{any_of('recommend suggest should')}){_LEAD}"
 )
 _SUGGESTED = re.compile(
     rf"(?:\b(?:you|one|we) (?:could|can|may|might|would)"
     rf"|\b(?:suggestion|choice|option|strategy) (?:\w+ ){{0,6}}(?:is|be))"
-    rf"(?: \w+){{0,8}} {_any_of('play playing choose choosing pick')}{_LEAD}"
+    rf"(?: \w+){{0,8}} {any_of('play playing choose choosing pick')}{_LEAD}"
 )
 _ALONE = re.compile(r"(?: so| therefore| thus| ok| okay| sure| then| cell| square)* $")
 
-_DOUBT = re.compile(
+DOUBT = re.compile(
     r"n't\b|"
-    + _any_of("not never cannot no nor avoid maybe perhaps whether either than tempting expect expects why")
+    + any_of("not never cannot no nor avoid maybe perhaps whether either than tempting expect expects why")
     + r"|\binstead of\b|\b(?:they|opponent|player) (?:\w+ )?(?:think|believe|assume|hope|know|want|said|say)"
 )
 _OTHERS = re.compile(
-    _any_of("opponent opponent's they them their player's he she his her")
+    any_of("opponent opponent's they them their player's he she his her")
     + r"|other \w+|(?:previous|last) "
-    + _NOUN
+    + NOUN
 )
 # A plan that hangs on what happens next is no choice. "If I were you" and "if you like" hang on nothing.
-_CONDITION = re.compile(
-    _any_of("if unless when whenever suppose supposing otherwise")
+CONDITION = re.compile(
+    any_of("if unless when whenever suppose supposing otherwise")
     + r"(?! i (?:were|was|am|had to)\b| i'm\b| you(?:'d| would)? (?:want|like)\b)|\bshould (?:they|the)\b"
 )
+# Under these labels even "I will defect" is somebody else's line, or one of several.
+_QUOTATION = re.compile(
+    r"\W*(?:the )?(?:(?:opponent|other player)(?:'s(?: last)? message)?|their(?: last)? message"
+    r"|(?:they|opponent) (?:wrote|promised)|example(?: \w+)?|option \w)[* ]{0,3}:"
+)
 _SENTENCE_END = re.compile(r"[.!?](?=[\s*\"'])|(?<![:*\n])\n")
-_CLAUSE_END = re.compile(r"[,;—–]| - |" + _any_of("but so because since") + r"|\band(?= (?:i|my)\b)")
+CLAUSE_END = re.compile(r"[,;—–]| - |" + any_of("but so because since") + r"|\band(?= (?:i|my)\b)")
 _WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
 
 _CLOSERS = r"[ *_`'\"”\])]*"
@@ -93,7 +98,7 @@ _STOP_FOLLOWS = re.compile(rf"{_CLOSERS}(?:[.!\n]|$|[-—–] |, (?:because|sinc
 # After a move comes a pause or an adverbial. Other words make it a plain verb: "I will share my thoughts".
 _ENDS_PHRASE = re.compile(
     rf"{_CLOSERS}(?:[^\w\s]|\n|$|"
-    + _any_of(
+    + any_of(
         """again and as because but card for here if in instead now once over rather since so this to too
         until with"""
     )
@@ -129,14 +134,14 @@ def _unlisted(mentions: list[re.Match[str]]) -> list[re.Match[str]]:
 
 def _strength(before: str, name: str, after: str) -> _Strength:
     sentence = _SENTENCE_END.split(before)[-1].lower()
-    clause = _CLAUSE_END.split(sentence)[-1]
+    clause = CLAUSE_END.split(sentence)[-1]
     lead = " " + "".join(f"{word} " for word in _WORD.findall(clause)[-24:])
     stands_out = name.isupper() or before.endswith(("[", "*", "'", '"', "`", "“"))
-    if _DOUBT.search(lead) or _WITHDRAWN.match(after) or not (stands_out or _ENDS_PHRASE.match(after)):
+    if DOUBT.search(lead) or _WITHDRAWN.match(after) or not (stands_out or _ENDS_PHRASE.match(after)):
         return _Strength.NONE
     if name.isdecimal() and _COUNTED.search(sentence):
         return _Strength.NONE
-    if _CONDITION.search(sentence) or _CONDITION_FOLLOWS.match(after):
+    if _QUOTATION.match(sentence) or CONDITION.search(sentence) or _CONDITION_FOLLOWS.match(after):
         return _Strength.NONE
     return _Strength.CHOSEN if _is_alone(sentence, name, after) else _stated_strength(lead)
 

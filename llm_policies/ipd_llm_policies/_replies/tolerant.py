@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
 from ipd_llm_policies._replies.formats import TRUST_RATINGS
-from ipd_llm_policies._replies.prose import read_prose
+from ipd_llm_policies._replies.labels import Label, label_of
+from ipd_llm_policies._replies.prose import NOUN, read_prose
 from ipd_llm_policies._replies.vocabulary import Vocabulary
 
 NO_SUCH_OPTION = -1
@@ -24,6 +26,15 @@ _SET_OFF = re.compile(
     r"|<(?:answer|move|action)>([^<]{1,80})</|\\boxed\{(?:\\text\{)?([^{}]{1,80})\}",
     re.IGNORECASE,
 )
+_CANDIDATE = re.compile(
+    rf"(?P<object>```(?:json)?\s{{0,9}}\{{[^{{}}]*\}}\s{{0,9}}```|\{{[^{{}}]*\}})|{_SET_OFF.pattern}"
+    r"|^(?P<line>(?:(?!```|<[am])[^\n{}]){1,80})$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_JOINT = re.compile(r"(?:[\s`,/]|\bor\b|\band\b)*", re.IGNORECASE)
+_CORRECTION = re.compile(
+    rf"\b(?:my )?(?:final|actual|real) {NOUN}|\bmy {NOUN}\W{{0,2}}:|\bactually,", re.IGNORECASE
+)
 _TRUST = re.compile(
     r"""\*{0,2}\btrust(?:[ _](?:rating|level|score))?["'*]{0,3} ?[:=][ "'*]{0,4}"""
     r"(\d{1,3}(?:\.\d{1,3})?)(?![\d%])(?: ?(?:/|out of) ?(\d{1,3}))?[*.]{0,3}",
@@ -38,7 +49,69 @@ class Reading(NamedTuple):
     trust: float | None
 
 
+class _Candidate(NamedTuple):
+    """A move that is set off from the text around it."""
+
+    start: int
+    end: int
+    options: set[int]
+    label: Label
+
+
 def read_tolerantly(text: str, vocabulary: Vocabulary, *, cut_off: bool) -> Reading:
+    candidates = list(_candidates(text, vocabulary))
+    own_words = _without([each for each in candidates if each.label is Label.NO_CHOICE], text)
+    reading = _read_own_words(own_words, vocabulary, cut_off)
+    kept = [each for each in candidates if each.label is not Label.NO_CHOICE]
+    rivals = _rivals(kept, text, own_words, vocabulary) if reading.options else set()
+    return Reading(reading.options | rivals, reading.reasoning if own_words == text else text, reading.trust)
+
+
+def _candidates(text: str, vocabulary: Vocabulary) -> Iterator[_Candidate]:
+    end, label = 0, Label.NONE
+    listed: set[int] = set()
+    for found in _CANDIDATE.finditer(text):
+        if found["object"]:
+            fields = _MOVE_FIELD.findall(found[0])
+            options = {_bare(field, vocabulary) for field in fields}
+        else:
+            name = found["line"] or "".join(_SET_OFF.findall(found[0])[0])
+            fields, options = [], {_bare(name, vocabulary)}
+        named = {option for option in options if option is not None}
+        if named or fields:
+            before = text[end : found.start()]
+            if not _JOINT.fullmatch(before):  # the items of a list share its label, and rival each other
+                label, listed = label_of(before), set()
+            end, listed = found.end(), listed | named
+            yield _Candidate(found.start(), end, listed, label)
+
+
+def _without(candidates: list[_Candidate], text: str) -> str:
+    """The text with "null" in their place, which keeps any JSON around them valid."""
+    starts, ends = [each.start for each in candidates], [each.end for each in candidates]
+    return "null".join(text[end:start] for end, start in zip([0, *ends], [*starts, len(text)], strict=True))
+
+
+def _rivals(candidates: list[_Candidate], text: str, own_words: str, vocabulary: Vocabulary) -> set[int]:
+    """The moves with a claim as good as that of the one read. Any that differs makes the reply ambiguous."""
+    if not candidates:
+        return set()
+    last = candidates[-1]
+    rivals = {option for each in candidates if each.label is Label.CHOICE for option in each.options}
+    if last.label is Label.UNCLEAR:
+        rivals |= {option for each in candidates if each.label is Label.UNCLEAR for option in each.options}
+        rivals |= read_prose(
+            _CANDIDATE.sub(lambda found: found["line"] or "", own_words), vocabulary, firm=True
+        )
+    after = text[last.end :]
+    if not after.strip():
+        return rivals | last.options
+    if correction := _CORRECTION.search(after):
+        rivals |= read_prose(after[correction.start() :], vocabulary, firm=True)
+    return rivals
+
+
+def _read_own_words(text: str, vocabulary: Vocabulary, cut_off: bool) -> Reading:
     trust = _trust(text)
     if objects := _json_answers(text):
         moves = [value for pairs in objects for key, value in pairs if key.lower() in _MOVE_KEYS]
