@@ -2,15 +2,23 @@
 
 import asyncio
 import inspect
+import re
 import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 
 from ipd_env._errors import brief
 from ipd_llm_policies._calls import FatalModelError, Reply, Request
+from ipd_llm_policies._models.retries import Setback, send_with_retries
 from ipd_llm_policies._options import Transport
 
 ModelFunction = Callable[[list[dict[str, str]]], str | Reply | Awaitable[str | Reply]]
+
+# By name, since those of httpx, requests and the providers' SDKs don't derive from Python's own.
+_PASSING_ERROR = re.compile(r"Timeout|Connect(?:ion)?Error|NetworkError|RemoteProtocolError|RateLimit")
 
 
 @dataclass(frozen=True)
@@ -26,19 +34,45 @@ class FunctionModel:
         pass
 
     async def send(self, request: Request, transport: Transport) -> Reply:
+        # Queueing costs a millisecond a call, which a function is spared unless it was given limits.
+        limits = transport.model_dump(
+            include={"max_concurrency", "requests_per_minute"}, exclude_defaults=True
+        )
+        attempt = partial(self._attempt, request)
+        return await send_with_retries(self.name, attempt, transport, self.name if limits else None)
+
+    async def _attempt(self, request: Request) -> Reply | Setback:
         started = time.perf_counter()
-        # In a thread, so that a function that blocks holds up no other match.
-        answer: object = await asyncio.to_thread(self._call, request)
-        if inspect.isawaitable(answer):
-            answer = await answer
+        try:
+            answer = await self._call_in_own_thread(request)
+            if inspect.isawaitable(answer):
+                answer = await answer
+        except Exception as error:
+            if not _may_pass(error):
+                raise
+            return Setback(f"it raised {type(error).__name__}")  # the error's text may hold a key
         if isinstance(answer, str):
             return Reply(answer, seconds=time.perf_counter() - started)
         if not isinstance(answer, Reply):
             raise FatalModelError(f"{self.name} returned {brief(answer)}, which is neither text nor a Reply")
         return answer
 
+    async def _call_in_own_thread(self, request: Request) -> object:
+        """A function that blocks holds up no other match, as it would in asyncio's small shared pool."""
+        thread = ThreadPoolExecutor(1, "ipd-function")
+        call = thread.submit(copy_context().run, self._call, request)
+        thread.shutdown(wait=False)
+        return await asyncio.wrap_future(call)
+
     def _call(self, request: Request) -> object:
         try:
             return self.function(request.to_dict()["messages"])
         except StopIteration as error:  # a future can't carry this one, and its waiter would hang
             raise FatalModelError(f"{self.name} ran out of replies") from error
+
+
+def _may_pass(error: Exception) -> bool:
+    status = getattr(getattr(error, "response", error), "status_code", None)
+    if isinstance(status, int):
+        return status in (408, 429) or status >= 500
+    return any(_PASSING_ERROR.search(kind.__name__) for kind in type(error).__mro__)
