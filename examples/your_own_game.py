@@ -25,6 +25,8 @@ hunter = LLMPolicy(scripted, framing=hunt, name="scripted hunter")
 _, infos = ipd_env.make("ipd", payoffs=stag_hunt, rounds=10).reset(seed=0)
 print(hunter.messages(infos["player_0"]["view"])[0].content)
 
-results = tournament(["wary.strategy", hunter, "classics"], payoffs=stag_hunt, rounds=10, noise=0.05, repetitions=4)
+results = tournament(
+    ["wary.strategy", hunter, "classics"], payoffs=stag_hunt, rounds=10, noise=0.05, repetitions=4
+)
 print(results)
 print(write_report(results, "stag_hunt.html"))

@@ -40,7 +40,7 @@ class Horizon:
             at_cap = (round >= self.low - 1) / (caps_left * (caps_left > 0) + (caps_left <= 0))
         return at_cap + (1 - at_cap) * self.stop_probability if self.stop_probability else at_cap
 
-    def draw(self, episode_key: ScalarOrArray) -> ScalarOrArray:
+    def _draw(self, episode_key: ScalarOrArray) -> ScalarOrArray:
         """The length of the episode with this key: a scalar when it is the same for every key."""
         if self.rounds is not None:
             return self.rounds

@@ -1,8 +1,13 @@
+from ._bridges.axelrod import to_axelrod as to_axelrod
 from ._language.checker import check_strategy as check_strategy
 from ._language.problems import Problem as Problem
 from ._language.problems import StrategyError as StrategyError
 from ._language.strategy import Strategy as Strategy
 from ._language.strategy import language_reference as language_reference
+from ._rl.checkpoint import from_sb3 as from_sb3
+from ._rl.policy import TrainedPolicy as TrainedPolicy
+from ._rl.training import Training as Training
+from ._rl.training import train as train
 from ._solvers.gap_game import Position as Position
 from ._solvers.limits import UnsolvableError as UnsolvableError
 from ._solvers.minimax import MinimaxValues as MinimaxValues
@@ -11,8 +16,3 @@ from ._solvers.move_regret import regret as regret
 from ._solvers.perfect import Perfect as Perfect
 from ._solvers.response import BestResponse as BestResponse
 from ._solvers.response import best_response as best_response
-from ._rl.checkpoint import from_sb3 as from_sb3
-from ._rl.policy import TrainedPolicy as TrainedPolicy
-from ._rl.training import Training as Training
-from ._rl.training import train as train
-from ._bridges.axelrod import to_axelrod as to_axelrod

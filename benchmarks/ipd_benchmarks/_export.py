@@ -56,7 +56,7 @@ def _tables(results: Results) -> Iterator[tuple[str, Iterable[pd.DataFrame]]]:
         "matches": results.matches.rename_axis("match").reset_index(),
         "messages": results.messages,
         "decisions": results.decisions,
-        "calls": results.calls,
+        "calls": results.calls.dropna(subset="match") if results._keeps_secrets else results.calls,
         **{
             f"finding_{re.sub(r'[^A-Za-z0-9_]', '_', name)}": it.table
             for name, it in results.findings.items()

@@ -34,7 +34,7 @@ class MatchBatch:
         """Start the episodes with these keys in these rows."""
         self.round[rows] = self.ticks[:, rows] = self._marks[:, rows] = 0
         self.executed[:, rows] = self.intended[:, rows] = NO_MOVE
-        self._length[rows] = self.rules.horizon.draw(keys)
+        self._length[rows] = self.rules.horizon._draw(keys)
         self._noise_key[rows] = noise_key(keys)
         self._policy_seed[:, rows] = policy_seed(keys, 0), policy_seed(keys, 1)
 

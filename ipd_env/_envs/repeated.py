@@ -23,7 +23,7 @@ class RepeatedEnv(GameEnv):
         self._noise_threshold, self._struck = rules._noise_threshold, rules._struck
 
     def _begin(self) -> None:
-        self._round, self._length = 0, int(self.rules.horizon.draw(self._key))
+        self._round, self._length = 0, int(self.rules.horizon._draw(self._key))
         self._noise_key = noise_key(self._key)
         self._window_0 = self._window_1 = self._layout.empty_window
 

@@ -110,6 +110,8 @@ class Journal(Protocol):
     async def call(self, key: CallKey, request: Request, send: Send) -> Reply: ...
 
 
+raise_if_stopped: ContextVar[Callable[[], None]] = ContextVar("raise_if_stopped", default=lambda: None)
+"""Set by a run around a call, to give it up between attempts. An attempt under way is never cut short."""
 inside_a_run = ContextVar("inside_a_run", default=False)
 
 

@@ -97,6 +97,13 @@ def test_a_bad_key_stops_the_run_at_once_and_a_corrected_try_goes_on(tmp_path):
         assert tournament(field(server), out=tmp_path / "run.db", **SMALL).complete
 
 
+def test_a_bad_key_ends_another_models_retries():
+    with FakeServer(error(429, retry_after=30)) as busy, FakeServer(error(401), delay=0.5) as locked:
+        with pytest.raises(FatalModelError):
+            tournament([busy.spec(), locked.spec()], repetitions=1)
+        assert len(busy.calls) == 1
+
+
 def test_changed_model_settings_are_refused_but_transport_may_change(tmp_path):
     with FakeServer() as server:
         tournament(field(server, temperature=0), out=tmp_path / "run.db", **SMALL)

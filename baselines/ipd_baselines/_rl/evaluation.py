@@ -29,7 +29,7 @@ def measure_of(rules: Rules) -> str:
 
 def mean_length(rules: Rules) -> float:
     """A match's mean number of rounds, estimated from a fixed sample."""
-    return float(np.mean(rules.horizon.draw(derive(0, np.arange(1_000)))))
+    return float(np.mean(rules.horizon._draw(derive(0, np.arange(1_000)))))
 
 
 def evaluate(

@@ -42,7 +42,7 @@ def train(
     seed: common.Seed = 0,
     json: common.Json = False,
 ) -> None:
-    """Train an RL agent, and draw its learning curve beside the checkpoint."""
+    """Train an RL agent, and draw its learning curve."""
     import ipd_baselines
     from ipd_benchmarks._cli.output import print_json, say
     from ipd_env._literals import parse_assignments, parse_value

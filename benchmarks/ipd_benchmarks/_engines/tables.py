@@ -49,7 +49,7 @@ class TableTask:
     def __call__(self) -> Played:
         machine, first_slots = self._machine()
         keys = derive(self.seeds, 0)
-        rounds = np.broadcast_to(self.rules.horizon.draw(keys), keys.shape).astype(np.int64)
+        rounds = np.broadcast_to(self.rules.horizon._draw(keys), keys.shape).astype(np.int64)
         order = np.argsort(-rounds, kind="stable")
         keys = keys[order]
         lanes = Lanes(

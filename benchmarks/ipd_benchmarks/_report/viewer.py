@@ -63,8 +63,7 @@ def build_viewer(results: Results, arms: list[str]) -> Viewer:
     lines, calls = _Lines(), results.calls
     matches = _matches(results, arms, lines)
     outside = calls[calls["match"].isna()]
-    # A study's documents, such as a league's programs, are private until it ends, and its prompts quote them.
-    withheld = bool(results._documents) and not results.complete
+    withheld = results._keeps_secrets
     questions = [] if withheld else _questions(outside, lines)
     data = {
         "players": [printable(name) for name in results._records.catalog.players],

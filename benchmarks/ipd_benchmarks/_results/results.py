@@ -153,6 +153,11 @@ class Results:
             store.keep_once(self._documents)
             store.conclude(self.findings, self.info.unfinished)
 
+    @property
+    def _keeps_secrets(self) -> bool:
+        """Whether calls outside matches are not yet to be shared, as with a waiting league's programs."""
+        return bool(self._documents) and not self.complete
+
     def _require_moves(self, rows: Any) -> None:
         if not self._records.has_moves[rows].all():
             raise InputError(

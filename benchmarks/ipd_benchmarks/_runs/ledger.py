@@ -7,7 +7,7 @@ from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._store.calls import CallLog, CallSite
 from ipd_env import InputError, IpdError
 from ipd_llm_policies import CallKey, Reply, Request, TransportError
-from ipd_llm_policies._calls import Send
+from ipd_llm_policies._calls import Send, raise_if_stopped
 from ipd_llm_policies._loop import in_background
 
 # A model that fails this many more calls in a row than can be in flight is down, and is left alone.
@@ -29,12 +29,22 @@ class Ledger:
         self._log, self._settings = log, settings
         self._places = asyncio.Semaphore(settings.concurrency)
         self.in_flight = 0
+        self._aborted = False
         self._dearest: float | None = None
         self._failures_in_a_row: Counter[str] = Counter()
 
     def stop(self, reason: str) -> None:
         """Let calls in flight finish, and start no more."""
         self.stopped = self.stopped or reason
+
+    def abort(self, reason: str) -> None:
+        """Stop, and also give up the calls that are waiting to be tried again."""
+        self.stop(reason)
+        self._aborted = True
+
+    def _raise_if_aborted(self) -> None:
+        if self._aborted:
+            raise RunStopped(self.stopped)
 
     async def call(self, site: CallSite, key: CallKey, request: Request, send: Send) -> Reply:
         # On the models' loop, which no player can block by waiting for a reply of its own.
@@ -72,6 +82,7 @@ class Ledger:
         return self._dearest is None or self.cost + self.in_flight * self._dearest >= max_cost
 
     async def _send(self, model: str, send: Send) -> Reply:
+        raise_if_stopped.set(self._raise_if_aborted)  # for this call's own task
         self.calls += 1
         self.in_flight += 1
         try:

@@ -41,7 +41,7 @@ class Overlap:
             self._loop.close()
 
     def _wind_down(self, future: Future[None]) -> None:
-        self._ledger.stop("it was interrupted")
+        self._ledger.abort("it was interrupted")
         try:
             if self._ledger.in_flight:
                 print("Waiting to keep the replies in flight. Ctrl-C again drops them.", file=sys.stderr)
@@ -66,5 +66,5 @@ class Overlap:
             except RunStopped as stop:
                 self._ledger.stop(str(stop))
             except Exception as error:
-                self._ledger.stop(str(error))
+                self._ledger.abort(str(error))
                 raise

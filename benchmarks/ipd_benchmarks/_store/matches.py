@@ -38,7 +38,9 @@ def fill_from(records: Records, rows: NDArray[Any], stored: Sequence[Sequence[An
     logged = np.array([values[-2] is not None for values in stored], np.bool_)
     for has_moves in np.unique(logged):
         positions = np.flatnonzero(logged == has_moves)
-        rounds, *scores, outcome, moves, details = zip(*(stored[n][-8:] for n in positions.tolist()), strict=True)
+        rounds, *scores, outcome, moves, details = zip(
+            *(stored[n][-8:] for n in positions.tolist()), strict=True
+        )
         if min(rounds) < 1 or (has_moves and tuple(map(len, moves)) != rounds):
             raise ValueError("a match's moves don't fit its length")
         played = Played(

@@ -4,11 +4,10 @@ import asyncio
 import random
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from contextvars import ContextVar
 from functools import cache
 from typing import NamedTuple
 
-from ipd_llm_policies._calls import Reply, TransportError
+from ipd_llm_policies._calls import Reply, TransportError, raise_if_stopped
 from ipd_llm_policies._models.limits import Gate
 from ipd_llm_policies._options import Transport
 
@@ -16,9 +15,6 @@ _LONGEST_BACKOFF = 60.0
 _LONGEST_RETRY_AFTER = 600.0
 _STOP_POLL_SECONDS = 0.1
 _jitter = random.Random()
-
-raise_if_stopped: ContextVar[Callable[[], None]] = ContextVar("raise_if_stopped", default=lambda: None)
-"""Set by a run around a call, to give it up between attempts. An attempt under way is never cut short."""
 
 
 class Setback(NamedTuple):

@@ -23,7 +23,7 @@ def example_games(rules: PublicRules, seat: int, count: int) -> tuple[Match, ...
 
 def _example(public: PublicRules, seat: int, index: int) -> Match:
     key = named_key("example", index)
-    length = min(int((public.horizon or _STAND_IN_LENGTHS).draw(key)), MAX_EXAMPLE_ROUNDS)
+    length = min(int((public.horizon or _STAND_IN_LENGTHS)._draw(key)), MAX_EXAMPLE_ROUNDS)
     if public._on_board:
         length = len(public.action_names)
     shared = {field.name: getattr(public, field.name) for field in fields(public)}
