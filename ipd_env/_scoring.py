@@ -39,6 +39,8 @@ class Scoring:
 
     def settle(self, own: ScalarOrArray, other: ScalarOrArray) -> ScalarOrArray:
         """A seat's final total, from both raw totals."""
+        if not (self.twist or self.tie_penalty):
+            return own
         zero = own * 0  # carries an array's type, which may be wider than int64
         behind = self.sign * own < self.sign * other
         return own + self.sign * ((zero + self.twist) * behind - (zero + self.tie_penalty) * (own == other))

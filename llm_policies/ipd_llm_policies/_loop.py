@@ -25,7 +25,10 @@ def _background_loop() -> asyncio.AbstractEventLoop:
 
 
 async def in_background(coroutine: Coroutine[Any, Any, T]) -> T:
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, _background_loop()))
+    loop = _background_loop()
+    if asyncio.get_running_loop() is loop:
+        return await coroutine
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, loop))
 
 
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:

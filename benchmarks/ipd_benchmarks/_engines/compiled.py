@@ -16,7 +16,7 @@ _numba = require_extra("numba", "fast")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # One match is a chain of dependent lookups; side by side, the processor overlaps them.
-_LANES = 64
+_LANES = 256
 
 
 def _compiled(function: _Function) -> _Function:
@@ -27,13 +27,26 @@ def _compiled(function: _Function) -> _Function:
 
 
 @_compiled
-def _derive(keys: Any, position: int, words: Any) -> None:
-    step = uint64(position + 1) * uint64(0x9E3779B97F4A7C15)
-    for lane in range(len(keys)):
-        word = keys[lane] + step
-        word = (word ^ word >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
-        word = (word ^ word >> uint64(27)) * uint64(0x94D049BB133111EB)
-        words[lane] = word ^ word >> uint64(31)
+def _step(position: int) -> Any:
+    return uint64(position + 1) * uint64(0x9E3779B97F4A7C15)
+
+
+@_compiled
+def _mix(word: Any) -> Any:
+    word = (word ^ word >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ word >> uint64(27)) * uint64(0x94D049BB133111EB)
+    return word ^ word >> uint64(31)
+
+
+@_compiled
+def _branch(slots: Any, seeds: Any, live: Any, round: int, branches: int, cuts: Any, draws: Any) -> None:
+    if branches > 1:
+        step = _step(round)
+        for lane in range(live):
+            draws[lane] = _mix(seeds[lane] + step) >> uint64(11)
+    for _ in range(branches - 1):
+        for lane in range(live):
+            slots[lane] += draws[lane] >= cuts[slots[lane]]
 
 
 @_compiled
@@ -57,32 +70,36 @@ def run_compiled(
 ) -> None:
     """Takes a `Machine`'s fields, then those of `Lanes`. Unsigned indices spare a check for sign."""
     count, threshold = uint64(action_count), uint64(noise_threshold)
-    words, hits = np.zeros(_LANES, np.uint64), np.zeros(_LANES, np.uint64)
+    words, hits = np.zeros(_LANES, np.uint64), np.zeros(_LANES, np.uint8)
+    # One lookup gives a round's code and both seats' outcomes, a byte each.
+    rounds = codes + 2**8 * outcomes[0][codes] + 2**16 * outcomes[1][codes]
+    rounds, stride = rounds.astype(np.uint32), count * count
     for first in range(0, len(lengths), _LANES):
-        last = min(first + _LANES, len(lengths))
+        last = end = min(first + _LANES, len(lengths))
         slots_0, slots_1, places = states[0, first:last], states[1, first:last], starts[first:last]
-        ticks_0, ticks_1 = ticks[0, first:last], ticks[1, first:last]
+        keys, seeds_0, seeds_1 = noise_keys[first:last], seeds[0, first:last], seeds[1, first:last]
         for round in range(lengths[first]):
             while lengths[last - 1] <= round:
                 last -= 1
-            live = last - first
-            for seat in range(2):
-                if branches[seat] > 1:
-                    _derive(seeds[seat, first:last], round, words)
-                slots = slots_1 if seat else slots_0
-                for _ in range(branches[seat] - 1):
-                    for lane in range(live):
-                        slots[lane] += words[lane] >> uint64(11) >= cuts[slots[lane]]
+            live = uint64(last - first)
+            _branch(slots_0, seeds_0, live, round, branches[0], cuts, words)
+            _branch(slots_1, seeds_1, live, round, branches[1], cuts, words)
             if threshold:
-                _derive(noise_keys[first:last], round, words)
+                step = _step(round)
                 for lane in range(live):
-                    low, high = words[lane] & uint64(0xFFFFFFFF), words[lane] >> uint64(32)
-                    hits[lane] = (low < threshold) + 2 * (high < threshold)
+                    word = _mix(keys[lane] + step)
+                    hits[lane] = (word & uint64(0xFFFFFFFF) < threshold) + 2 * (
+                        word >> uint64(32) < threshold
+                    )
             for lane in range(live):
                 slot_0, slot_1 = slots_0[lane], slots_1[lane]
-                code = codes[(actions[slot_0] * count + actions[slot_1]) * uint64(4) + hits[lane]]
-                moves[uint64(places[lane] + round)] = code
-                ticks_0[lane] += gains[0, code]
-                ticks_1[lane] += gains[1, code]
-                slots_0[lane] = successors[slot_0 * count * count + outcomes[0, code]]
-                slots_1[lane] = successors[slot_1 * count * count + outcomes[1, code]]
+                played = uint64(rounds[(actions[slot_0] * count + actions[slot_1]) * uint64(4) + hits[lane]])
+                moves[uint64(places[lane] + round)] = played
+                slots_0[lane] = successors[slot_0 * stride + (played >> uint64(8) & uint64(0xFF))]
+                slots_1[lane] = successors[slot_1 * stride + (played >> uint64(16))]
+        for match in range(first, end):
+            total_0 = total_1 = 0
+            for code in moves[starts[match] : starts[match] + lengths[match]]:
+                total_0 += gains[0, code]
+                total_1 += gains[1, code]
+            ticks[0, match], ticks[1, match] = total_0, total_1

@@ -28,7 +28,7 @@ class Machine(NamedTuple):
 
 
 class Lanes(NamedTuple):
-    """The matches, longest first. A kernel advances `states` and `ticks`, and fills in the moves."""
+    """The matches, longest first. A kernel advances `states`, and fills in `ticks` and the moves."""
 
     lengths: NDArray[np.int64]
     starts: NDArray[np.int64]

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import astuple
@@ -13,6 +14,8 @@ from typing import Any, NamedTuple
 from ipd_benchmarks._store.database import Database, StoreError
 from ipd_llm_policies import CallKey, Reply, Request
 
+# Every commit survives a killed process. Waiting for the disk each time would hold up the other calls.
+_FLUSH_SECONDS = 0.1
 _PLACE = "arm, player, player_a, player_b, repetition, seat, round, phase, attempt"
 _ORDER = "arm, player_a, player_b, repetition, round, phase, seat, player, attempt"
 _ALL = f"SELECT {_PLACE}, digest, request, reply FROM calls ORDER BY {_ORDER}"
@@ -32,6 +35,7 @@ class CallSite(NamedTuple):
 class CallLog:
     def __init__(self, database: Database, run_id: str) -> None:
         self._database = database
+        self._last_flush = -_FLUSH_SECONDS
         self._rescue = Path(tempfile.gettempdir()) / f"ipd-env-unsaved-{int(run_id, 16):x}.jsonl"
 
     def find(self, site: CallSite, key: CallKey, request: Request) -> Reply | None:
@@ -67,7 +71,10 @@ class CallLog:
             raise StoreError(f"{error}. The replies that were in flight wait in {self._rescue}") from error
 
     def add_rows(self, rows: Iterable[tuple[Any, ...]]) -> None:
-        with self._database.transaction(durable=True) as connection:
+        durable = time.monotonic() - self._last_flush >= _FLUSH_SECONDS
+        if durable:
+            self._last_flush = time.monotonic()
+        with self._database.transaction(durable) as connection:
             connection.executemany(f"INSERT OR IGNORE INTO calls VALUES ({', '.join('?' * 12)})", rows)
 
     def take_in_rescued(self) -> None:

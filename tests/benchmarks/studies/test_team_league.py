@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ipd_benchmarks import UnfinishedRunWarning, load_run, run_study
+from ipd_benchmarks import UnfinishedRunWarning, export_run, load_run, run_study
 from ipd_env import InputError
 from tests.benchmarks.studies.support import Double, model, row, rows, tables
 
@@ -149,6 +149,7 @@ def test_the_league_waits_for_people_and_keeps_what_was_played(people, tmp_path)
     shown = json.dumps([tables(waiting), [arm.players for arm in waiting.arms.values()]])
     assert "SECRET" not in shown
     assert "PEOPLES_PLAN" not in shown
+    assert not any("SECRET" in path.read_text() for path in export_run(waiting, tmp_path / "export"))
     assert "people 1 against llm 2: 30 to 30" in (people / "after-round-1/results.md").read_text()
 
     (people / "a.strategy").write_text("defect if")
