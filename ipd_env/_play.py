@@ -37,7 +37,7 @@ def play(
     watch: Watcher | None = None,
 ) -> Match:
     """Play one match between specs or policies. `watch` is told of each message and round."""
-    return _run(_match(env, (first, second), seed, matchup, watch))
+    return _run(match_script(env, (first, second), seed, matchup, watch))
 
 
 async def play_async(
@@ -50,11 +50,15 @@ async def play_async(
     watch: Watcher | None = None,
 ) -> Match:
     """As `play`, awaiting the players that can be awaited. Overlapping matches need their own objects."""
-    script = _match(env, (first, second), seed, matchup, watch)
+    return await run_async(match_script(env, (first, second), seed, matchup, watch), lambda error: None)
+
+
+async def run_async(script: _Script[Match], on_error: Callable[[Exception], None]) -> Match:
+    """`on_error` hears of a seat's failure at once, while the other seat may still be waited for."""
     try:
         questions = next(script)
         while True:
-            questions = script.send(await _answer_together(questions))
+            questions = script.send(await _answer_together(questions, on_error))
     except StopIteration as end:
         match: Match = end.value
         return match
@@ -86,13 +90,16 @@ def _answer(question: _Question) -> Any:
     return ask(getattr(question.policy, question.method), question.view)
 
 
-async def _answer_together(questions: list[_Question]) -> list[Any]:
+async def _answer_together(questions: list[_Question], on_error: Callable[[Exception], None]) -> list[Any]:
     import asyncio  # slow to import, and most programs never get here
 
     async def answer(question: _Question) -> Any:
-        if method := faster_form(question.policy, f"{question.method}_async", question.method):
-            return await ask_async(method, question.view)
-        return _answer(question)
+        method = faster_form(question.policy, f"{question.method}_async", question.method)
+        try:
+            return await ask_async(method, question.view) if method else _answer(question)
+        except Exception as error:
+            on_error(error)
+            raise
 
     # When one seat fails, the other's reply is still waited for: it is being paid for.
     answers = await asyncio.gather(*map(answer, questions), return_exceptions=True)
@@ -109,7 +116,7 @@ def _game_of(env: Any) -> GameEnv:
     return game
 
 
-def _match(
+def match_script(
     env: GameEnv,
     players: Sequence[PolicyLike],
     seed: int | None,

@@ -21,6 +21,7 @@ class Overlap:
     def __init__(self, ledger: Ledger) -> None:
         self.failures: list[str] = []
         self._ledger = ledger
+        self._fatal: Exception | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="ipd-matches", daemon=True)
         self._thread.start()
@@ -33,6 +34,12 @@ class Overlap:
         except KeyboardInterrupt:
             self._wind_down(future)
             raise
+
+    def stop_if_fatal(self, error: Exception) -> None:
+        """Any error but a lost connection or a stop ends the run, once the replies in flight are in."""
+        if not isinstance(error, TransportError | RunStopped):
+            self._fatal = self._fatal or error
+            self._ledger.abort(str(error))
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._loop.stop)
@@ -52,10 +59,9 @@ class Overlap:
             future.cancel()
 
     async def _drain(self, jobs: Iterator[Job], width: int) -> None:
-        ends = await asyncio.gather(*(self._work(jobs) for _ in range(width)), return_exceptions=True)
-        for end in ends:
-            if end is not None:
-                raise end
+        await asyncio.gather(*(self._work(jobs) for _ in range(width)))
+        if self._fatal:
+            raise self._fatal
 
     async def _work(self, jobs: Iterator[Job]) -> None:
         while not self._ledger.stopped and (job := next(jobs, None)):
@@ -66,5 +72,4 @@ class Overlap:
             except RunStopped as stop:
                 self._ledger.stop(str(stop))
             except Exception as error:
-                self._ledger.abort(str(error))
-                raise
+                self.stop_if_fatal(error)

@@ -26,8 +26,8 @@ from ipd_benchmarks._runs.tasks import tasks_for
 from ipd_benchmarks._runs.workers import open_executor, play_tasks
 from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._store.store import Store
-from ipd_env import play_async
 from ipd_env._make import env_for
+from ipd_env._play import match_script, run_async
 from ipd_env._policy import check_rules
 from ipd_env._progress import progress_bar
 from ipd_env._random import checked_seed, seat_seed
@@ -194,7 +194,8 @@ class Run:
                 self.journaled(policy, site, seat_seed(seed, site.seat))
                 for policy, site in zip(seating.policies, sites, strict=True)
             )
-            match = await play_async(env, first, second, seed, matchup=seating.matchup, watch=show_spending)
+            script = match_script(env, (first, second), seed, seating.matchup, show_spending)
+            match = await run_async(script, self._overlap.stop_if_fatal)
             keep(np.array([row], np.int32), Played.from_matches([match]))
 
         return (partial(play_one, seating, row) for seating in seatings for row in seating.rows.tolist())
