@@ -1,10 +1,12 @@
 """Run every benchmark that has a speed target, or those named, and print the table."""
 
-import importlib
+import multiprocessing
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 from ipd_benchmarks._cli.output import note, print_rows
 from ipd_env._errors import unknown_name
+from speed.measuring import rows_of
 
 TOPICS = ("environments", "tournaments", "startup", "scale", "model_calls", "solver", "training", "report")
 
@@ -15,7 +17,10 @@ def main(topics: list[str]) -> None:
     table = []
     for topic in topics or TOPICS:
         note(f"Measuring {topic.replace('_', ' ')}")
-        for row in importlib.import_module(f"speed.{topic}").rows():
+        # A process for each topic, so that the libraries and garbage of one don't slow the next.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            rows = process.submit(rows_of, topic).result()
+        for row in rows:
             target = f"{'≤' if row.at_most else '≥'} {row.style.format(row.target)}"
             figure = row.style.format(row.figure)
             table.append((row.work, row.ours, row.peer, figure, target, "met" if row.met else "MISSED"))

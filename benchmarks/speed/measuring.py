@@ -1,5 +1,6 @@
 """Timing, and the rows of the table."""
 
+import importlib
 import subprocess
 import sys
 import time
@@ -20,6 +21,10 @@ class Row:
     @property
     def met(self) -> bool:
         return self.figure <= self.target if self.at_most else self.figure >= self.target
+
+
+def rows_of(topic: str) -> list[Row]:
+    return list(importlib.import_module(f"speed.{topic}").rows())
 
 
 def fastest(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:

@@ -24,12 +24,13 @@ print(seconds, int(peak) * 1024)
 
 def _measure(rounds: int) -> tuple[float, float]:
     script = _SCRIPT.format(repetitions=-(-rounds // _ROUNDS_A_REPETITION))
-    seconds, peak = min(tuple(map(float, python(script).split())) for _ in range(3))
+    seconds, peak = map(float, python(script).split())
     return seconds, peak
 
 
 def rows() -> Iterator[Row]:
-    (small, _), (large, peak) = _measure(10**8), _measure(10**9)
+    turns = [(_measure(10**8), _measure(10**9)) for _ in range(3)]
+    (small, _), (large, peak) = map(min, zip(*turns, strict=True))
     yield Row("A billion rounds: peak memory", "", "", peak / 1e9, 1, True, "{:.2f} GB")
     yield Row(
         "A billion rounds, against a tenth of them",

@@ -73,6 +73,15 @@ def test_intervals_cover_the_truth_95_times_in_100():
     assert stats.binomtest(covered, 200, 0.95).pvalue > 0.01
 
 
+def test_a_large_runs_standings_are_its_matches_means():
+    results = tournament(["random", "joss"], repetitions=70_000, rounds=3)
+    matches = results.matches
+    scores = np.where(matches["player_a"] == "joss", matches["score_a"], matches["score_b"])
+    row = results.standings.set_index("player").loc["joss"]
+    assert (row["mean_score"], row["matches"]) == (pytest.approx(scores.mean()), 70_000)
+    assert row["ci_high"] == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval().high)
+
+
 def test_seats_are_balanced():
     matches = tournament(["minimax", "random", "first_free_cell"], "tictactoe", repetitions=6).matches
     assert matches.groupby(["player_a", "player_b"]).size().tolist() == [3] * 6
