@@ -8,6 +8,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+from ipd_benchmarks._defaults import DEFAULT_CONCURRENCY
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, Fixture, check_size, round_robin
 from ipd_benchmarks._runs.run import Run, execute, waiting_players
@@ -28,7 +29,7 @@ def tournament(
     seed: int = 0,
     self_play: bool = False,
     workers: int = 1,
-    concurrency: int = 16,
+    concurrency: int = DEFAULT_CONCURRENCY,
     out: str | os.PathLike[str] | None = None,
     *,
     executor: Any = None,

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ipd_benchmarks._cli import common
+from ipd_benchmarks._defaults import DEFAULT_CONCURRENCY
 
 
 def tournament(
@@ -26,7 +27,7 @@ def tournament(
     moves: Annotated[bool, Option(help="Keep every move, or only the scores.")] = True,
     workers: common.Workers = 1,
     scheduler: common.Scheduler = None,
-    concurrency: common.Concurrency = 16,
+    concurrency: common.Concurrency = DEFAULT_CONCURRENCY,
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     dry_run: common.DryRun = False,

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from ipd_benchmarks._defaults import DEFAULT_CONCURRENCY
 from ipd_env import InputError
 from ipd_env._errors import brief, checked_count, unknown_name
 
@@ -19,7 +20,7 @@ class RunSettings:
     executor: Any = None
     engine: str = "auto"
     keep_moves: bool = True
-    concurrency: int = 16
+    concurrency: int = DEFAULT_CONCURRENCY
     max_calls: int | None = None
     max_cost: float | None = None
     dry_run: bool = False
