@@ -161,6 +161,13 @@ def test_a_cost_limit_is_refused_for_a_model_with_no_price():
     assert len(server.calls) <= 1
 
 
+def test_a_filtered_request_does_not_end_a_run_with_a_cost_limit():
+    with FakeServer([error(400, code="content_filter"), "DEFECT"]) as server:
+        results = tournament(field(server, "openai"), max_cost=1, **SMALL)
+    assert results.complete
+    assert results.calls["refused"].sum() == 1
+
+
 def test_an_unstored_run_can_be_saved_and_resumed(tmp_path):
     with FakeServer(by_prompt) as server:
         with pytest.warns(UnfinishedRunWarning):

@@ -60,7 +60,8 @@ class Ledger:
             await self._admit(request.model)
             reply = await self._send(request.model, send)
             self._log.add(site, key, request, reply)
-        if reply.cost is None and self._settings.max_cost is not None:
+        # A request that a content filter turned away has no bill, whatever the model's price.
+        if reply.cost is None and not reply.refused and self._settings.max_cost is not None:
             raise InputError(f"{request.model} has no known price, so max_cost can't be kept: use max_calls")
         return reply
 
