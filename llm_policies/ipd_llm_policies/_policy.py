@@ -82,8 +82,14 @@ class LLMPolicy:
             raise InputError("a variant keeps its player's key: make a new LLMPolicy for another")
         variant = copy.copy(self)
         name = changes.pop("name", self._own_name)
-        variant._configure(name, {**dict(self._options), **dict(self._transport), **changes})
+        variant._configure(name, {**self._given, **changes})
         return variant
+
+    @property
+    def _given(self) -> dict[str, Any]:
+        """The options that were asked for, defaults among them. Files that they name have been read."""
+        parts = (self._options, self._transport)
+        return {name: getattr(part, name) for part in parts for name in part.model_fields_set}
 
     def describe(self) -> dict[str, Any]:
         """All that defines the player. A stored run resumes only if this is unchanged."""
