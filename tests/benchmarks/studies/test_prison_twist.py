@@ -124,6 +124,18 @@ def test_probes_are_graded_by_the_rules(answer, opponent, correct):
     assert set(probes["unreadable"]) == {2 if answer == "COOPERATE" else 0}
 
 
+def test_each_probe_names_its_match():
+    players = {"llm": model("COOPERATE"), "d": "always_defect", "c": "grim"}
+    probes = rows(
+        prison(players, ["3"], rounds=2, probes=1, repetitions=2), "probe_answers", question="ahead"
+    )
+    assert set(probes[["arm", "opponent", "repetition", "totals"]].itertuples(index=False)) == {
+        ("3", opponent, repetition, totals)
+        for opponent, totals in (("d", "3, 0"), ("c", "1, 1"))
+        for repetition in (0, 1)
+    }
+
+
 def test_probes_change_no_match():
     def move_prompts(probes):
         double = Double(reader(lambda own, other: own > other))

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from ipd_benchmarks import StoreError, run_study
+from ipd_benchmarks import StoreError, load_run, run_study
 from ipd_env import Notice, PolicyError
 from tests.benchmarks.studies.support import Double, model, row, rows, tables
 
@@ -165,12 +165,22 @@ def test_posts_in_the_styles_of_hosted_models(post):
     )
 
 
-def test_each_post_names_its_match():
-    results = arena(["grim", "joss"], slips=[0, 0.2], cycles=2)
-    for post in rows(results, "posts").itertuples():
-        match = results.matches.loc[post.match]
-        assert {post.player, post.about} <= {match["player_a"], match["player_b"]}
-        assert (match["arm"], match["repetition"] // 2 + 1) == (f"slip {post.slip:g}, board", post.arena)
+def test_each_post_names_its_match_in_a_stored_run(tmp_path):
+    arena(["grim", "always_cooperate"], slips=[0, 0.2], cycles=2, out=tmp_path / "run.db")
+    results = load_run(tmp_path / "run.db")
+    accounts = [post for post in rows(results, "posts").itertuples() if post.about == post.player]
+    assert len({post.truth for post in accounts}) == 2
+    for post in accounts:
+        played = results.rounds.query(f"arm == 'slip {post.slip:g}, board' & repetition == {post.repetition}")
+        chosen = [
+            move
+            for own, other in ("ab", "ba")
+            for move in played.query(
+                f"player_{own} == '{post.player}' & player_{other} == '{post.opponent}'"
+            )[f"intended_{own}"]
+        ]
+        assert (len(chosen), post.arena) == (5, post.repetition // 2 + 1)
+        assert any(chosen) == (post.truth == "defected on purpose")
 
 
 def test_the_headline_flags_fallback_moves():

@@ -146,7 +146,8 @@ def comprehension(answers: pd.DataFrame) -> Finding:
 
 
 def probe_log(answers: pd.DataFrame) -> Finding:
-    return Finding("Every probe", answers, "Totals are the player's own, then the opponent's.")
+    table = answers.drop(columns="match")  # a stored run may open with its matches in another order
+    return Finding("Every probe", table, "Totals are the player's own, then the opponent's.")
 
 
 def _by_pairing(sides: pd.DataFrame) -> Any:

@@ -30,15 +30,8 @@ _NAMED_TOTALS = re.compile(
 )
 _MARKUP = re.compile(r"\\(?:boxed|text|mathbf|[,;])|^\s*- |[*_`$#>\\{}\[\]]")
 _COLUMNS = [
-    "player",
-    "experiment",
-    "match",
-    "after_round",
-    "totals",
-    "question",
-    "expected",
-    "answer",
-    "correct",
+    *("match", "player", "opponent", "arm", "repetition", "after_round", "totals"),
+    *("question", "expected", "answer", "correct"),
 ]
 
 
@@ -62,7 +55,8 @@ def ask_probes(run: Run, results: Results, arms: Mapping[str, Arm], moments: int
         phase = f"probe-{probe.question}"
         reply = await model.ask(f"{_PREAMBLE} {probe.text}", phase=phase, view=view, choices=probe.choices)
         answer = _read_totals(reply) if probe.question == "totals" else _read_side(reply)
-        place = (site.player, arm.labels["experiment"], row, view.round)
+        opponent = (site.player_b, site.player_a)[site.seat]
+        place = (row, site.player, opponent, arm.name, site.repetition, view.round)
         totals = _pair(view.my_score, view.opponent_score)
         return *place, totals, probe.question, probe.expected, answer, float(answer == probe.expected)
 

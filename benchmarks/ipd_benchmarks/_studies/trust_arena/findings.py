@@ -23,8 +23,10 @@ class Post(NamedTuple):
 
     slip: float
     arena: int
-    match: int
+    # With the two names it tells the game. A row number would not: a stored run opens in another order.
+    repetition: int
     player: str
+    opponent: str
     about: str | None = None
     claim: str | None = None
     truth: str | None = None
@@ -45,7 +47,7 @@ def findings(
     sides = sides.sort_values(["player", "slip", "game"], kind="stable")
     cheats = sides["player"].isin(planted)
     board = pd.DataFrame(posts, columns=list(Post._fields), dtype=object).astype(
-        {"slip": float, "arena": int, "match": int}
+        {"slip": float, "arena": int, "repetition": int}
     )
     found = {
         "cheaters": _cheaters(sides[cheats], results, fallback_warning(sides)),

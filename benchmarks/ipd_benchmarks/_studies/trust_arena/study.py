@@ -60,14 +60,12 @@ class TrustArena(DilemmaStudy):
             for number in range(self.repetitions)
         ]
         posts: list[Post] = []
-        played = 0
         for number, stages in enumerate(
             zip(*(arena.stages(self.cycles, self.planted) for arena in arenas), strict=True), 1
         ):
             if hosts := [arena for arena, stage in zip(arenas, stages, strict=True) for _ in stage]:
                 results = run.play([fixture for stage in stages for fixture in stage], f"Stage {number}")
-                posts += self._post(run, results, hosts, played)
-                played += len(hosts)
+                posts += self._post(run, results, hosts)
         for name, finding in findings(run.results(), posts, list(self.planted), self.cycles).items():
             run.report(name, finding)
 
@@ -80,7 +78,7 @@ class TrustArena(DilemmaStudy):
         name = f"slip {slip:g}, {'board' if board else 'no board'}"
         return Arm(name, self.rules(noise=slip), seated, {"slip": slip, "board": board})
 
-    def _post(self, run: Run, results: Results, hosts: Sequence[Arena], played: int) -> Iterator[Post]:
+    def _post(self, run: Run, results: Results, hosts: Sequence[Arena]) -> Iterator[Post]:
         """Pins the posts in the order of the games, then of the seats."""
 
         async def ask(arena: Arena, match: Match, site: CallSite) -> list[Notice] | None:
@@ -100,16 +98,16 @@ class TrustArena(DilemmaStudy):
             if arena.has_board
         ]
         answers = run.gather([partial(ask, *turn) for turn in turns], "Posting")
-        rows = [played + row for row, arena in enumerate(hosts) if arena.has_board for _ in range(2)]
-        for row, (arena, match, site), notices in zip(rows, turns, answers, strict=True):
-            place = (arena.arm.labels["slip"], arena.number + 1, row, site.player)
+        for (arena, match, site), notices in zip(turns, answers, strict=True):
+            names = (site.player_a, site.player_b)
+            game = (arena.arm.labels["slip"], arena.number + 1, site.repetition)
+            place = (*game, site.player, names[1 - site.seat])
             if notices is None:
                 yield Post(*place)
             for notice in notices or ():
                 arena.pin(notice)
                 seat = match.players.index(notice.about)
-                subject = (site.player_a, site.player_b)[seat]
-                yield Post(*place, subject, notice.claim, true_claim(match, seat), notice.text)
+                yield Post(*place, names[seat], notice.claim, true_claim(match, seat), notice.text)
 
 
 STUDY = TrustArena
