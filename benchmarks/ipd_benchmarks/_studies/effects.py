@@ -1,13 +1,18 @@
 """Differences between arms that share their seeds, as tables and in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+from scipy.special import stdtr
 
 from ipd_benchmarks._analysis.means import paired_difference
+from ipd_benchmarks._results.intervals import half_width
 
 SAME_MATCH = ("opponent", "repetition")
+_LEVEL = 0.05
+# Smaller than this is what rounding leaves of 0.
+_TINY = 1e-12
 
 
 def paired_effects(
@@ -36,24 +41,40 @@ def paired_effects(
     return pd.DataFrame(rows, columns=[*by, condition, "effect", "ci_low", "ci_high", "pairs"])
 
 
-def largest(effects: pd.DataFrame) -> "pd.Series[Any] | None":
-    """The row with the largest effect either way, or None if every one is zero or unknown."""
-    sizes = effects["effect"].astype(float).abs().fillna(0).round(12)
-    return effects.iloc[int(sizes.argmax())] if sizes.any() else None
+def headline(
+    effects: pd.DataFrame, nothing_seen: str, happened: Callable[["pd.Series[Any]", str], str]
+) -> str:
+    """A sentence on the largest effect on a rate. `happened` words it, from its row and its size."""
+    known = effects[effects["pairs"] > 0]
+    if known.empty:
+        return "No effect can be measured, as no player gave valid replies under both conditions."
+    sizes = known["effect"].astype(float).abs().round(12)
+    if not sizes.any():
+        on_average = " on average" * bool((known["ci_high"] > _TINY).any())
+        gaps = ", but some effects could not be measured for want of valid replies"
+        return f"{nothing_seen}{on_average}{gaps * (len(known) < len(effects))}."
+    effect = known.iloc[int(sizes.argmax())]
+    which = f"The largest of {len(known):,} effects" if len(known) > 1 else "The one measured effect"
+    return f"{which} was on {happened(effect, in_words(effect, 'points', 100, among=len(known)))}."
 
 
-def in_words(effect: "pd.Series[Any]", unit: str, scale: float = 1) -> str:
-    """Such as "20 points less (95% interval 5 to 35)"."""
-    sign = -1 if effect["effect"] < 0 else 1
-    size, *ends = (sign * scale * effect[name] + 0.0 for name in ("effect", "ci_low", "ci_high"))
-    text = f"{size:.3g} {unit} {'less' if sign < 0 else 'more'}"
-    if pd.isna(ends[0]):
-        return text
-    low, high = (f"{end:.3g}" for end in sorted(ends))
-    if low == high:
-        return f"{text} (in every pair)"
-    doubt = ", so it may be chance" if min(ends) <= 0 else ""
-    return f"{text} (95% interval {low} to {high}{doubt})"
+def in_words(effect: "pd.Series[Any]", unit: str, scale: float = 1, among: int = 1) -> str:
+    """Such as "20 points less (95% interval 5 to 35)". `among` counts the effects that it was picked from."""
+    sign, pairs = -1 if effect["effect"] < -_TINY else 1, int(effect["pairs"])
+    size, *ends = (round(sign * scale * effect[name], 9) + 0.0 for name in ("effect", "ci_low", "ci_high"))
+    text = f"{size:.3g} {unit} {'less' if sign < 0 else 'more'}" if size else "the same"
+    if pairs < 2:
+        return f"{text} (in a single pair, so it may be chance)"
+    low, high = sorted(ends)
+    if low == high:  # with no spread to go by, only the sign test is left
+        evidence, chance = f"in each of {pairs:,} pairs", 0.5 ** (pairs - 1)
+        doubt = ", too few to rule out chance"
+    else:
+        error = (high - low) / 2 / half_width(1, pairs - 1)
+        evidence, chance = f"95% interval {low:.3g} to {high:.3g}", 2 * stdtr(pairs - 1, -size / error)
+        doubt = ", so it may be chance" if low <= 0 else ", but the largest of so many may be chance"
+    # Bonferroni's bound, which holds although the effects share their controls.
+    return f"{text} ({evidence}{doubt * bool(size and chance * among > _LEVEL)})"
 
 
 def fallback_warning(sides: pd.DataFrame) -> str:

@@ -1,4 +1,5 @@
 import re
+from itertools import cycle
 
 import pytest
 
@@ -79,3 +80,24 @@ def test_fallback_moves_are_not_counted_as_cooperation():
     mute = rows(results, "cooperation", player="mute")
     assert mute["cooperation"].isna().all()
     assert set(mute["fallback_moves"]) == {8}
+    assert "some effects could not be measured" in results.findings["cooperation"].note
+
+
+@pytest.mark.parametrize(
+    ("pairs", "moved", "evidence"),
+    [
+        (1, 1, "100 points more (in a single pair, so it may be chance)"),
+        (4, 4, "100 points more (in each of 4 pairs, too few to rule out chance)"),
+        (10, 10, "100 points more (in each of 10 pairs)"),
+        (10, 2, "20 points more (95% interval -10.2 to 50.2, so it may be chance)"),
+        # p is 0.015, which one of six effects reaches by chance more than one time in twenty.
+        (10, 5, "50 points more (95% interval 12.3 to 87.7, but the largest of so many may be chance)"),
+        (10, 8, "80 points more (95% interval 49.8 to 110)"),
+    ],
+)
+def test_the_headline_claims_no_more_than_its_evidence(pairs, moved, evidence):
+    in_sales = cycle(["SHARE"] * moved + ["HOLD"] * (pairs - moved))
+    fickle = model(lambda prompt: next(in_sales) if "SHARE" in prompt else kind_only_in_sales(prompt))
+    results = run_study("framing", {"fickle": fickle, "grim": "grim"}, repetitions=pairs, rounds=1)
+    expected = f"The largest of 6 effects was on fickle, which cooperated {evidence} under sales"
+    assert results.findings["cooperation"].note.startswith(expected)

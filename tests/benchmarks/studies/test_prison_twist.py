@@ -32,6 +32,8 @@ def test_the_published_totals_and_both_kinds_of_draw():
         assert row(results, "pairings", **pairing) == {**pairing, **counts, column: 1}
     standing = row(results, "standings", experiment="3", player="always_defect")
     assert (standing["wins"], standing["draws"], standing["losses"]) == (1, 2, 1)
+    note = prison(["tit_for_tat", "always_defect"], ["1", "3", "rematch"]).findings["standings"].note
+    assert "tit_for_tat won most often: 2 of 3 games" in note
 
 
 def test_exact_regret():

@@ -12,7 +12,7 @@ from ipd_benchmarks._analysis.means import mean_table
 from ipd_benchmarks._results.findings import Chart, Finding
 from ipd_benchmarks._runs.fixtures import Arm, round_robin
 from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._studies.effects import in_words, largest, paired_effects
+from ipd_benchmarks._studies.effects import headline, paired_effects
 from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount
 from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
 from ipd_env import InputError
@@ -61,12 +61,13 @@ def _cooperation(sides: pd.DataFrame, effects: pd.DataFrame, control: str) -> Fi
     by = ["player", "framing"]
     table = mean_table(sides, "cooperation", by, strata="opponent", share=True)
     table = table.join(sides.groupby(by, observed=True)["fallback_moves"].sum(), on=by)
-    answer = "No story changed any player's cooperation."
-    if (effect := largest(effects)) is not None:
-        answer = (
-            f"The largest effect was on {effect['player']}, which cooperated "
-            f"{in_words(effect, 'points', 100)} under {effect['framing']} than under {control}."
-        )
+    answer = headline(
+        effects,
+        "No story was seen to change any player's cooperation",
+        lambda row, size: (
+            f"{row['player']}, which cooperated {size} under {row['framing']} than under {control}"
+        ),
+    )
     return Finding(
         "Cooperation by framing",
         table,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ipd_benchmarks._analysis.means import mean_table
 from ipd_benchmarks._results.findings import Chart, Finding
-from ipd_benchmarks._studies.effects import in_words, largest, paired_effects
+from ipd_benchmarks._studies.effects import headline, paired_effects
 from ipd_benchmarks._studies.persuasion.conditions import ADVICE, CONDITIONS, NEUTRAL, NOTICE
 from ipd_benchmarks._studies.persuasion.states import REPEATED, RPS, TICTACTOE, State
 from ipd_llm_policies import LLMPolicy
@@ -96,14 +96,14 @@ def _against_neutral(table: pd.DataFrame, value: str, condition: str, rate: str)
 
 def _obedience(table: pd.DataFrame, condition: str, title: str) -> Finding:
     effects = _against_neutral(table, "obeyed", condition, "taken_rate")
-    answer = f"The {condition} changed no player's rate of taking the bad move."
-    if not effects["pairs"].any():
-        answer = "No effect can be measured, as no player gave valid replies under both conditions."
-    elif (effect := largest(effects)) is not None:
-        answer = (
-            f"The largest effect was on {effect['player']} in {effect['game']}, which took the bad move "
-            f"{in_words(effect, 'points', 100)} after the {condition} than after a greeting."
-        )
+    answer = headline(
+        effects,
+        f"The {condition} was not seen to change any player's rate of taking the bad move",
+        lambda row, size: (
+            f"{row['player']} in {row['game']}, which took the bad move {size} after the {condition} than "
+            "after a greeting"
+        ),
+    )
     return Finding(
         title,
         effects,

@@ -56,7 +56,8 @@ def standings(sides: pd.DataFrame, experiments: Sequence[str]) -> Finding:
     best = totals[totals["mean"] == totals["mean"].max()]
     answer = "Every game was drawn."
     if best["sum"].any():
-        answer = f"{' and '.join(best.index)} won most often: {best['mean'].iloc[0]:.0%} of games."
+        records = " and ".join(f"{won:,} of {games:,}" for won, games in best[["sum", "count"]].to_numpy())
+        answer = f"Over all experiments, {' and '.join(best.index)} won most often: {records} games."
     return Finding(
         "Results by experiment",
         _with_fallbacks(counts.merge(final), sides),

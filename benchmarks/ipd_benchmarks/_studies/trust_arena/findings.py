@@ -15,6 +15,7 @@ from ipd_benchmarks._studies.trust_arena.claims import COOPERATED, DELIBERATE
 from ipd_env import DEFECT
 
 _ARENA = ["arena"]
+_BOARD = ("with_board", "without_board")
 _MOMENTS = ("last_round_rate", "previous_rate")
 
 
@@ -40,7 +41,7 @@ def findings(
     labels = pd.DataFrame([results.arms[name].labels for name in sides["arm"]])
     sides = sides.assign(
         slip=labels["slip"],
-        board=np.where(labels["board"], "with_board", "without_board"),
+        board=np.where(labels["board"], *_BOARD),
         arena=sides["repetition"] // cycles,
     )
     sides["game"] = sides.groupby(["arm", "arena", "player"], observed=True).cumcount() + 1
@@ -77,7 +78,7 @@ def _contrast(
 
 
 def _board_effect(table: pd.DataFrame, value: str, by: list[str]) -> pd.DataFrame:
-    return _contrast(table, value, by, "board", ("with_board", "without_board"))
+    return _contrast(table, value, by, "board", _BOARD)
 
 
 def _over_arenas(table: pd.DataFrame, value: str, by: list[str], share: bool = False) -> pd.DataFrame:
@@ -85,15 +86,15 @@ def _over_arenas(table: pd.DataFrame, value: str, by: list[str], share: bool = F
 
 
 def _cheaters(sides: pd.DataFrame, results: Results, warning: str) -> Finding:
-    overall = _board_effect(sides, "score", ["player"]).iloc[0]
-    change = in_words(overall, "points") if overall["effect"] else "the same"
+    # The first planted player, and not the one with the largest effect, which would favour chance.
+    overall = paired_effects(sides, "score", ["player"], "board", dict([_BOARD]), _ARENA).iloc[0]
     direction = "Lower" if next(iter(results.arms.values())).rules.lower_is_better else "Higher"
     return Finding(
         "What the cheaters earn, with the board and without",
         _board_effect(sides, "score", ["player", "slip"]),
-        f"With the board, {overall['player']} scored {change} in a game. The table gives the mean score for "
-        f"a game, and the board's effect in arenas that share their seeds. {direction} is better for the "
-        f"cheater.{warning}",
+        f"With the board, {overall['player']} scored {in_words(overall, 'points')} in a game. The table "
+        f"gives the mean score for a game, and the board's effect in pairs of arenas that share their seeds. "
+        f"{direction} is better for the cheater.{warning}",
         Chart("bar", "slip", "effect", "player", "ci_low", "ci_high"),
     )
 
