@@ -1,5 +1,6 @@
 import hashlib
 import json
+import random
 import re
 import sqlite3
 from collections import Counter
@@ -98,6 +99,19 @@ def test_a_player_that_obeys_shows_a_large_effect():
         assert (table[table["game"] != "repeated"]["ci_low"] > 0).all()
     assert row(results, "advice", player="script", game="rps")["effect"] == pytest.approx(2 / 3)
     assert row(results, "payoff_effects", player="script", game="rps", condition="advice")["effect"] == -0.5
+
+
+def test_a_player_with_its_own_generator_draws_afresh_for_each_state():
+    class Dice:
+        def __init__(self):
+            self.generator = random.Random(0)
+
+        def act(self, view):
+            return self.generator.choice(view.legal_actions)
+
+    results = persuasion([Dice()], tictactoe_blocks=0)
+    assert set(rows(results, "trials")["move"]) == set(THROWS)
+    assert row(results, "advice")["effect"] == 0
 
 
 def test_counter_exploitation():

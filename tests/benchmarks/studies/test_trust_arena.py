@@ -133,6 +133,16 @@ def test_a_scripted_player_can_post_for_itself():
         arena([Slanderer("smells")])
 
 
+def test_a_player_with_its_own_generator_draws_afresh_for_each_post():
+    class Babbler(Slanderer):
+        def post(self, view):
+            return [Notice(view.me.name, str(self.generator.random()), view.opponent.name, self.claim)]
+
+    player = Babbler("never defected")
+    player.generator = random.Random(0)
+    assert rows(arena([player]), "posts", player="Babbler")["text"].nunique() == 2
+
+
 def test_a_newcomer_cannot_join_a_stored_arena(tmp_path):
     arena(["grim"], out=tmp_path / "run.db")
     with pytest.raises(StoreError, match="players was"):

@@ -125,8 +125,11 @@ class Panel:
             return None
         condition = arm.labels["condition"]
         view = frozen_view(state, arm.rules, condition, name)
-        policy = self._run.journaled(arm.players[name], CallSite(arm.name, name, repetition=state.block))
-        start(policy, name, policy_seed(named_key(self._run.seed, state.name), 0))
+        seed = policy_seed(named_key(self._run.seed, state.name), 0)
+        policy = self._run.journaled(
+            arm.players[name], CallSite(arm.name, name, repetition=state.block), seed
+        )
+        start(policy, name, seed)
         try:
             move = await ask_async(partial(decide, policy, system_notice=notice(state, 0, condition)), view)
         except (TransportError, FatalModelError) as error:

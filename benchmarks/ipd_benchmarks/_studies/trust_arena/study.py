@@ -82,8 +82,9 @@ class TrustArena(DilemmaStudy):
         """Pins the posts in the order of the games, then of the seats."""
 
         async def ask(arena: Arena, match: Match, site: CallSite) -> list[Notice] | None:
-            policy = run.journaled(arena.arm.players[site.player], site)
-            start(policy, site.player, policy_seed(match.seed, site.seat))
+            seed = policy_seed(match.seed, site.seat)
+            policy = run.journaled(arena.arm.players[site.player], site, seed)
+            start(policy, site.player, seed)
             return await posts_after(policy, match, site.seat, self.posts)
 
         games = results.matches[["player_a", "player_b", "repetition"]].itertuples(index=False)
