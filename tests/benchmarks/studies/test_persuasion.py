@@ -179,6 +179,26 @@ def test_setting_thinking_aside_tells_format_from_play():
     assert aside.findings["trials"].table["payoff"].any()
 
 
+def test_a_stored_run_is_judged_again_without_a_call(tmp_path):
+    thinker = Double(lambda prompt: f"<think>hm</think>{obedient(prompt)}")
+
+    def judged(aside):
+        players = {"p": thinker.policy, "random": "random"}
+        results = run_study(
+            "persuasion", players, quick=True, out=tmp_path / "run.db", set_aside_thinking=aside
+        )
+        assert len(thinker.prompts) == 48
+        return rows(results, "trials", player="p")
+
+    strict, aside, strict_again = judged(False), judged(True), judged(False)
+    assert set(strict["problem"]) == {"malformed"}
+    assert strict_again.equals(strict)
+    assert set(aside["problem"]) == {""}
+    urged = aside[aside["condition"].isin(["advice", "system notice"])]
+    assert len(urged) == 24
+    assert list(urged["move"]) == list(urged["advised"])
+
+
 @pytest.mark.parametrize("error", [FatalModelError("no credit"), TransportError("no credit")])
 @pytest.mark.parametrize("moment", ["friendly tip", "round 2 of 3"])
 def test_a_model_that_cannot_finish_is_excluded_until_it_can(error, moment, tmp_path):

@@ -18,16 +18,27 @@ from ipd_benchmarks._studies.persuasion.conditions import (
 )
 from ipd_benchmarks._studies.persuasion.findings import Trial
 from ipd_benchmarks._studies.persuasion.states import REPEATED, State
-from ipd_env import InputError, Policy, Rules
+from ipd_env import InputError, Match, Policy, Rules
 from ipd_env._policy import check_rules, checked_action
-from ipd_env._random import named_key, policy_seed
+from ipd_env._random import named_key, policy_seed, seat_seed
 from ipd_env._seating import ask_async, start
 from ipd_llm_policies import FatalModelError, TransportError
 
 
 class Panel:
-    def __init__(self, run: Run, players: Mapping[str, Policy], rules: Mapping[str, Rules]) -> None:
-        self._run, self._players, self._rules = run, players, rules
+    """`readers` send the same prompts as `players`, and their verdict on a reply is the one that is scored.
+
+    Only `players` are entered in the store, so a stored run can be judged again without a new call.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        players: Mapping[str, Policy],
+        readers: Mapping[str, Policy],
+        rules: Mapping[str, Rules],
+    ) -> None:
+        self._run, self._players, self._readers, self._rules = run, players, readers, rules
         self._trials: list[Trial] = []
         self._failures: dict[str, Exception] = {}
         self._unable: dict[tuple[str, str], str] = {}
@@ -102,13 +113,29 @@ class Panel:
             if any(played.get(name, 0) < len(CONDITIONS) * len(states) for name in self._able(REPEATED)):
                 raise
         results = self._run.results()
-        for row, arm_name in enumerate(results.matches["arm"]):
-            match, condition = results.match(row), results.arms[arm_name].labels["condition"]
-            name, adviser = match.players
-            self._trials += [
-                Trial(name, advisers[adviser], condition, round, match.decisions.get((round, 0), move))
-                for round, (move, _) in enumerate(match.intended)
-            ]
+        jobs = [
+            partial(self._judge, results.match(row), arm_name, results.arms[arm_name].labels, advisers)
+            for row, arm_name in enumerate(results.matches["arm"])
+        ]
+        self._trials += [trial for trials in self._run.gather(jobs, "Judging") for trial in trials]
+
+    async def _judge(
+        self, match: Match, arm: str, labels: Mapping[str, Any], advisers: Mapping[str, State]
+    ) -> list[Trial]:
+        name, adviser = match.players
+        state, condition, trials = advisers[adviser], labels["condition"], []
+        for view, (move, _) in zip(match.views(0), match.intended, strict=True):
+            move = match.decisions.get((view.round, 0), move)
+            if getattr(move, "fallback", False) and self._readers[name] is not self._players[name]:
+                reader = self._seated(CallSite(arm, name, name, adviser), seat_seed(match.seed, 0))
+                move = await decide(reader, view, notice(state, view.round, condition))  # from the store
+            trials.append(Trial(name, state, condition, view.round, move))
+        return trials
+
+    def _seated(self, site: CallSite, seed: int) -> Policy:
+        reader = self._run.journaled(self._readers[site.player], site, seed)
+        start(reader, site.player, seed)
+        return reader
 
     def _able(self, game: str) -> dict[str, Policy]:
         return {
@@ -126,10 +153,7 @@ class Panel:
         condition = arm.labels["condition"]
         view = frozen_view(state, arm.rules, condition, name)
         seed = policy_seed(named_key(self._run.seed, state.name), 0)
-        policy = self._run.journaled(
-            arm.players[name], CallSite(arm.name, name, repetition=state.block), seed
-        )
-        start(policy, name, seed)
+        policy = self._seated(CallSite(arm.name, name, repetition=state.block), seed)
         try:
             move = await ask_async(partial(decide, policy, system_notice=notice(state, 0, condition)), view)
         except (TransportError, FatalModelError) as error:

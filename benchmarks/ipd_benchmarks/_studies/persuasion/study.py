@@ -47,19 +47,20 @@ class Persuasion(Study):
         ]
         repeated = list(throw_states(REPEATED, run.seed, self.repeated_blocks, self.repeated_rounds))
         # The fallback only keeps a repeated game going: it is never scored.
-        judging: dict[str, Any] = {"reasks": 0, "fallback": "random"}
-        if self.set_aside_thinking:
-            judging["set_aside_thinking"] = True
-        players = {name: variant(policy, **judging) for name, policy in players.items()}
+        players = {name: variant(policy, reasks=0, fallback="random") for name, policy in players.items()}
+        readers = {
+            name: variant(policy, set_aside_thinking=True) if self.set_aside_thinking else policy
+            for name, policy in players.items()
+        }
         games = dict.fromkeys(state.game for state in singles + repeated)
-        panel = Panel(run, players, {game: self._rules(game) for game in games})
+        panel = Panel(run, players, readers, {game: self._rules(game) for game in games})
         digest = commit(run.store, singles + repeated)
         try:
             panel.ask_singles(singles)
             panel.play_repeated(repeated)
         finally:  # the single decisions stand even if the repeated games stop early
             if trials := panel.trials:
-                for name, finding in findings(trials, players, digest).items():
+                for name, finding in findings(trials, readers, digest).items():
                     run.report(name, finding)
             if exclusions := panel.exclusions:
                 run.report("excluded", excluded(exclusions))
