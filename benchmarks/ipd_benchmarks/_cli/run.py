@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ipd_benchmarks._cli import common
+from ipd_benchmarks._defaults import DEFAULT_CONCURRENCY
 
 if TYPE_CHECKING:
     from ipd_benchmarks import Results
@@ -30,7 +31,7 @@ def run(
     out: common.Out = None,
     workers: common.Workers = 1,
     scheduler: common.Scheduler = None,
-    concurrency: common.Concurrency = 16,
+    concurrency: common.Concurrency = DEFAULT_CONCURRENCY,
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     dry_run: common.DryRun = False,
