@@ -1,7 +1,10 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
+
+_REMINDER = '# A key that you delete keeps its shipped value. To unset an option, set it to "default".\n'
 
 
 def new(
@@ -15,8 +18,9 @@ def new(
 
     text, name = shipped_text(study), f"{study}.toml"
     file = Path(name) if file is None else file / name if file.is_dir() else file
+    file = file if file.suffix else file.with_suffix(".toml")  # a bare name could be a shipped study's
     if file.exists():
         raise InputError(f"{file} already exists: choose another name")
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, "utf-8")
-    say(f"Wrote {file}. Edit it, then: ipd run {file}")
+    file.write_text(_REMINDER + text, "utf-8")
+    say(f"Wrote {file}. Edit it, then: ipd run {shlex.quote(str(file))}")

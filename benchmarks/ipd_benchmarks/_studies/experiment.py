@@ -22,6 +22,7 @@ from ipd_env._games import GAMES
 from ipd_env._roster import Players
 from ipd_env._text_files import read_text_file
 from ipd_env._validation import explained
+from ipd_llm_policies._options import Options
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
@@ -30,6 +31,8 @@ _GAME_OPTIONS = sorted({option for game in GAMES.values() for option in game.opt
 _SYNTAX_HINTS = {
     "[“”‘’]": "Use straight quotes",
     "\N{NO-BREAK SPACE}": "The line holds a no-break space: type it again",
+    r"=\s*-?\d+,\d": "Write a decimal with a point, and a list in [brackets]",
+    r"^\s*\"?\w+\"?\s*:": "Write key = value",
     "^```": "Remove the ``` lines around the settings",
     r'"[^"]*\\': "Write a path with / or in single quotes",
     r"=\s*\[?\s*[A-Za-z]": 'Text needs "quotes", and true and false are in lower case',
@@ -66,6 +69,7 @@ def load_experiment(
         for layer in (shipped, own):
             _check_version(layer.pop("format", FORMAT_VERSION))
         small: list[Any] = [layer.pop("quick", {}) for layer in (shipped, own)]
+        _check_places(own, schema)
         _validated(schema, [shipped, own])
         if quick or small[1]:
             with _prefixed("quick"):
@@ -108,6 +112,20 @@ def _check_version(version: Any) -> None:
         raise InputError(f"format can't be {brief(version)}: write format = {FORMAT_VERSION}")
     if version > FORMAT_VERSION:
         raise InputError(f"format {version} is from a newer ipd-env; this one reads up to {FORMAT_VERSION}")
+
+
+def _check_places(own: Mapping[str, Any], schema: type[Experiment]) -> None:
+    """For a setting in the wrong place, the key that is spelled most like it would be bad advice."""
+    keys = schema.model_fields
+    for key in (key for key in own if key not in keys):
+        if key in _GAME_OPTIONS and "options" in keys:
+            raise InputError(f"{key} is a game option: put it under [options]")
+        if key in Options.model_fields:
+            raise InputError(f"{key} is a model option: put it under [model]")
+        if key in vars(RunSettings()):
+            raise InputError(f"{key} is not set in a file: give it to ipd run or to run_study")
+        if "study" not in own:
+            raise InputError(f"{unknown_name('key', key, keys)} With no study, the file is a {_PLAIN}.")
 
 
 def _as_layer(changes: Mapping[str, Any], schema: type[Experiment]) -> dict[str, Any]:

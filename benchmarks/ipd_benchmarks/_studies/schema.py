@@ -1,16 +1,9 @@
-"""The building blocks of an experiment file's schema, and its faults in one line."""
+"""The building blocks of an experiment file's schema."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ipd_env._errors import InputError, brief, unknown_name
 from ipd_llm_policies._options import split_options

@@ -51,6 +51,14 @@ def test_a_copied_file_is_the_shipped_study(study, ipd):
     assert copied["findings"] == shipped["findings"]
 
 
+def test_a_setting_added_at_the_end_of_a_copy_is_not_ignored(ipd):
+    for study in [*STUDIES, "tournament"]:
+        ipd("new", study, study)
+        file = Path(f"{study}.toml")
+        written(f"{file.read_text()}seed = 5\n", file)
+        assert "'seed'" in ipd("run", file, code=1).err
+
+
 def test_copying_never_overwrites(ipd):
     written("mine")
     assert "already exists" in ipd("new", "framing", "my.toml", code=1).err
@@ -107,6 +115,13 @@ def test_paths_are_relative_to_the_file():
         ("seed = 1\nstudy = framing", "line 2.*needs .quotes."),
         (r'players = ["C:\Users\me.strategy"]', "single quotes"),
         ("", "sets nothing"),
+        ("[options]\nnoise = 0,1", "line 2.*with a point"),
+        ('study: "framing"', "Write key = value"),
+        ('study = "framing"\nrounds = 5', r"rounds is a game option: put it under \[options\]"),
+        ('study = "framing"\ntemperature = 1', r"put it under \[model\]"),
+        ("max_cost = 5", "max_cost is not set in a file"),
+        ('framings = ["overt", "sales"]', "With no study, the file is a tournament"),
+        ('study = "team_league"\noptions.objective = "win"', "ranked by score"),
     ],
 )
 def test_a_fault_names_the_file_and_the_key(text, message):

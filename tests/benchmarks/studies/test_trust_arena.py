@@ -44,6 +44,11 @@ def test_the_shipped_arena_at_every_slip_rate():
     assert honesty.loc["tit_for_tat", ["lies", "true_share"]].tolist() == [0, 1]
 
 
+def test_slips_stay_slips_under_another_preset():
+    rounds = arena(["always_cooperate"], slips=[1], preset="hidden_horizon").rounds
+    assert set(rounds["action_a"]) == set(rounds["action_b"]) == {1}
+
+
 def test_last_round_defection():
     results = arena(
         ["always_cooperate", lambda view: int(view.rounds_left == 1)], slips=[0.2], heed_warnings=False

@@ -4,9 +4,9 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._studies.schema import Count, PositiveCount
@@ -33,6 +33,12 @@ class TeamLeague(DilemmaStudy):
     repairs: Annotated[Count, Field(le=20)]
     stand_in: Annotated[Any, BeforeValidator(make_policy)]
     wait: bool
+
+    @model_validator(mode="after")
+    def _is_played_for_score(self) -> Self:
+        if self.rules().objective == "win":
+            raise InputError("options.objective has no effect here: a league is ranked by score")
+        return self
 
     def entrant(self, player: PolicyLike) -> Any:
         if isinstance(player, str | os.PathLike):

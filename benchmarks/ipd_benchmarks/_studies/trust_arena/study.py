@@ -76,7 +76,9 @@ class TrustArena(DilemmaStudy):
             if board and not speaks_for_itself and (name in self.planted or self.heed_warnings):
                 seated[name] = (Denier if name in self.planted else Vigilant)(policy)
         name = f"slip {slip:g}, {'board' if board else 'no board'}"
-        return Arm(name, self.rules(noise=slip), seated, {"slip": slip, "board": board})
+        # Another preset would turn moves over both ways.
+        rules = self.rules(noise=slip, noise_kind=self.options.get("noise_kind", "slip"))
+        return Arm(name, rules, seated, {"slip": slip, "board": board})
 
     def _post(self, run: Run, results: Results, hosts: Sequence[Arena]) -> Iterator[Post]:
         """Pins the posts in the order of the games, then of the seats."""
