@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.journals import models_in
@@ -51,8 +51,7 @@ class Experiment(Table):
         policy = make_policy(player)
         if not isinstance(policy, LLMPolicy):
             return policy
-        own = _chosen(policy._options) | _chosen(policy._transport)
-        return policy.with_options(**{key: value for key, value in self.model.items() if key not in own})
+        return policy.with_options(**self.model | policy._given)
 
 
 class Study(Experiment):
@@ -102,16 +101,6 @@ def at_least_two(players: Mapping[str, Any]) -> dict[str, Any]:
         return dict(players)
     ((name, player),) = players.items()
     return {name: player, f"{name}#2": player}
-
-
-def _chosen(settings: BaseModel) -> set[str]:
-    """The options that a player was given. `with_options` gives them all, and then only changes show."""
-    given = settings.model_fields_set
-    return (
-        given
-        if len(given) < len(type(settings).model_fields)
-        else set(settings.model_dump(exclude_defaults=True))
-    )
 
 
 def _absolute_if_a_folder(source: re.Match[str]) -> str:
