@@ -249,3 +249,11 @@ def test_the_command_writes_beside_the_run_and_never_over_it(ipd, tmp_path):
     assert "no stored run" in ipd("report", "missing.db", code=1).err
     with pytest.raises(InputError, match="file of its own"):
         write_report("first.db", "first.db")
+
+
+def test_plotly_starts_only_the_kinds_of_chart_that_come_before_ours(opened):
+    with opened(tournament(["grim", "random"], rounds=3)) as page:
+        kinds = set(page.evaluate("Object.keys(Plotly.PlotSchema.get().traces)"))
+        assert {"scatter", "bar", "heatmap"} <= kinds
+        assert "scatter3d" not in kinds
+        assert "function(root, factory)" not in page.content()

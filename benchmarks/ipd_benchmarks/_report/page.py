@@ -13,7 +13,6 @@ from typing import Any
 
 import jinja2
 import plotly.graph_objects as go
-from plotly.offline import get_plotlyjs
 
 import ipd_env
 from ipd_benchmarks._report import charts
@@ -27,6 +26,7 @@ from ipd_benchmarks._report.arm_cards import (
 from ipd_benchmarks._report.cards import Card, cost_cards, finding_cards, standings_card, sweep_card
 from ipd_benchmarks._report.evolution_cards import evolution_cards
 from ipd_benchmarks._report.method import method_cards
+from ipd_benchmarks._report.plotly_script import plotly_script
 from ipd_benchmarks._report.viewer import build_viewer, compact_json
 from ipd_benchmarks._report.wording import counted, direction, heading
 from ipd_benchmarks._results.findings import Chart
@@ -149,7 +149,7 @@ def _render(results: Results) -> str:
         Section("method", "Method", [method_cards(results)]),
     ]
     assets = files(__package__) / "assets"
-    scripts = [get_plotlyjs(), *((assets / name).read_text("utf-8") for name in ("page.js", "viewer.js"))]
+    scripts = [plotly_script(), *((assets / name).read_text("utf-8") for name in ("page.js", "viewer.js"))]
     environment = jinja2.Environment(
         autoescape=True,
         trim_blocks=True,

@@ -21,7 +21,8 @@ function element(tag, className, ...children) {
 }
 
 const text = (numbers) => numbers.map((number) => run.lines[number]).join("\n");
-const format = (value) => (value + 0).toLocaleString("en", { maximumFractionDigits: 3 }).replace("-", "−");
+const numberFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const format = (value) => numberFormat.format(value + 0).replace("-", "−");
 const nameOf = (seat) => run.players[shown.match.players[seat]];
 const rules = () => run.arms[shown.match.arm];
 const length = () => shown.match.moves[0].length;
