@@ -62,7 +62,9 @@ class Ledger:
             self._log.add(site, key, request, reply)
         # A request that a content filter turned away has no bill, whatever the model's price.
         if reply.cost is None and not reply.refused and self._settings.max_cost is not None:
-            raise InputError(f"{request.model} has no known price, so max_cost can't be kept: use max_calls")
+            problem = f"{request.model} has no known price, so max_cost can't be kept: use max_calls"
+            self.abort(problem)  # now, as calls that are waiting would start before the error gets out
+            raise InputError(problem)
         return reply
 
     async def _admit(self, model: str) -> None:
@@ -94,6 +96,7 @@ class Ledger:
         finally:
             self.in_flight -= 1
         self._failures_in_a_row[model] = 0
-        self.cost += reply.cost or 0.0
-        self._dearest = max(self._dearest or 0.0, reply.cost or 0.0)
+        if reply.cost is not None:
+            self.cost += reply.cost
+            self._dearest = max(self._dearest or 0.0, reply.cost)
         return reply
