@@ -72,7 +72,7 @@ def test_fallbacks_and_invalid_replies_stand_beside_the_score():
 
 
 def test_one_timeout_leaves_one_match_for_a_second_run(tmp_path):
-    with FakeServer(lambda call: Say(by_prompt(call), delay=4 * (call.number == 14))) as server:
+    with FakeServer(lambda call: Say(by_prompt(call), delay=60 * (call.number == 14))) as server:
         players = field(server, timeout=3, retries=0)
         with pytest.warns(UnfinishedRunWarning, match="1 of 9 matches"):
             first = tournament(players, out=tmp_path / "run.db", **SMALL)
@@ -192,7 +192,14 @@ def test_a_dry_run_counts_what_is_left_and_calls_nothing(tmp_path):
 
 
 def test_concurrency_bounds_the_calls_in_flight():
-    with FakeServer(delay=0.05) as server:
+    first_five = threading.Barrier(5, timeout=60)
+
+    def answer(call):
+        if call.number < 5:
+            first_five.wait()
+        return "DEFECT"
+
+    with FakeServer(answer, delay=0.05) as server:
         tournament([f"a={server.spec()}", f"b={server.spec()}"], rounds=2, repetitions=8, concurrency=5)
     assert server.most_in_flight == 5
 
