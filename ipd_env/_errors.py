@@ -56,3 +56,9 @@ def checked_count(name: str, value: Any, limit: int) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__") or not 1 <= value <= limit:
         raise InputError(f"{name} must be a whole number from 1 to {limit:,}, not {brief(value)}")
     return int(value)
+
+
+def checked_seat(seat: Any) -> int:
+    if seat not in (0, 1):
+        raise InputError(f"seat must be 0 or 1, not {brief(seat)}")
+    return int(seat)

@@ -11,7 +11,7 @@ from ipd_env._batch.encoder import BatchEncoder
 from ipd_env._batch.matches import MatchBatch
 from ipd_env._batch.views import BatchActor, BatchView
 from ipd_env._encoder import Encoder
-from ipd_env._errors import InputError, brief, checked_count
+from ipd_env._errors import InputError, checked_count, checked_seat
 from ipd_env._random import checked_seed, derive
 from ipd_env._rules import Rules
 from ipd_env._setting import AGENTS, Identity, Setting
@@ -71,11 +71,11 @@ class VectorGame:
 
     def views(self, seat: int) -> BatchView:
         """What an actor in this seat needs for the coming step."""
-        return self._matches.views(_checked_seat(seat))
+        return self._matches.views(checked_seat(seat))
 
     def actor(self, policy: PolicyLike, seat: int) -> BatchActor:
         """Any policy or spec as an opponent: call `actor.act(vec.views(seat))` once before each step."""
-        me, opponent = Identity(name_of(policy)), Identity(AGENTS[1 - _checked_seat(seat)])
+        me, opponent = Identity(name_of(policy)), Identity(AGENTS[1 - checked_seat(seat)])
         return batch_actor(make_policy(policy), Setting(self.rules.public, seat, me, opponent), self.num_envs)
 
     def close(self) -> None:
@@ -121,9 +121,3 @@ class VectorGame:
         if self.rules._on_board:
             return np.stack([self.views(0).action_mask, self.views(1).action_mask], axis=1)
         return np.ones((self.num_envs, 2, len(self.rules.payoffs)), np.int8)
-
-
-def _checked_seat(seat: int) -> int:
-    if seat not in (0, 1):
-        raise InputError(f"seat must be 0 or 1, not {brief(seat)}")
-    return seat

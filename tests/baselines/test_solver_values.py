@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ipd_env
-from ipd_baselines import MinimaxValues, UnsolvableError, best_response
+from ipd_baselines import MinimaxValues, Perfect, UnsolvableError, best_response
 from ipd_env import COOPERATE, DEFECT, InputError, Setting, StateTable, View
 
 TWIST = ipd_env.make("ipd", preset="prison_twist")
@@ -125,6 +125,16 @@ def test_tic_tac_toe_against_known_players():
     assert [best_response(env, "minimax", seat=seat).score for seat in (0, 1)] == [0, 0]
     assert [best_response(env, "first_free_cell", seat=seat).score for seat in (0, 1)] == [1, 1]
     assert best_response(env, "random").score == pytest.approx(191 / 192)
+
+
+def test_a_subclass_that_plays_otherwise_is_not_solved_as_its_parent():
+    class Careless(Perfect):
+        def act(self, view):
+            return view.legal_actions[0]
+
+    for game in ("ipd", "tictactoe"):
+        with pytest.raises(UnsolvableError):
+            best_response(ipd_env.make(game), Careless())
 
 
 def test_a_state_that_moves_do_not_reveal_is_not_used():

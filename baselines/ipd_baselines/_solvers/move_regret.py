@@ -7,9 +7,9 @@ from ipd_baselines._library.board import move_values
 from ipd_baselines._solvers.board import own_marks_first
 from ipd_baselines._solvers.limits import TOLERANCE
 from ipd_baselines._solvers.minimax import MinimaxValues
-from ipd_baselines._solvers.response import PlanRun, board_plan_for, checked_seat, plan_for, table_for
+from ipd_baselines._solvers.response import PlanRun, board_plan_for, plan_for, table_for
 from ipd_env import InputError, Match, Policy, make_policy
-from ipd_env._errors import brief
+from ipd_env._errors import brief, checked_seat
 from ipd_env._specs import PolicyLike
 
 # Each round in which the seat moved, and the value of each legal move, signed so that more is better.

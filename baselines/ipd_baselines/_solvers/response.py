@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ipd_baselines._follower import Follower, Run
 from ipd_baselines._solvers.board import BoardPlan
@@ -23,10 +22,10 @@ from ipd_env import (
     StateTable,
     make_policy,
 )
-from ipd_env._errors import brief
+from ipd_env._errors import checked_seat
 from ipd_env._games import GAMES
 from ipd_env._games.tictactoe import FULL
-from ipd_env._policy import check_rules
+from ipd_env._policy import check_rules, faster_form
 from ipd_env._specs import PolicyLike, name_of
 from ipd_env._table import table_of
 
@@ -64,12 +63,6 @@ def best_response(env: GameEnv | Rules, opponent: PolicyLike, *, seat: int = 0) 
     return BestResponse(score, plan.value + 0.0, _Responder(table, rules), _knowledge(rules))
 
 
-def checked_seat(seat: Any) -> int:
-    if seat not in (0, 1):
-        raise InputError(f"seat must be 0 or 1, not {brief(seat)}")
-    return int(seat)
-
-
 def table_for(opponent: Policy, setting: Setting) -> StateTable:
     check_rules(opponent, setting.rules)
     table = table_of(opponent, setting)
@@ -90,8 +83,8 @@ def plan_for(table: StateTable, rules: Rules, setting: Setting) -> Plan:
 
 def board_plan_for(opponent: Policy, setting: Setting) -> BoardPlan:
     check_rules(opponent, setting.rules)
-    chances = getattr(opponent, "cell_chances", None)
-    if not callable(chances):
+    chances = faster_form(opponent, "cell_chances")
+    if chances is None:
         raise UnsolvableError(
             f"can't solve {setting.me.name} exactly: it doesn't give its chance of taking each cell"
         )
