@@ -2,12 +2,15 @@
 
 import copy
 import random
-from collections.abc import Awaitable, Callable
+import warnings
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ipd_env._errors import InputError, IpdError, PolicyError
+from ipd_env._policy import Decision, checked_action
 from ipd_env._random import policy_seed
 from ipd_env._view import View
 
@@ -54,18 +57,24 @@ def _reseed(generator: Any, seed: int) -> None:
         generator.seed(seed)
 
 
-def start(policy: Any, name: str, seed: int) -> None:
+@contextmanager
+def blaming(name: str, moment: str) -> Iterator[None]:
     try:
-        if hasattr(policy, "reset"):
-            policy.reset(seed)
+        yield
     except IpdError:
         raise
     except Exception as error:
-        raise _failure(name, "when reset", error) from error
+        raise _failure(name, moment, error) from error
+
+
+def start(policy: Any, name: str, seed: int) -> None:
+    if hasattr(policy, "reset"):
+        with blaming(name, "when reset"):
+            policy.reset(seed)
 
 
 def ask(method: Callable[[View], Answer], view: View) -> Answer:
-    try:
+    try:  # `blaming` would cost more than most moves do
         return method(view)
     except IpdError:
         raise
@@ -74,12 +83,17 @@ def ask(method: Callable[[View], Answer], view: View) -> Answer:
 
 
 async def ask_async(method: Callable[[View], Awaitable[Answer]], view: View) -> Answer:
-    try:
+    with blaming(view.me.name, f"in round {view.round + 1}"):
         return await method(view)
-    except IpdError:
-        raise
-    except Exception as error:
-        raise _failure(view.me.name, f"in round {view.round + 1}", error) from error
+
+
+def unrecorded_move(policy: Any, view: View) -> int:
+    """The policy's move, where no `Match` is kept that could flag a fallback."""
+    answer = ask(policy.act, view)
+    if isinstance(answer, Decision) and answer.fallback:
+        message = f"{view.me.name} gave no valid move, and its fallback is played as if it were its own"
+        warnings.warn(message, stacklevel=1)
+    return checked_action(answer, view.me.name, view.round, view.rules)
 
 
 def _failure(name: str, moment: str, error: Exception) -> PolicyError:

@@ -12,6 +12,7 @@ from ipd_env._batch.views import BatchView
 from ipd_env._errors import InputError
 from ipd_env._policy import faster_form
 from ipd_env._random import uniform
+from ipd_env._seating import blaming
 from ipd_env._setting import Setting
 
 
@@ -58,7 +59,10 @@ class TabularPolicy(Protocol):
 
 def table_of(policy: object, setting: Setting) -> StateTable | None:
     make_table = faster_form(policy, "table")
-    table = make_table(setting) if make_table and not setting.rules._on_board else None
+    if not make_table or setting.rules._on_board:
+        return None
+    with blaming(setting.me.name, "when asked for its table"):
+        table = make_table(setting)
     if not isinstance(table, StateTable):
         return None
     if table.successors.shape[-1] != len(setting.rules.payoffs):

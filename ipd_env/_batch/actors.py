@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_env._batch.views import BatchActor, BatchView
+from ipd_env._errors import PolicyError, brief
 from ipd_env._games import tictactoe
 from ipd_env._policy import check_rules, checked_action, faster_form
-from ipd_env._seating import ask, copy_of, start
+from ipd_env._seating import blaming, copy_of, start, unrecorded_move
 from ipd_env._setting import Setting
 from ipd_env._table import TableActor, table_of
 from ipd_env._view import SeatLog
@@ -19,12 +20,35 @@ def native_actor(policy: Any, setting: Setting, size: int) -> BatchActor | None:
     if table := table_of(policy, setting):
         return TableActor({0: table}, np.zeros(size, np.intp))
     make_actor = faster_form(policy, "batch")
-    return make_actor(setting, size) if make_actor else None
+    with blaming(setting.me.name, "when asked for its batch actor"):
+        actor = make_actor(setting, size) if make_actor else None
+    return None if actor is None else _CheckedActor(actor, setting.me.name)
 
 
 def batch_actor(policy: Any, setting: Setting, size: int) -> BatchActor:
     check_rules(policy, setting.rules)
     return native_actor(policy, setting, size) or _LoopActor(policy, setting, size)
+
+
+class _CheckedActor:
+    """NumPy would make moves of a faulty answer, by rounding it or repeating it for every match."""
+
+    def __init__(self, actor: BatchActor, name: str) -> None:
+        self._actor, self._name = actor, name
+
+    def act(self, views: BatchView) -> NDArray[Any]:
+        moment = f"in round {views.round.max(initial=0) + 1}"
+        with blaming(self._name, moment):
+            answer = self._actor.act(views)
+            moves = np.asarray(answer)
+        if moves.shape != (len(views),):
+            raise PolicyError(
+                f"{self._name} gave {brief(answer)} {moment}, but {len(views):,} matches each need an action"
+            )
+        if moves.dtype.kind in "iub" and ((moves >= 0) & (moves < len(views.rules.payoffs))).all():
+            return moves
+        asked = zip(moves.tolist(), views.round.tolist(), strict=True)
+        return np.array([checked_action(move, self._name, round, views.rules) for move, round in asked])
 
 
 class _LoopActor:
@@ -52,4 +76,4 @@ class _LoopActor:
             log.record(*last_moves)
         if self._setting.rules._on_board and round % 2 != self._setting.seat:
             return tictactoe.PASS
-        return checked_action(ask(policy.act, log.view()), name, round, self._setting.rules)
+        return unrecorded_move(policy, log.view())

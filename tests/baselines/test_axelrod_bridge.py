@@ -87,9 +87,10 @@ def test_our_policy_scores_as_its_twin_in_an_axelrod_tournament():
     assert scores(to_axelrod("gradual")) == scores(axelrod.OriginalGradual())
 
 
-def test_axelrod_replays_our_policy_and_seeds_it():
+@pytest.mark.parametrize("policy", ["random", lambda view: view.seed >> view.round & 1])
+def test_axelrod_replays_our_policy_and_seeds_it(policy):
     def five_matches():
-        match = axelrod.Match((to_axelrod("random"), axelrod.Cooperator()), turns=30, seed=4)
+        match = axelrod.Match((to_axelrod(policy), axelrod.Cooperator()), turns=30, seed=4)
         return [tuple(match.play()) for _ in range(5)]
 
     assert len(set(five_matches())) == 5

@@ -165,3 +165,13 @@ def test_a_step_outside_an_episode_is_refused(game):
     finish(env, lambda view: 0)
     with pytest.raises(ipd_env.InputError, match="is over"):
         env.step(0)
+
+
+def test_the_opponent_is_not_asked_in_a_step_that_is_refused():
+    asked = []
+    env = make_gym("ipd", lambda view: asked.append(view.round) or C)
+    env.reset()
+    with pytest.raises(ValueError, match="learner played 2"):
+        env.step(2)
+    env.step(C)
+    assert asked == [0]

@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -186,3 +187,50 @@ def test_bad_use_is_refused():
 def test_an_opponent_that_forfeits_its_opening_is_an_error(make):
     with pytest.raises(ipd_env.PolicyError, match="idle passed in round 1"):
         make("tictactoe", opponent={"idle": lambda view: ipd_env.PASS}, seat=1).reset()
+
+
+class Batched:
+    """Cooperates in round 1, and then gives `answer(views)` for its batch."""
+
+    def __init__(self, answer):
+        self.answer = answer
+
+    def act(self, view):
+        return C
+
+    def batch(self, setting, size):
+        return SimpleNamespace(act=lambda views: self.answer(views) if views.round[0] else [C] * len(views))
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (lambda views: 1 / 0, "mine raised ZeroDivisionError in round 2"),
+        (lambda views: np.full(len(views), 0.9), "mine played 0.9 in round 2"),
+        (lambda views: np.arange(len(views)), "mine played 2 in round 2"),
+        (lambda views: D, "mine gave 1 in round 2, but 3 matches each need an action"),
+        (lambda views: None, "mine gave None in round 2"),
+        (lambda views: [[C], [C, D], []], "mine raised ValueError in round 2"),
+    ],
+)
+def test_a_faulty_batch_is_named_and_never_made_into_moves(answer, message):
+    env = make_gym_vec("ipd", 3, {"mine": Batched(answer)})
+    env.reset(seed=0)
+    env.step([C] * 3)
+    with pytest.raises(ipd_env.PolicyError, match=message):
+        env.step([C] * 3)
+
+
+@pytest.mark.parametrize("form", ["batch", "table"])
+def test_a_fast_form_that_raises_is_named(form):
+    policy = SimpleNamespace(act=lambda view: C, **{form: lambda *arguments: 1 / 0})
+    with pytest.raises(ipd_env.PolicyError, match=f"mine raised ZeroDivisionError when asked for its {form}"):
+        make_gym_vec("ipd", 3, {"mine": policy})
+
+
+@pytest.mark.parametrize(("make", "action"), [(make_gym, C), (make_gym_vec, [C])])
+def test_an_opponents_fallback_move_is_not_silent(make, action):
+    env = make("ipd", opponent={"mute": lambda view: ipd_env.Decision(D, fallback=True)})
+    env.reset(seed=0)
+    with pytest.warns(UserWarning, match="mute gave no valid move"):
+        env.step(action)

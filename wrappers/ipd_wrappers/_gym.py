@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 import ipd_env
 from ipd_env._envs.base import RENDER_MODES
+from ipd_env._policy import checked_action
 from ipd_env._random import checked_seed, derive, policy_seed
 from ipd_env._roster import Players
-from ipd_env._seating import ask, for_a_match, start
+from ipd_env._seating import for_a_match, start, unrecorded_move
 from ipd_env._setting import AGENTS
 from ipd_wrappers._lineup import Lineup, Seat, early_forfeit, is_self_play, matchup
 
@@ -102,7 +103,10 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
     def _play_round(self, action: Any) -> tuple[Any, ...]:
         other, reply = AGENTS[1 - self._seat], ipd_env.PASS
         if self._game.agents and (not self.rules._on_board or self._is_waiting()):
-            reply = ask(self._opponent.act, self._game.view(other))
+            view = self._game.view(other)
+            # A step that will be refused must not cost the opponent a call, or change its memory.
+            checked_action(action, view.opponent.name, view.round, view.rules)
+            reply = unrecorded_move(self._opponent, view)
         *results, infos = self._game.step({self._agent: action, other: reply})
         return *results, self._let_opponent_talk(infos)
 

@@ -1,15 +1,14 @@
 """One of our policies as an Axelrod player. Importing this module imports Axelrod."""
 
 import math
-import warnings
 from typing import Any, ClassVar
 
 import axelrod
 
 from ipd_env import Identity, Policy, PublicRules, Setting
 from ipd_env._make import rules_for
-from ipd_env._policy import check_rules, checked_action
-from ipd_env._seating import ask, copy_of, start
+from ipd_env._policy import check_rules
+from ipd_env._seating import copy_of, start, unrecorded_move
 from ipd_env._view import SeatLog
 
 _ACTIONS = (axelrod.Action.C, axelrod.Action.D)
@@ -41,21 +40,17 @@ class Guest(axelrod.Player):  # type: ignore[misc]
         for round in range(len(log.own), len(self.history)):
             own, other = _ACTIONS.index(self.history[round]), _ACTIONS.index(opponent.history[round])
             log.record(own, other, self._intended.pop(round, own))
-        view = log.view()
-        decision = ask(self._policy.act, view)
-        if getattr(decision, "fallback", False):
-            message = f"{self.name} gave no valid move, and Axelrod records the fallback as its own"
-            warnings.warn(message, stacklevel=1)
-        self._intended[view.round] = checked_action(decision, self.name, view.round, view.rules)
-        return _ACTIONS[self._intended[view.round]]
+        self._intended[len(log.own)] = move = unrecorded_move(self._policy, log.view())
+        return _ACTIONS[move]
 
     def _begin(self, opponent: Any) -> SeatLog:
         rules = _rules(**self.match_attributes)
-        self._policy = copy_of(self._original, self.name, getattr(self, "_seed", None))
+        seed = int(self._seed) if hasattr(self, "_seed") else None
+        self._policy = copy_of(self._original, self.name, seed)
         check_rules(self._policy, rules)
-        if hasattr(self, "_seed"):
-            start(self._policy, self.name, int(self._seed))
-        return SeatLog(Setting(rules, me=Identity(self.name), opponent=Identity(opponent.name)))
+        if seed is not None:
+            start(self._policy, self.name, seed)
+        return SeatLog(Setting(rules, me=Identity(self.name), opponent=Identity(opponent.name)), seed)
 
     def __repr__(self) -> str:
         return self.name
