@@ -62,6 +62,8 @@ def _entries(players: Players) -> Iterable[tuple[str, PolicyLike]]:
     if isinstance(players, Mapping):
         yield from players.items()
         return
+    if isinstance(players, set | frozenset):  # its own order changes from one process to the next
+        players = sorted(players, key=name_of)
     pools = plugins("ipd_env.pools")
     single = isinstance(players, str | os.PathLike) or hasattr(players, "act")
     for player in players if isinstance(players, Iterable) and not single else [players]:

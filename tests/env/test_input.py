@@ -142,6 +142,11 @@ def test_players_are_named():
     assert "random#3" in players
 
 
+def test_a_set_of_players_has_the_same_order_in_every_process():
+    names = set(ipd_env.make_players("classics"))
+    assert list(ipd_env.make_players(names)) == sorted(names)
+
+
 def test_too_many_players_are_refused_before_any_is_made():
     with pytest.raises(ValueError, match="2,000 players"):
         ipd_env.make_players(iter(lambda: "no_such_policy", None))
