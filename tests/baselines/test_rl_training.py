@@ -118,6 +118,15 @@ def test_another_trainings_checkpoint_is_never_overwritten(tmp_path):
     assert out.read_bytes() == (STORED / "version_1.zip").read_bytes()
 
 
+def test_an_edited_opponent_is_another_training(tmp_path):
+    rival, arguments = tmp_path / "rival.strategy", {"out": tmp_path / "agent.zip", **QUICK}
+    rival.write_text("cooperate")
+    train("ipd", rival, **arguments)
+    rival.write_text("defect")
+    with pytest.raises(ipd_env.InputError, match="differs in its opponents"):
+        train("ipd", rival, **arguments)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -1,14 +1,17 @@
 """A training's arguments, checked."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ipd_baselines._rl.evaluation import mean_length
 from ipd_baselines._rl.recipes import RECIPES, Recipe, find_algorithm, settings_for
 from ipd_env import Encoder, InputError, Rules, make_policy
 from ipd_env._errors import checked_count
+from ipd_env._policy import FunctionPolicy
 from ipd_env._random import checked_seed
 from ipd_env._roster import Players, named_players
 from ipd_wrappers._lineup import SELF, Lineup, Seat
@@ -51,6 +54,15 @@ class Plan:
             "hyperparameters": self.settings,
         }
         return dict(json.loads(json.dumps(identity, default=repr)))
+
+    @cached_property
+    def definitions(self) -> dict[str, str]:
+        """A hash of each opponent that describes itself. A fingerprint won't do: mending a bug changes it."""
+        return {
+            name: hashlib.sha256(json.dumps(policy.describe(), default=repr).encode()).hexdigest()
+            for name, policy in self.fixed_opponents.items()
+            if hasattr(policy, "describe") and not isinstance(policy, FunctionPolicy)
+        }
 
 
 def make_plan(

@@ -73,7 +73,8 @@ class Trainer:
         self._save()
 
     def _save(self) -> None:
-        training = {**self._plan.identity, "steps": self.model.num_timesteps, "curve": self.points}
+        progress = {"steps": self.model.num_timesteps, "curve": self.points}
+        training = {**self._plan.identity, "definitions": self._plan.definitions, **progress}
         setattr(self.model, CARD_ATTRIBUTE, replace(self._card, training=training).to_dict())
         if self._checkpoint:
             league = {_LEAGUE_MEMBER: self._league.to_bytes()} if self._league else {}

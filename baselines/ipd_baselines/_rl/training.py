@@ -114,6 +114,8 @@ def _curve_so_far(path: Path, plan: Plan) -> list[dict[str, Any]]:
     if card is None:
         raise InputError(f"{path} holds a model that wasn't trained here: choose another file")
     changed = [key for key, value in plan.identity.items() if card.training.get(key) != value]
+    if not changed and card.training.get("definitions", plan.definitions) != plan.definitions:
+        changed = ["opponents"]
     if changes := " and ".join(["rules"] * (card.rules != plan.rules) + changed):
         raise InputError(
             f"{path} holds a training that differs in its {changes}: delete it, or choose another file"
