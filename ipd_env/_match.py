@@ -10,6 +10,16 @@ from ipd_env._setting import Matchup, Message
 from ipd_env._view import SeatLog, View
 
 
+def winner_of(outcome: int) -> int | None:
+    """The winning seat, from seat 0's outcome of 1, 0 or -1."""
+    return None if outcome == 0 else int(outcome < 0)
+
+
+def outcome_of(winner: int | None) -> int:
+    """Seat 0's outcome, from the winning seat."""
+    return 0 if winner is None else 1 - 2 * winner
+
+
 @dataclass(frozen=True)
 class Round:
     """One round as it is played. Each pair is (seat 0, seat 1), and `index` counts from 0."""
@@ -51,7 +61,7 @@ class Match:
         return [place for place, decision in self.decisions.items() if decision.fallback]
 
     def views(self, seat: int) -> Iterator[View]:
-        """What this seat saw when it chose each of its moves."""
+        """What this seat saw when it chose each of its moves. Silent chat turns are not recorded."""
         log = SeatLog(self.matchup.setting(self.rules.public, seat), seat_seed(self.seed, seat))
         for round, (actions, intended) in enumerate(zip(self.actions, self.intended, strict=True)):
             while len(log.turns) < len(self.messages) and self.messages[len(log.turns)].round <= round:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from ipd_env._envs.base import GameEnv, Infos
 from ipd_env._errors import InputError, brief
 from ipd_env._games import tictactoe
-from ipd_env._match import Match, Round
+from ipd_env._match import Match, Round, winner_of
 from ipd_env._policy import Decision, check_rules, faster_form
 from ipd_env._random import checked_seed, seat_seed
 from ipd_env._seating import ask, ask_async, copy_of, start
@@ -161,7 +161,7 @@ def match_script(
         intended=list(zip(log.intended, other_log.intended, strict=True)),
         raw_scores=(first["raw_score"], second["raw_score"]),
         scores=(first["score"], second["score"]),
-        winner={1: 0, -1: 1}.get(first["outcome"]),
+        winner=winner_of(first["outcome"]),
         messages=list(first["view"].messages),
         decisions=decisions,
     )
