@@ -74,6 +74,14 @@ def test_forgiveness_by_slip_rate():
     assert table["effect"].iloc[1] == pytest.approx(0.8)
 
 
+def test_slip_rates_are_compared_among_players_with_nothing_to_forgive_at_0():
+    results = arena(["always_cooperate"] * 2, slips=[0, 0.5, 1], heed_warnings=False)
+    table = rows(results, "forgiveness", player="always_cooperate", towards="others")
+    _, some, every = table["forgiving"]
+    assert every == pytest.approx(0.8)
+    assert table["effect"].iloc[2] == pytest.approx(every - some)
+
+
 @pytest.mark.parametrize(
     ("move", "slip", "post", "expected"),
     [

@@ -1,6 +1,7 @@
 """The trust arena's tables. A board ties its games together, so intervals are over arenas."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -138,15 +139,17 @@ def _forgiveness(sides: pd.DataFrame, planted: Sequence[str]) -> Finding:
     by = ["player", "towards"]
     sides = sides.assign(towards=np.where(sides["opponent"].isin(planted), "cheaters", "others"))
     sides = sides.sort_values([*by, "slip"])
-    lowest, *higher = sorted(set(sides["slip"]))
-    effects = paired_effects(sides, "forgiving", by, "slip", dict.fromkeys(higher, lowest), _ARENA)
+    # Not all against the lowest: with no slips, honest players have nothing to forgive each other.
+    controls = {higher: lower for lower, higher in pairwise(sorted(set(sides["slip"])))}
+    effects = paired_effects(sides, "forgiving", by, "slip", controls, _ARENA)
     effects = effects.drop(columns="pairs").rename(columns=lambda name: name.replace("ci_", "effect_ci_"))
     table = _over_arenas(sides, "forgiving", [*by, "slip"], share=True)
     return Finding(
         "Forgiveness by slip rate",
-        table.merge(effects, how="left") if higher else table,
-        "The forgiving trait, on intended moves, in games with something to forgive. The effect is against "
-        f"a slip rate of {lowest:g}. A grudge from the last round counts as unforgiven.",
+        table.merge(effects, how="left") if controls else table,
+        "The forgiving trait, on intended moves, in games with something to forgive, with the board or "
+        "without. The effect is against the next lower slip rate. A grudge from the last round counts as "
+        "unforgiven.",
     )
 
 
