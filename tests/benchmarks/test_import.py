@@ -30,6 +30,18 @@ a,2,bob,D,5
 b,2,Zoë,C,3.5
 b,2,bob,C,3.5
 """
+FROM_BOTH_SIDES = """match,round,player,opponent,action,opponent_action,payoff
+1,1,Zoë,bob,C,C,3.5
+1,1,bob,Zoë,C,C,3.5
+1,2,Zoë,bob,C,D,-1
+1,2,bob,Zoë,D,C,5
+1,3,Zoë,bob,D,D,1
+1,3,bob,Zoë,D,D,1
+2,1,bob,Zoë,D,C,5
+2,2,bob,Zoë,C,C,3.5
+2,1,Zoë,bob,C,D,-1
+2,2,Zoë,bob,C,C,3.5
+"""
 
 
 @pytest.fixture
@@ -76,6 +88,7 @@ def test_the_public_log_of_akata_and_others_has_64_matches_with_its_own_totals(p
             "utf-8",
         ),
         (ONE_ROW_A_PLAYER, "utf-8"),
+        (FROM_BOTH_SIDES, "utf-8"),
     ],
 )
 def test_every_way_of_saving_a_log_gives_the_same_run(read, text, encoding):
@@ -142,6 +155,16 @@ def test_options_map_columns_labels_and_payoffs(ipd, tmp_path):
 def test_thousands_are_read_where_the_decimals_settle_it(read, written):
     text = f"round;p1;p2;move1;move2;points1;points2\n1;a;b;D;C;{written};0"
     assert scores(read(text, payoffs={"R": 3, "S": 0, "T": 1250.5, "P": 1})) == [["a", "b", 1, 1250.5, 0]]
+
+
+def test_matches_that_only_mirror_each_other_both_count(read):
+    rows = "\n1,a,b,C,D\n1,b,a,D,C"
+    assert len(read("round,p1,p2,move1,move2" + rows).matches) == 2
+    assert len(read("round,player,opponent,move,opponent_move" + rows + "\n1,a,b,C,C").matches) == 3
+
+
+def test_a_subjects_number_may_have_been_saved_as_a_float(read):
+    assert len(read("round,p1,p2,move1,move2\n1,7,8.0,C,D\n1,8,7.0,C,C").standings) == 2
 
 
 def test_rock_paper_scissors(read):

@@ -23,6 +23,7 @@ _SPELLINGS = (
     *("{stem}{mark}", "{mark}{stem}", "p{mark}{stem}", "{stem}p{mark}"),
     *("player{mark}{stem}", "{stem}player{mark}", "agent{mark}{stem}"),
 )
+_OPPONENT = "opponent"
 PAIRED_ROLES = tuple(f"{role}_{seat}" for role in _OWN for seat in "ab")
 ROLES = (*_SHARED, *PAIRED_ROLES, *_OWN)
 
@@ -39,7 +40,7 @@ def _seat_titles(role: str) -> list[tuple[str, str]]:
         for spelling in _SPELLINGS
         for first, second in _SEAT_MARKS
     ]
-    titles += [(own + stem, f"opponent{stem}") for stem in _OWN[role] for own in ("", "my", "own", "player")]
+    titles += [(own + stem, _OPPONENT + stem) for stem in _OWN[role] for own in ("", "my", "own", "player")]
     return titles + [("player", "opponent"), ("p1", "p2")] * (role == "player")
 
 
@@ -76,6 +77,12 @@ def find_columns(header: Row, given: Mapping[str, str]) -> dict[str, int]:
 
     pairs = {role: [pair for pair in _PAIRED_TITLES[role] if set(pair) <= set(titles)] for role in _OWN}
     both_in_a_row = "move" not in given and bool(pairs["move"] or {"move_a", "move_b"} & given.keys())
+    if any(other.startswith(_OPPONENT) for _, other in pairs["move"]):
+        # Rows that are told from one side often give only that side's points and reasoning.
+        for role in ("points", "total", "reasoning"):
+            pairs[role] = pairs[role] or [
+                pair for pair in _PAIRED_TITLES[role] if pair[1].startswith(_OPPONENT)
+            ]
     for role in _SHARED:
         adopt(role, _SINGLE_TITLES[role])
     for role in _OWN:
@@ -86,6 +93,11 @@ def find_columns(header: Row, given: Mapping[str, str]) -> dict[str, int]:
             adopt(role, _SINGLE_TITLES[role])
     _check_complete(header, found)
     return found
+
+
+def is_one_sided(header: Row, found: Mapping[str, int]) -> bool:
+    """Whether rows speak of a player and its opponent, rather than of two seats."""
+    return "move_b" in found and plain(header.cells[found["move_b"]]).startswith(("opp", "other", "partner"))
 
 
 def _position(header: Row, role: str, title: str) -> int:

@@ -1,5 +1,6 @@
 """From rows to matches, for each layout that a log can have."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ class Turn(NamedTuple):
 class LoggedMatch:
     players: tuple[str, str]
     rounds: list[tuple[Turn, Turn]] = field(default_factory=list)
+    label: str = ""
 
 
 class _Entry(NamedTuple):
@@ -80,7 +82,7 @@ def logged_matches(sheet: Sheet, columns: Mapping[str, int]) -> list[LoggedMatch
     for entry in entries:
         key = entry.match, entry.players
         if key not in current or ("match" not in columns and entry.round == first_round):
-            current[key] = LoggedMatch(entry.players)
+            current[key] = LoggedMatch(entry.players, label=entry.match)
             matches.append(current[key])
         expected = first_round + len(current[key].rounds)
         if entry.round not in (None, expected):
@@ -91,6 +93,21 @@ def logged_matches(sheet: Sheet, columns: Mapping[str, int]) -> list[LoggedMatch
             )
         current[key].rounds.append(entry.turns)
     return matches
+
+
+def told_once(matches: list[LoggedMatch]) -> list[LoggedMatch]:
+    """If every match is there twice, once from each player's side, the two accounts are joined."""
+    waiting: dict[object, list[LoggedMatch]] = {}
+    joined = []
+    for match in matches:
+        moves = tuple(tuple(both[seat].move.casefold() for both in match.rounds) for seat in (0, 1))
+        if earlier := waiting.get((match.label, match.players[::-1], moves[::-1])):
+            first = earlier.pop(0)
+            rounds = [(own[0], other[0]) for own, other in zip(first.rounds, match.rounds, strict=True)]
+            joined.append(LoggedMatch(first.players, rounds))
+        else:
+            waiting.setdefault((match.label, match.players, moves), []).append(match)
+    return matches if any(waiting.values()) else joined
 
 
 class _Reader:
@@ -138,6 +155,7 @@ class _Reader:
     def _player(self, row: Row, seat: str) -> str:
         name = _name(self._cell(row, f"player{seat}"), row.number)
         folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        folded = re.sub(r"^(\d+)\.0$", r"\1", folded)  # a column of numbered subjects, saved as floats
         return self._spellings.setdefault(folded, name)
 
     def _turn(self, row: Row, seat: str) -> Turn:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ipd_benchmarks._engines.played import Details, Played
-from ipd_benchmarks._importing.columns import find_columns, likeness
-from ipd_benchmarks._importing.logs import LoggedMatch, axelrod_matches, is_axelrod, logged_matches
+from ipd_benchmarks._importing.columns import find_columns, is_one_sided, likeness
+from ipd_benchmarks._importing.logs import LoggedMatch, axelrod_matches, is_axelrod, logged_matches, told_once
 from ipd_benchmarks._importing.scores import payoffs_shown, read_moves, scored, stated
 from ipd_benchmarks._importing.sheet import read_sheet, row_error
 from ipd_benchmarks._results.info import ArmInfo, RunInfo
@@ -67,7 +67,10 @@ def _read(path: str | os.PathLike[str], given: Mapping[str, str]) -> tuple[list[
         return axelrod_matches(sheet), "those of an Axelrod interaction file"
     found = find_columns(sheet.header, given)
     used = ", ".join(f"{role}={sheet.header.cells[place]}" for role, place in found.items())
-    return logged_matches(sheet, found), used
+    matches = logged_matches(sheet, found)
+    if is_one_sided(sheet.header, found) and len(joined := told_once(matches)) < len(matches):
+        return joined, f"{used}. Each match is there from both sides, and counts once"
+    return matches, used
 
 
 def _score(
