@@ -6,11 +6,12 @@ import re
 import shutil
 from contextlib import contextmanager
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import ipd_benchmarks
-from ipd_benchmarks import figures, run_study, sweep, tournament, write_report
+from ipd_benchmarks import Chart, Finding, figures, run_study, sweep, tournament, write_report
 from ipd_env import InputError
 from ipd_llm_policies import LLMPolicy
 
@@ -148,6 +149,17 @@ def test_a_cell_of_the_heat_map_opens_its_boards(opened):
         assert page.locator(".board").last.locator("span").all_text_contents() == final
 
 
+def test_a_forfeit_is_told_from_a_defeat(opened):
+    players = {"stubborn": lambda view: 0 if view.round % 2 == view.seat else 9, "first": "first_free_cell"}
+    with opened(tournament(players, "tictactoe", 2)) as page:
+        expect(page.locator("#standings .flag")).to_have_text("2 forfeits")
+        pick_match(page, "stubborn", "first")
+        expect(page.locator("#outcome")).to_contain_text("first won by forfeit")
+        expect(page.locator("#moves")).not_to_contain_text("forfeit")
+        page.locator("#boards button").last.click()
+        expect(page.locator("#moves > div", has_text="stubborn")).to_contain_text("That cell was taken")
+
+
 def test_whatever_players_write_stays_text(opened):
     name = f"{MARKUP} %{{x}} $a$ \x1b[31m"
     reply = f"<think>{MARKUP} \x1b]0;title\x07 \ud83d</think>{MARKUP}\nDEFECT"
@@ -195,11 +207,15 @@ def test_a_run_without_matches_shows_its_paid_replies_and_says_that_it_is_unfini
         (
             ["always_cooperate", "always_defect"],
             {"payoffs": "prison"},
-            "always_defect came first of 2 players. It finished with 0 a match (lower is better)",
+            "always_defect came first of 2 players. It finished with a mean score of 0 (lower is better)",
         ),
         (["tit_for_tat", "grim"], {}, "grim and tit_for_tat share first place."),
         (["random", "random"], {"seed": 1}, "but can't be told apart from random"),
         (["always_cooperate", "always_defect"], {"repetitions": 1}, "on too few matches to be sure"),
+        (["grim", "always_defect"], {"noise": 1e-9}, "is 5.00 (the same in every repetition)"),
+        (["grim", "always_defect"], {"noise": 1e-9}, "no spread from which to work out an interval"),
+        (["grim", "random"], {"repetitions": 3}, "With only 3 repetitions the intervals are rough"),
+        (["grim", "random", "joss"], {"repetitions": 1}, "Some players met only once"),
         (["random"], {"self_play": True}, "random played only itself."),
         (["random", "markov"], {"game": "rps", "objective": "win"}, "Ranked by wins minus losses"),
         (["random", "grim"], {"keep_moves": False}, "without keeping their moves"),
@@ -241,6 +257,15 @@ def test_figures_are_available_from_python():
     drawn = figures(results)
     assert list(drawn) == ["scores", "head_to_head", "wins", "cooperation", "replicator", "moran"]
     assert list(drawn["head_to_head"].data[0].z[0]) == [None, 14, 50]
+
+
+@pytest.mark.parametrize(("kind", "axis"), [("bar", "xaxis"), ("line", "yaxis")])
+def test_a_huge_interval_does_not_flatten_its_chart(kind, axis):
+    results = tournament(["grim", "random"], rounds=2)
+    table = pd.DataFrame({"x": [1, 2], "y": [5, 10], "low": [4, -500], "high": [6, 500]})
+    results.findings["wide"] = Finding("Wide", table, chart=Chart(kind, "x", "y", low="low", high="high"))
+    low, high = figures(results)["wide"].layout[axis].range
+    assert -15 < low < 0 and 10 < high < 25
 
 
 def test_the_command_writes_beside_the_run_and_never_over_it(ipd, tmp_path):

@@ -8,7 +8,7 @@ import pandas as pd
 from ipd_benchmarks._analysis.blocks import Moves, blocks, dilemma_rows
 from ipd_benchmarks._analysis.means import mean_table, wilson_interval
 from ipd_benchmarks._analysis.measures import COOPERATION, FINGERPRINT, MEASURES, TRAITS, measure
-from ipd_benchmarks._analysis.seats import in_standings_order, seat_table
+from ipd_benchmarks._analysis.seats import in_standings_order, seat_table, without_lucky_intervals
 from ipd_benchmarks._results.results import Results
 from ipd_env._errors import checked_count
 from ipd_env._horizon import MAX_ROUNDS
@@ -62,7 +62,8 @@ def by_player(results: Results, seats: pd.DataFrame, measures: Sequence[str]) ->
             **{f"{name}_{end}": means[name][end] for name in measures for end in ("ci_low", "ci_high")},
         }
     )
-    return in_standings_order(table.reset_index().merge(counts.reset_index(), on=keys), results)
+    table = without_lucky_intervals(table.reset_index(), results)
+    return in_standings_order(table.merge(counts.reset_index(), on=keys), results)
 
 
 def cooperation_by_round(

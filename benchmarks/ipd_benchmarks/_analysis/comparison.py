@@ -8,6 +8,7 @@ from ipd_benchmarks._analysis.blocks import Moves
 from ipd_benchmarks._analysis.means import mean_table, paired_difference
 from ipd_benchmarks._analysis.measures import MEASURES
 from ipd_benchmarks._analysis.seats import chosen_players, seat_table
+from ipd_benchmarks._results.intervals import left_to_chance, score_range
 from ipd_benchmarks._results.results import Results
 from ipd_env import InputError, Rules
 from ipd_env._errors import brief, unknown_name
@@ -20,6 +21,8 @@ _STRATUM = ["player", "opponent", "side"]
 _OUTCOMES = ("score", "result")
 # Differences below this, relative to the values, come from the order of summing.
 _ROUNDING = 1e-12
+# By the sign test, this many equal differences are too many for chance.
+_CONVINCING = 6
 
 
 def compare(
@@ -46,7 +49,13 @@ def compare(
             # Moving first helps on a board, so there the two seats weigh the same.
             side = known["seat"] * (rules._on_board & (known["player"] != known["opponent"]))
             difference, low, high = _difference(known.assign(value=known[chosen], side=side), first, second)
-            apart = bool(max(low, -high) > _ROUNDING * known[chosen].abs().max())
+            rounding = _ROUNDING * known[chosen].abs().max()
+            apart = bool(max(low, -high) > rounding)
+            if high - low <= rounding and left_to_chance(results.arm(str(arm))._records, rules):
+                low = high = np.nan
+                apart &= bool(known.groupby(["player", "opponent"])["match"].nunique().min() >= _CONVINCING)
+            span = {"score": np.ptp(score_range(rules)), "result": 2}.get(chosen, 1)
+            low, high = np.clip([low, high], min(-span, difference), max(span, difference))
             verdict = _verdict((first, second), chosen, difference, apart, rules)
             rows.append((arm, first, second, chosen, difference, low, high, apart, verdict))
     comparison = pd.DataFrame(rows, columns=_COLUMNS)

@@ -10,13 +10,19 @@ import pandas as pd
 from ipd_baselines import MoveRegret, regret
 from ipd_benchmarks._analysis.means import mean_table
 from ipd_benchmarks._analysis.rebuilding import rebuilt
-from ipd_benchmarks._analysis.seats import chosen_players, in_standings_order, seat_table
+from ipd_benchmarks._analysis.seats import (
+    chosen_players,
+    in_standings_order,
+    seat_table,
+    without_lucky_intervals,
+)
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import MAX_MATCHES
 from ipd_env import InputError, Match, Policy, Rules
 from ipd_env._errors import checked_count
 
 BEST_RESPONSE, MINIMAX = "best response", "minimax"
+_ROUNDING = 1e-12
 _PLACE = ("match", "arm", "player", "opponent")
 _COUNTS = ("blunders", "moves_judged", "fallback_moves")
 
@@ -49,7 +55,11 @@ class Judge:
                 moves = [move for move in regret(match, seat, opponent) if not move.fallback]
             except InputError:
                 continue
-            costly = _swing(rules) if opponent and rules.objective == "score" else np.inf
+            in_points = opponent and rules.objective == "score"
+            # Against a random opponent all throws are worth 0, up to rounding.
+            rounding = _ROUNDING * (_swing(rules) if in_points else 1)
+            moves = [move if move.regret > rounding else move._replace(regret=0.0) for move in moves]
+            costly = _swing(rules) if in_points else np.inf
             return Verdict(
                 yardstick, moves, [move for move in moves if move.threw_away or move.regret > costly]
             )
@@ -83,7 +93,7 @@ def regrets(results: Results, players: Iterable[str] | None = None, *, per_pairi
             )
     judged = pd.DataFrame(rows, columns=[*_PLACE, "yardstick", "regret", *_COUNTS]).astype({"regret": float})
     keys = ["arm", "player", "yardstick"]
-    means = mean_table(judged, "regret", keys, strata="opponent")
+    means = without_lucky_intervals(mean_table(judged, "regret", keys, strata="opponent"), results)
     means["ci_low"] = means["ci_low"].clip(lower=0)
     counts = judged.groupby(keys).agg(
         opponents=("opponent", "nunique"), **{name: (name, "sum") for name in _COUNTS}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ipd_benchmarks._results.intervals import left_to_chance
 from ipd_benchmarks._results.results import Results
 from ipd_env import InputError, Rules
 from ipd_env._errors import unknown_name
@@ -36,6 +37,18 @@ def in_standings_order(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     table = table.astype({"arm": str, "player": str})
     ordered = results.standings[keys].astype(str).merge(table, on=keys)
     return ordered if len(results.arms) > 1 else ordered.drop(columns="arm")
+
+
+def without_lucky_intervals(table: pd.DataFrame, results: Results) -> pd.DataFrame:
+    """A table by arm, whose intervals of no width are missing where the standings' would be."""
+    chancy = [
+        name for name, arm in results.arms.items() if left_to_chance(results.arm(name)._records, arm.rules)
+    ]
+    table = table.copy()
+    for low in (name for name in table.columns if name.endswith("ci_low")):
+        high = low.removesuffix("low") + "high"
+        table.loc[table["arm"].isin(chancy) & (table[high] - table[low] < 1e-12), [low, high]] = np.nan
+    return table
 
 
 def only_rules(results: Results) -> Rules:

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from functools import partial
 
+import pandas as pd
+
 from ipd_benchmarks._analysis.comparison import compare
 from ipd_benchmarks._report.method import descriptions, is_tiny
 from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
@@ -38,7 +40,7 @@ def _one_table(results: Results) -> tuple[str, str]:
     standings, rules = results.standings, results.rules
     names, top = standings["player"].tolist(), standings.iloc[0]
     leaders = standings.loc[standings["rank"] == 1, "player"].tolist()
-    score = f"{number(top['mean_score'])} a match ({direction(rules)})"
+    score = f"a mean score of {number(top['mean_score'])} ({direction(rules)})"
     if rules.objective == "win":
         score = (
             f"{counted(top['wins'], 'win')} and {top['losses']:,} lost in {counted(top['matches'], 'match')}"
@@ -49,11 +51,10 @@ def _one_table(results: Results) -> tuple[str, str]:
         return f"{listed(leaders)} share first place.", f"Each finished with {score}."
     first, second = listed(names[:1]), listed(names[1:2])
     lead = compare(results, names[0], names[1]).iloc[0]
-    low, margin, high = sorted(
-        lead[["ci_low", "difference", "ci_high"]] * (1 if lead["difference"] > 0 else -1)
-    )
+    ends = lead[["ci_low", "difference", "ci_high"]].astype(float).fillna(lead["difference"])
+    low, margin, high = sorted(ends * (1 if lead["difference"] > 0 else -1))
     place = "first" if results.complete else "first so far"
-    if lead[["ci_low", "ci_high"]].isna().any():
+    if pd.isna(lead["ci_low"]) and not lead["distinguishable"]:
         doubt = f"There are too few matches to tell it from {second}."
         return f"{first} came {place}, on too few matches to be sure.", f"It finished with {score}. {doubt}"
     unit = " in wins minus losses a match" * (rules.objective == "win")

@@ -169,6 +169,8 @@ def regret_cards(results: Results, move_budget: int) -> Iterator[Card]:
         notes.append(f"Judged: the first {counted(per_pairing, 'match')} against each opponent.")
     if len(players) < len(everyone):
         notes.append(f"The run is large, so only {listed(players)} had their moves judged.")
+    if table["opponents"].nunique() > 1:
+        notes.append("Rows with different numbers of opponents can't be compared.")
     if left_out := int(table["fallback_moves"].sum()):
         notes.append(f"Left out: {counted(left_out, 'fallback move')}.")
     shown = table.sort_values(["yardstick", "regret"])[

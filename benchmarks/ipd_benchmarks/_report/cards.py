@@ -11,10 +11,13 @@ from ipd_benchmarks._analysis.costs import costs
 from ipd_benchmarks._report.charts import chart_of
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
 from ipd_benchmarks._report.wording import MISSING, counted, direction, is_share, listed, percent
+from ipd_benchmarks._results.cells import Cells
 from ipd_benchmarks._results.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
 
 _MAX_MARKS, _MAX_SERIES = 400, 7
+_MISHAPS = {"fallback_moves": "fallback move", "forfeits": "forfeit"}
+_FEW_REPETITIONS = 5
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,10 @@ def standings_card(results: Results) -> Card:
     standings, rules = results.standings, results.rules
     frame = standings[["rank", "player", "mean_score", "ci_low", "ci_high"]]
     rank, player, score = table_of(frame, {"rank": "#"}).columns
+    mishaps = pd.DataFrame({noun: standings[name] for name, noun in _MISHAPS.items() if name in standings})
     flagged = [
-        replace(cell, flag=counted(count, "fallback move") if count else "")
-        for cell, count in zip(player.cells, standings["fallback_moves"], strict=True)
+        replace(cell, flag=", ".join(counted(n, str(noun)) for noun, n in counts.items() if n))
+        for cell, counts in zip(player.cells, mishaps.to_dict("records"), strict=True)
     ]
     columns = [rank, replace(player, cells=flagged), score]
     if standings["invalid_rate"].notna().any() and results.info.kind != "import":
@@ -102,7 +106,29 @@ def standings_card(results: Results) -> Card:
     )
     if rules.objective == "win":
         note = f"Ranked by wins minus losses, because the game is played to win. {note}"
+    if "forfeit" in mishaps and mishaps["forfeit"].any():
+        note += " A forfeit is a loss by an illegal move."
+    note += _interval_remark(results)
     return Card("standings", "Standings", note, table=Table(columns, marks=_marks(standings)))
+
+
+def _interval_remark(results: Results) -> str:
+    standings, counts = results.standings, Cells(results._records, results.rules).counts
+    fewest, widths = int(counts[counts > 0].min()), standings["ci_high"] - standings["ci_low"]
+    remark = ""
+    if (widths > 0).any() and fewest == 1:
+        remark += (
+            " Some players met only once, so intervals rest on the spread among opponents, and err wide."
+        )
+    elif (widths > 0).any() and fewest < _FEW_REPETITIONS:
+        remark += f" With only {fewest} repetitions the intervals are rough."
+    if unknown := standings.loc[widths.isna(), "player"].tolist():
+        remark += f" For {listed(unknown)} the matches show no spread from which to work out an interval."
+    if agreed := standings.loc[widths == 0, "player"].tolist():
+        remark += (
+            f" The scores of {listed(agreed)} never varied, so they are exact unless someone moves at random."
+        )
+    return remark
 
 
 def _marks(standings: pd.DataFrame) -> list[tuple[float, float, float]]:

@@ -15,6 +15,8 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#3
 _COLOUR_WORDS = {"blue": 0, "gold": 1, "orange": 1, "yellow": 1, "green": 2, "pink": 3, "red": 5, "black": 6}
 INK, FAINT, GRID = "#1B2028", "#B9C0C9", "#E7EAEE"
 BLUES = ("#E6F0F8", "#9CC7E4", "#2F86BE", "#083D66")
+# Light enough throughout for dark numbers in the cells.
+PALE_BLUES = ("#EEF5FA", "#A5CCE7", "#4A9AD0")
 DEFECT_TO_COOPERATE = ("#C25400", "#F2B98A", "#F4F2EE", "#8FC1E1", "#0067A3")
 _DASHES, _SYMBOLS = ("solid", "dash", "dot"), ("circle", "square", "diamond", "triangle-up", "x")
 _PATTERNS = ("", "/", ".")
@@ -49,13 +51,17 @@ def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "", known: Sequen
     """
     groups = list(table.groupby(chart.color, sort=False, dropna=False)) if chart.color else [("", table)]
     share = is_share(chart.y)
-    value_axis = {"title": label(y_title or heading(chart.y)), "tickformat": ".0%" if share else None}
+    value_axis: dict[str, Any] = {
+        "title": label(y_title or heading(chart.y)),
+        "tickformat": ".0%" if share else None,
+    }
     categories = list(dict.fromkeys(table[chart.x]))
     numeric = chart.kind == "line" and pd.api.types.is_numeric_dtype(table[chart.x])
     places = {category: category if numeric else place for place, category in enumerate(categories)}
     styles = _styles([*map(str, known), *(str(name) for name, _ in groups)])
     traces = [_series(rows, chart, places, styles[str(name)], name) for name, rows in groups]
     ends = table[[name for name in (chart.y, chart.low, chart.high) if name]].to_numpy(float)
+    reach = _reach(ends)
     legend = {"showlegend": bool(chart.color), "legend_traceorder": "normal"}
     legend_height = 12 * len(groups) if chart.color else 0
     if chart.kind == "line":
@@ -63,14 +69,18 @@ def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "", known: Sequen
         x_axis = {"title": label(heading(chart.x)), "showgrid": False, "zeroline": False, **ticks}
         figure = _figure(traces, 340 + legend_height, xaxis=x_axis, yaxis=value_axis, **legend)
         # Series are nudged apart, so that equal ones don't hide each other. Plotly would then start at zero.
-        if len(known_ends := ends[np.isfinite(ends)]) and (margin := np.ptp(known_ends) / 15):
+        if len(known_ends := np.clip(ends[np.isfinite(ends)], *reach)) and (
+            margin := np.ptp(known_ends) / 15
+        ):
             figure.update_yaxes(range=[known_ends.min() - margin, known_ends.max() + margin])
         return figure.update_layout(scattermode="group", scattergap=0.88)
     side: dict[str, Any] = {"range": [len(places) - 0.5, -0.5], "showgrid": False, "zeroline": False}
     side |= {"title": None if chart.x == "player" else label(heading(chart.x)), "ticklabelstandoff": 6}
     side |= _ticks(range(len(places)), categories, 40)
     if not np.nan_to_num(ends).any():
-        value_axis["range"] = [-1, 1]  # type: ignore[assignment]
+        value_axis["range"] = [-1, 1]
+    elif np.nanmin(ends) < reach[0] or np.nanmax(ends) > reach[1]:
+        value_axis["range"] = np.clip([min(0, np.nanmin(ends)), max(0, np.nanmax(ends))], *reach).tolist()
     figure = _figure(
         traces,
         80 + legend_height + len(places) * (18 + 13 * len(groups)),
@@ -80,6 +90,13 @@ def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "", known: Sequen
         **legend,
     )
     return figure.update_layout(bargap=0.28, bargroupgap=0.08)
+
+
+def _reach(ends: Any) -> tuple[float, float]:
+    """How far the value axis may go. Wider intervals run off the chart, so that they don't flatten it."""
+    values = np.append(ends[:, 0][np.isfinite(ends[:, 0])], 0)
+    room = np.ptp(values) or np.inf
+    return values.min() - room, values.max() + room
 
 
 def _styles(names: list[str]) -> dict[str, int]:
@@ -142,9 +159,10 @@ def cross_table(matrix: pd.DataFrame, title: str, *, share: bool = False, revers
         z=_cells(values, 3 if share else digits + 1),
         x=keys,
         y=keys,
-        colorscale=BLUES,
+        colorscale=PALE_BLUES if written else BLUES,
         reversescale=reverse,
         texttemplate=written,
+        textfont={"color": INK},
         hovertemplate=f"%{{y}}<br>against %{{x}}<br><b>%{{z:{'.0%' if share else ',~f'}}}</b><extra></extra>",
         **({"zmin": 0, "zmax": 1} if share else {}),
         **_cell_style(title, share, gap=2 * (size <= _MAX_LABELLED)),

@@ -10,7 +10,7 @@ import pandas as pd
 from ipd_baselines._library import CATALOG
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
-from ipd_benchmarks._report.wording import heading, shortened
+from ipd_benchmarks._report.wording import arm_title, heading, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import Rules
 
@@ -19,7 +19,7 @@ _NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported"
 _TERMS = {
     "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only "
     "the spread among repetitions counts. With one repetition the spread among opponents stands in, which "
-    "errs wide.",
+    "errs wide. Repetitions that all agree give no interval if they may have agreed by luck.",
     "Fallback move": "A move made for a model that gave no valid reply.",
     "Blunder": "A move that gave up a sure win or draw, or cost more score than one round can swing.",
 }
@@ -28,7 +28,8 @@ _DILEMMA_TERMS = {
     "Slip": "A move that noise changed. Only the player that made it knows.",
     "Nice": "Never defects before the opponent does, or in the same round as its first defection.",
     "Retaliatory": "How often an unprovoked defection is answered by a defection in the next round.",
-    "Forgiving": "Grudges forgiven, out of all grudges and all the times that a peace offer was refused.",
+    "Forgiving": "Grudges forgiven, out of all grudges and all the times that a peace offer was refused. "
+    "A defection in the last round opens a grudge that nobody can forgive.",
     "Troublemaking": "How often it defects in the first round or after the opponent cooperated.",
     "Emulative": "How often it copies the opponent's last move.",
     "Non-envious": "Defects no more often than the opponent.",
@@ -56,7 +57,7 @@ def method_cards(results: Results) -> list[Card]:
     info = results.info
     by_rules: dict[Rules, list[str]] = {}
     for name, arm in results.arms.items():
-        by_rules.setdefault(arm.rules, []).append(name)
+        by_rules.setdefault(arm.rules, []).append(arm_title(name, arm))
     facts = [
         (f"Rules for {'; '.join(names)}" if len(by_rules) > 1 else "Rules", f"{rules} ({rules.env_id})")
         for rules, names in by_rules.items()

@@ -28,9 +28,8 @@ from ipd_benchmarks._report.evolution_cards import evolution_cards
 from ipd_benchmarks._report.method import method_cards
 from ipd_benchmarks._report.plotly_script import plotly_script
 from ipd_benchmarks._report.viewer import build_viewer, compact_json
-from ipd_benchmarks._report.wording import counted, direction, heading
+from ipd_benchmarks._report.wording import arm_title, counted, direction, heading
 from ipd_benchmarks._results.findings import Chart
-from ipd_benchmarks._results.info import ArmInfo
 from ipd_benchmarks._results.results import Results, load_run
 from ipd_benchmarks._store.database import store_path
 from ipd_env import InputError
@@ -136,11 +135,6 @@ def _is_long_table(card: Card) -> bool:
     return card.figure is None and card.table is not None and len(card.table.rows) > _LONG_TABLE
 
 
-def _arm_title(name: str, arm: ArmInfo) -> str:
-    """A bare "4" says little, so it becomes "experiment 4"."""
-    return f"{next(iter(arm.labels))} {name}" if name[:1].isdigit() and arm.labels else name
-
-
 def _render(results: Results) -> str:
     names, skipped = _analysed_arms(results)
     viewer = build_viewer(results, names)
@@ -165,7 +159,7 @@ def _render(results: Results) -> str:
         detail=detail,
         facts=_facts(results),
         cautions=cautions(results),
-        arms=[(_arm_title(name, results.arms[name]), str(results.arms[name].rules)) for name in names],
+        arms=[(arm_title(name, results.arms[name]), str(results.arms[name].rules)) for name in names],
         several_arms=len(results.arms) > 1,
         skipped_arms=skipped,
         sections=_sections(results, names),

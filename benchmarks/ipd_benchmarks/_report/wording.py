@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ipd_benchmarks._results.info import ArmInfo
 from ipd_env import Rules
 from ipd_env._printable import printable
 
@@ -57,6 +58,11 @@ def listed(names: Sequence[str]) -> str:
     if len(shown) > _NAMED_IN_A_LIST:
         shown[_NAMED_IN_A_LIST - 1 :] = [f"{len(shown) - _NAMED_IN_A_LIST + 1:,} others"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def arm_title(name: str, arm: ArmInfo) -> str:
+    """A bare "4" says little, so it becomes "experiment 4"."""
+    return f"{next(iter(arm.labels))} {name}" if name[:1].isdigit() and arm.labels else name
 
 
 def direction(rules: Rules) -> str:

@@ -6,6 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from ipd_benchmarks._results.records import Records
+from ipd_env import Rules
+from ipd_env._horizon import MAX_ROUNDS
+
 
 def half_width(variance: Any, degrees_of_freedom: Any) -> Any:
     """Half of Student's 95% interval, from the variance of the estimate. NaN with no degrees of freedom."""
@@ -28,3 +32,31 @@ def stratified_mean(
         return mean, 0.0
     welch = 1 / ((shares / shares.sum()) ** 2 / (counts - 1)).sum()
     return mean, float(half_width(shares.sum(), welch))
+
+
+def left_to_chance(records: Records, rules: Rules) -> bool:
+    """Whether repetitions that all agree may have done so by luck, so that their spread is unknown.
+
+    So it is with noise, a drawn length, a model, or matches from elsewhere, which have no seeds. A board
+    game has only three results, so different games often end alike.
+    """
+    return bool(
+        rules._on_board
+        or rules.noise
+        or rules.horizon.rounds is None
+        or not records.seed.any()
+        or any(details.decisions for details in records.details.values())
+    )
+
+
+def score_range(rules: Rules) -> tuple[float, float]:
+    """No final score is outside these bounds, though Student's interval from few matches often is."""
+    if rules._on_board:
+        return -1.0, 1.0
+    lengths = (
+        1 if rules.horizon.stop_probability else rules.horizon.low or 1,
+        rules.horizon.high or MAX_ROUNDS,
+    )
+    totals, sign = np.multiply.outer(rules.payoffs, lengths), rules._scoring.sign
+    settlements = (0, sign * rules.reward_twist, -sign * rules.tie_penalty)
+    return float(totals.min() + min(settlements)), float(totals.max() + max(settlements))

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ipd_benchmarks._results.cells import Cells
-from ipd_benchmarks._results.intervals import stratified_mean
+from ipd_benchmarks._results.intervals import left_to_chance, score_range, stratified_mean
 from ipd_benchmarks._results.records import Records
 from ipd_env import Rules
 
@@ -24,15 +24,18 @@ def standings(records: Records, rules: Rules) -> pd.DataFrame:
     names = list(records.catalog.players)
     cells = Cells(records, rules)
     invalid, decided, fallbacks = _reply_counts(records, len(names))
+    chancy, (least, most) = left_to_chance(records, rules), score_range(rules)
     rows = []
     for player in np.flatnonzero(cells.counts.any(axis=1)):
         met = cells.counts[player] > 0
         counts = cells.counts[player, met]
         mean, half = stratified_mean(counts, cells.means[player, met], cells.squares[player, met])
+        half = np.nan if chancy and not half else half
+        low, high = np.clip([mean - half, mean + half], min(least, mean), max(most, mean))
         wins, losses = cells.wins[player].sum(), cells.wins[:, player].sum()
         rows.append(
             (
-                *(0, names[player], mean, mean - half, mean + half),
+                *(0, names[player], mean, low, high),
                 mean / (cells.rounds[player, met] / counts).mean(),
                 *(wins, counts.sum() - wins - losses, losses, counts.sum()),
                 *(invalid[player] / decided[player] if decided[player] else np.nan, fallbacks[player]),
@@ -47,7 +50,18 @@ def standings(records: Records, rules: Rules) -> pd.DataFrame:
     ranked = sorted((merit(row), row[1:]) for row in rows)
     ranks: dict[tuple[float, float], int] = {}
     table = [(ranks.setdefault(key, place), *row) for place, (key, row) in enumerate(ranked, start=1)]
-    return pd.DataFrame(table, columns=COLUMNS)
+    frame = pd.DataFrame(table, columns=COLUMNS)
+    if rules._on_board:
+        frame["forfeits"] = frame["player"].map(dict(zip(names, _forfeits(records), strict=True)))
+    return frame
+
+
+def _forfeits(records: Records) -> NDArray[np.intp]:
+    """For each player, the board games that it lost by an illegal move."""
+    last_mover = (records.rounds - 1) % 2
+    # No legal move ends the game in its maker's defeat.
+    rows = np.flatnonzero(records.outcome == 2 * last_mover - 1)
+    return np.bincount(records.player[last_mover[rows], rows], minlength=len(records.catalog.players))
 
 
 def _reply_counts(records: Records, size: int) -> NDArray[np.int64]:

@@ -68,6 +68,45 @@ def test_a_verdict_knows_when_lower_is_better():
     ].tolist() == [1]
 
 
+@pytest.mark.parametrize(
+    ("player", "options", "exact"),
+    [
+        ("always_defect", {}, True),
+        ("always_defect", {"noise": 1e-9}, False),
+        (LLMPolicy(lambda messages: "DEFECT"), {}, False),
+    ],
+)
+def test_repetitions_that_may_have_agreed_by_luck_give_no_interval(player, options, exact):
+    results = ipd.tournament({"mean": player, "grim": "grim"}, rounds=2, repetitions=3, **options)
+    comparison = ipd.compare(results, "mean", "grim")
+    widths = [table["ci_high"] - table["ci_low"] for table in (results.standings, comparison)]
+    widths += [ipd.regrets(results).eval("ci_high - ci_low")]
+    widths += [ipd.traits(results).eval("nice_ci_high - nice_ci_low")]
+    for width in widths:
+        assert len(width) and ((width == 0) if exact else width.isna()).all()
+    assert comparison["distinguishable"].item() == exact
+
+
+def test_an_interval_holds_only_scores_that_can_occur():
+    rules = {"rounds": 3, "payoffs": "prison", "reward_twist": 2, "tie_penalty": 1}
+    runs = [ipd.tournament(["random"] * 2, repetitions=2, seed=seed, **rules).standings for seed in range(3)]
+    assert min(run["ci_low"].min() for run in runs) == 0 - 2
+    assert max(run["ci_high"].max() for run in runs) == 9 + 1
+
+
+@pytest.mark.parametrize("keep_moves", [True, False])
+def test_standings_on_a_board_count_forfeits(keep_moves):
+    players = {"stubborn": lambda view: 0 if view.round % 2 == view.seat else 9, "first": "first_free_cell"}
+    results = ipd.tournament({**players, "minimax": "minimax"}, "tictactoe", 4, keep_moves=keep_moves)
+    table = results.standings.set_index("player")
+    assert table["forfeits"].to_dict() == {"minimax": 0, "first": 0, "stubborn": 8}
+    assert table.loc["first", "losses"] > 0
+
+
+def test_no_throw_is_regretted_against_a_random_opponent():
+    assert ipd.regrets(ipd.tournament(["random"] * 2, "rps", 2, rounds=5))["regret"].tolist() == [0, 0]
+
+
 def test_regret_is_the_distance_from_the_best_response():
     results = ipd.tournament(["always_defect", "tit_for_tat"], rounds=10, repetitions=2)
     table = ipd.regrets(results).set_index("player")

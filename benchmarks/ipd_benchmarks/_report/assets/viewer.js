@@ -38,6 +38,9 @@ function markedRounds(kind, seat) {
   return decisions.filter((made) => made.seat === seat && made.fallback).map((made) => made.round);
 }
 
+// No legal move ends a board game in its maker's defeat.
+const forfeited = ({ arm, moves, winner }) => run.arms[arm].board && winner === moves[0].length % 2;
+
 // Choosing a match
 
 function fillPlayers(arm) {
@@ -60,9 +63,10 @@ function openMatch(match, player = match.players[0], round = 0) {
   showArm(match.arm);
   byId("no-match").hidden = true;
   byId("player").value = player;
-  const options = matchesOf(player).map(({ id, players, scores, repetition }) => {
+  const options = matchesOf(player).map((each) => {
+    const { id, players, scores, repetition } = each;
     const seat = players.indexOf(player);
-    const result = `${format(scores[seat])} to ${format(scores[1 - seat])}`;
+    const result = `${format(scores[seat])} to ${format(scores[1 - seat])}${forfeited(each) ? " by forfeit" : ""}`;
     return new Option(`against ${run.players[players[1 - seat]]}: ${result} (repetition ${repetition})`, id);
   });
   byId("match").replaceChildren(...options);
@@ -98,7 +102,7 @@ function showScoreboard() {
     return element("div", `seat-${seat}`, element("div", "name", nameOf(seat)), total);
   });
   byId("scoreboard").replaceChildren(...seats);
-  const result = winner === null ? "A draw" : `${nameOf(winner)} won`;
+  const result = winner === null ? "A draw" : `${nameOf(winner)} won${forfeited(shown.match) ? " by forfeit" : ""}`;
   const direction = rules().lowerIsBetter ? " Lower is better." : "";
   byId("outcome").textContent = `${result}.${direction} Match ${id}${seed ? `, seed ${seed}` : ""}.`;
 }
@@ -241,8 +245,10 @@ function seatPanel(seat) {
     const parts = callDetails(call, call.attempt ? `Reply to re-ask ${call.attempt}` : "Reply", !repeated);
     return call.phase === "move" ? parts : element("details", "", element("summary", "", phaseName(call.phase)), parts);
   });
+  const illegal = forfeited(match) && round === length() - 1 && seat !== match.winner;
   return panel(
     element("p", "", element("b", "", move === 9 ? "waits" : moveName(move)), !rules().board && earned),
+    illegal && flagged("forfeit", move === 9 ? "It had to move." : "That cell was taken."),
     match.slips[seat].includes(round) && flagged("◆ slip", `It meant to ${moveName(1 - move)}.`),
     made?.fallback && flagged("□ fallback", "It gave no valid reply, so this move was made in its place."),
     judgement(seat),
