@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ipd_benchmarks._engines.moves import pack_moves
 from ipd_env import Decision, Identity, IpdError, Match, Matchup, Message, Notice, Rules
+from ipd_env._match import outcome_of
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Played:
             np.array([match.rounds for match in matches], np.int64),
             np.array([match.raw_scores for match in matches]).reshape(-1, 2).T,
             np.array([match.scores for match in matches]).reshape(-1, 2).T,
-            np.array([0 if match.winner is None else 1 - 2 * match.winner for match in matches]),
+            np.array([outcome_of(match.winner) for match in matches]),
             np.concatenate([np.empty(0, np.uint8), *moves]),
             {
                 row: Details(match.matchup, match.messages, match.decisions)

@@ -21,6 +21,7 @@ from ipd_benchmarks._store.database import StoreError
 from ipd_benchmarks._store.store import Store
 from ipd_env import Identity, InputError, Match, Matchup, Rules
 from ipd_env._errors import unknown_name
+from ipd_env._match import winner_of
 
 
 class Results:
@@ -130,7 +131,7 @@ class Results:
             intended=list(zip(*intended.tolist(), strict=True)),
             raw_scores=tuple(records.raw_scores[:, row].tolist()),
             scores=tuple(records.scores[:, row].tolist()),
-            winner={1: 0, -1: 1}.get(int(records.outcome[row])),
+            winner=winner_of(int(records.outcome[row])),
             messages=list(details.messages),
             decisions=dict(details.decisions),
         )
