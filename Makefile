@@ -18,8 +18,8 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-installs: $(INSTALLED)
-	bash .ci/installs
+installs:
+	PYTHON=$(PYTHON) bash .ci/installs
 
 bench: $(INSTALLED)
 	$(BIN)/python -m speed $(ONLY)
