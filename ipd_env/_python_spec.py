@@ -4,10 +4,10 @@ import importlib
 import inspect
 import sys
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
 from ipd_env._errors import InputError, IpdError, brief
+from ipd_env._paths import user_path
 from ipd_env._policy import Policy
 from ipd_env._specs import make_policy
 
@@ -18,8 +18,8 @@ def from_spec(target: str, /, **parameters: Any) -> Policy:
     if not module or not attribute:
         raise InputError(f"expected python:MODULE:ATTRIBUTE, not {brief('python:' + target)}")
     # The `ipd` command doesn't have the user's folder on its path, as `python` does.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    if (folder := str(user_path(".").resolve())) not in sys.path:
+        sys.path.append(folder)
     try:
         found: Any = reduce(getattr, attribute.split("."), importlib.import_module(module))
         if isinstance(found, type) or (inspect.isfunction(found) and _makes_a_policy(found, parameters)):

@@ -2,9 +2,9 @@
 
 import codecs
 import os
-from pathlib import Path
 
 from ipd_env._errors import InputError
+from ipd_env._paths import user_path
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _ENCODING_BY_MARK = {
@@ -18,7 +18,7 @@ _ENCODING_BY_MARK = {
 def read_text_file(path: str | os.PathLike[str], *, max_bytes: int) -> str:
     """The file's text with "\\n" line ends: UTF-8, marked UTF-16 or UTF-32, or else Windows-1252."""
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with user_path(path).open("rb") as file:
             data = file.read(max_bytes + 1)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"can't read {path}: {getattr(error, 'strerror', None) or error}") from None

@@ -6,13 +6,14 @@ from ipd_baselines._rl.agent_file import checked_archive, loading, read_agent
 from ipd_baselines._rl.checkpoint import read_checkpoint
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_env._errors import unknown_name
+from ipd_env._paths import user_path
 
 _SHIPPED = Path(__file__).with_name("agents")
 
 
 def sb3_from_spec(path: str, deterministic: bool = True) -> TrainedPolicy:
     """A Stable-Baselines3 checkpoint. Loading one can run code from it."""
-    file = Path(path).expanduser()
+    file = user_path(path)
     if not file.is_file() and Path(f"{file}.zip").is_file():  # SB3 adds the suffix when it saves
         file = Path(f"{file}.zip")
     return TrainedPolicy(*read_checkpoint(file), f"sb3:{path}", deterministic)
@@ -21,7 +22,7 @@ def sb3_from_spec(path: str, deterministic: bool = True) -> TrainedPolicy:
 def agent_from_spec(name: str, deterministic: bool = True) -> TrainedPolicy:
     """A pretrained agent (generalist, prison_twist or tictactoe), or an .npz file of plain arrays."""
     shipped = {file.stem: file for file in sorted(_SHIPPED.glob("*.npz"))}
-    file = shipped.get(name) or Path(name).expanduser()
+    file = shipped.get(name) or user_path(name)
     if not file.suffix and not file.is_file():
         raise unknown_name("agent", name, shipped)
     with loading(file), checked_archive(file) as archive:

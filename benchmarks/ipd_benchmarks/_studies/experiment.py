@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from ipd_benchmarks._studies.study import Experiment
 from ipd_env import InputError
 from ipd_env._errors import brief, unknown_name
 from ipd_env._games import GAMES
+from ipd_env._paths import paths_from
 from ipd_env._roster import Players
 from ipd_env._text_files import read_text_file
 from ipd_env._validation import explained
@@ -163,7 +164,7 @@ def _within(path: Path | None, named: bool = True) -> Iterator[None]:
     """Makes paths relative to the file, wherever in a spec or an option they stand."""
     with ExitStack() as stack:
         if path:
-            stack.enter_context(chdir(path.parent))
+            stack.enter_context(paths_from(path.parent))
         if path and named:
             stack.enter_context(_prefixed(str(path)))
         yield

@@ -3,7 +3,6 @@
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -15,6 +14,7 @@ from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._studies.schema import GameOptions, ModelOptions, Table
 from ipd_env import InputError, Policy, Rules, make_policy
 from ipd_env._make import rules_for
+from ipd_env._paths import user_path
 from ipd_env._random import checked_seed
 from ipd_env._roster import Players, named_players, numbered
 from ipd_env._specs import PolicyLike, lasting_name
@@ -104,4 +104,5 @@ def at_least_two(players: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _absolute_if_a_folder(source: re.Match[str]) -> str:
-    return str(Path(source[0]).resolve()) if Path(source[0]).is_dir() else source[0]
+    folder = user_path(source[0])
+    return str(folder.resolve()) if folder.is_dir() else source[0]

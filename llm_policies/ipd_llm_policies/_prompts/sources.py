@@ -11,6 +11,7 @@ from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ipd_env._errors import InputError, brief, unknown_name
+from ipd_env._paths import user_path
 from ipd_env._text_files import read_text_file
 
 MAX_TEMPLATE_BYTES = 200_000
@@ -25,7 +26,7 @@ def built_in_sources() -> dict[str, str]:
 def find_templates(given: Any) -> dict[str, str]:
     """The user's templates by name, from a mapping or a folder, checked for names and syntax."""
     if isinstance(given, str | os.PathLike):
-        folder = Path(given).expanduser()
+        folder = user_path(given)
         if not (given := _read_folder(folder)):
             raise InputError(f"{folder} is no folder with {_SUFFIX} files")
     if not isinstance(given, Mapping) or not all(isinstance(text, str) for text in given.values()):

@@ -1,13 +1,14 @@
 """Experiment files, `run_study`, and the commands around them."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from ipd_benchmarks import run_study, sweep, tournament
 from ipd_benchmarks._studies.experiment import load_experiment
-from ipd_env import InputError
+from ipd_env import InputError, make_policy
 from tests.benchmarks.studies.support import STUDIES, model, row, tables
 from tests.llm_policies.servers import FakeServer
 
@@ -86,6 +87,23 @@ def test_paths_are_relative_to_the_file():
     from_file, given = run_study(file, quick=True), run_study(file, ["mine.strategy", "grim"], quick=True)
     assert row(from_file, "cooperation", player="mine.strategy", framing="farms")["cooperation"] == 0
     assert row(given, "cooperation", player="mine.strategy", framing="farms")["cooperation"] == 1
+
+
+def test_every_kind_of_path_is_found_without_changing_the_working_folder(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    written(
+        f"import os\nassert os.getcwd() == {str(Path.cwd())!r}\nact = lambda view: 0", "lab/lab_player.py"
+    )
+    written("defect", "lab/team/only.strategy")
+    written("Hello.", "lab/words/chat.jinja")
+    make_policy("agent:generalist").save("lab/mine.npz")
+    text = """
+        study = "team_league"
+        players = ["python:lab_player:act", "team", "agent:mine.npz"]
+        model.templates = "words"
+    """
+    results = run_study(written(text, "lab/my.toml"), league_rounds=1, team_size=1, rounds=2)
+    assert set(results.findings["teams"].table["team"]) == {"python:lab_player:act", "team", "agent:mine.npz"}
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -15,6 +14,7 @@ from ipd_benchmarks._studies.team_league.folder import Folder
 from ipd_benchmarks._studies.team_league.record import EVERYONE, League
 from ipd_benchmarks._studies.team_league.season import Season
 from ipd_env import InputError, make_policy
+from ipd_env._paths import user_path
 from ipd_env._policy import check_rules
 from ipd_env._roster import MAX_PLAYERS, Players
 from ipd_env._specs import PolicyLike
@@ -43,7 +43,7 @@ class TeamLeague(DilemmaStudy):
     def entrant(self, player: PolicyLike) -> Any:
         if isinstance(player, str | os.PathLike):
             with suppress(OSError, RuntimeError):  # a spec need not be a possible path
-                if (path := Path(player).expanduser()).is_dir():
+                if (path := user_path(player)).is_dir():
                     return Folder(path.resolve())
             if _ONLY_A_FOLDER.fullmatch(os.fspath(player)):
                 raise InputError(f"there is no team folder at {player}")
@@ -83,7 +83,7 @@ class TeamLeague(DilemmaStudy):
 
 def _team_name(name: str, team: Any) -> str:
     """An unnamed folder goes by its own name, which stays the same from any working folder."""
-    is_its_path = isinstance(team, Folder) and Path(name).expanduser().resolve() == team.path
+    is_its_path = isinstance(team, Folder) and user_path(name).resolve() == team.path
     return team.path.name if is_its_path else name
 
 
