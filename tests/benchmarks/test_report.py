@@ -227,6 +227,12 @@ def test_the_report_says_what_a_reader_must_know(tmp_path, players, options, sen
     assert sentence in text_of(tournament(players, rounds=5, **options), tmp_path)
 
 
+def test_a_sweep_keeps_its_settings_apart_and_says_when_its_leads_are_in_doubt(tmp_path):
+    text = text_of(sweep(["random"] * 2, {"noise": [0.001, 0.004, 0.2]}, rounds=3, repetitions=2), tmp_path)
+    assert re.search(r"0\.001 1 random.* 0\.004 1 random", text)
+    assert re.search("In [23] of 3 conditions the top two can't be told apart", text)
+
+
 def test_a_function_is_flagged_also_in_a_study(tmp_path):
     results = run_study(
         "trust_arena", {"double": LLMPolicy(lambda messages: "C"), "grim": "grim"}, quick=True

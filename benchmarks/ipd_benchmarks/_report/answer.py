@@ -13,6 +13,7 @@ from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._studies.catalog import study_descriptions
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
+_MAX_COMPARED = 200
 
 
 def split_note(note: str) -> tuple[str, str]:
@@ -74,7 +75,14 @@ def _across_arms(results: Results) -> tuple[str, str]:
     where = f"all {arms}" if most == arms else f"{most} of {arms}"
     others = [name for name, count in firsts if count < most]
     detail = f"Elsewhere first place went to {listed(others)}." if others else ""
+    if arms <= _MAX_COMPARED and (close := sum(_is_close(results.arm(name)) for name in results.arms)):
+        detail = f"In {close} of {arms} conditions the top two can't be told apart. {detail}".strip()
     return f"{listed(leaders)}{' each' * (len(leaders) > 1)} came first in {where} conditions.", detail
+
+
+def _is_close(arm: Results) -> bool:
+    top = arm.standings["player"].tolist()[:2]
+    return len(top) == 2 and not compare(arm, *top)["distinguishable"].any()
 
 
 def cautions(results: Results) -> list[tuple[str, str]]:

@@ -21,6 +21,7 @@ from ipd_benchmarks._report.wording import (
 MAX_ROWS = 2_000
 _MAX_TEXT = 600
 _LONG_TEXT = 28
+_SETTINGS = ("noise", "slip", "stop_probability", "tie_penalty", "reward_twist")
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,10 @@ def _numbers(
 ) -> list[Cell]:
     known = np.concatenate([series.dropna() for series in (values, *ends)])
     decimals = decimals_for(values.abs().max()) or decimals_for(np.abs(known).max(initial=0))
+    if name in _SETTINGS:
+        # Settings such as noise of 0.001 and 0.005 must not be rounded into one.
+        exact = (places for places in range(decimals, 10) if (known == known.round(places)).all())
+        decimals = next(exact, decimals)
     write = partial(number, decimals=0 if (known == known.round()).all() else decimals)
     show = percent if tinted or is_share(name) else write
     cells = []
