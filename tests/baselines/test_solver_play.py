@@ -140,3 +140,8 @@ def test_tic_tac_toe_regret_against_a_known_opponent():
         (1, 0),
         (1, 2),
     ]
+
+
+def test_rounding_is_no_mistake_against_random_throws():
+    match = ipd_env.play(ipd_env.make("rps", rounds=30), "random", "random", seed=0)
+    assert {(move.regret, move.best_moves) for move in regret(match, 0, "random")} == {(0, (0, 1, 2))}

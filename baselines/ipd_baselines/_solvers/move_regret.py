@@ -54,11 +54,13 @@ def regret(match: Match, seat: int, opponent: PolicyLike | None = None) -> list[
         choices = _plan_choices(match, seat, policy)
     results = rules._on_board or policy is None or rules.objective == "win"
     sign = 1 if results else rules._scoring.sign
+    # Values that cancel out, as all do against random throws, still carry their terms' rounding.
+    scale = 1 if results else max(abs(payoff) for row in rules.payoffs for payoff in row)
     fallbacks = set(match.fallbacks)
     judged = []
     for round, values in choices:
         move, best = int(match.intended[round][seat]), max(values.values())
-        good_enough = best - TOLERANCE * max(results, *map(abs, values.values()))
+        good_enough = best - TOLERANCE * max(scale, *map(abs, values.values()))
         best_moves = tuple(each for each, value in values.items() if value >= good_enough)
         value = best if move in best_moves else values.get(move, _FORFEIT)
         thrown = _thrown_away(value, best) if results else None

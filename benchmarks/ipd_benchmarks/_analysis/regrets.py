@@ -22,7 +22,6 @@ from ipd_env import InputError, Match, Policy, Rules
 from ipd_env._errors import checked_count
 
 BEST_RESPONSE, MINIMAX = "best response", "minimax"
-_ROUNDING = 1e-12
 _PLACE = ("match", "arm", "player", "opponent")
 _COUNTS = ("blunders", "moves_judged", "fallback_moves")
 
@@ -56,9 +55,6 @@ class Judge:
             except InputError:
                 continue
             in_points = opponent and rules.objective == "score"
-            # Against a random opponent all throws are worth 0, up to rounding.
-            rounding = _ROUNDING * (_swing(rules) if in_points else 1)
-            moves = [move if move.regret > rounding else move._replace(regret=0.0) for move in moves]
             costly = _swing(rules) if in_points else np.inf
             return Verdict(
                 yardstick, moves, [move for move in moves if move.threw_away or move.regret > costly]
