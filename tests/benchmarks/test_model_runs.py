@@ -238,7 +238,10 @@ class Interrupter:
             *arguments,
         ]
         self.at, self.signal = stop_signal and len(server.calls) + after, stop_signal
+        # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+        inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        signal.signal(signal.SIGINT, inherited)
         return self.process.communicate()[1], self.process.returncode
 
 
