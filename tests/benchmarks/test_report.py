@@ -213,7 +213,7 @@ def test_a_run_without_matches_shows_its_paid_replies_and_says_that_it_is_unfini
         (["random", "random"], {"seed": 1}, "but can't be told apart from random"),
         (["always_cooperate", "always_defect"], {"repetitions": 1}, "on too few matches to be sure"),
         (["grim", "always_defect"], {"noise": 1e-9}, "is 5.00 (the same in every repetition)"),
-        (["grim", "always_defect"], {"noise": 1e-9}, "no spread from which to work out an interval"),
+        (["grim", "always_defect"], {"repetitions": 1}, "no spread from which to work out an interval"),
         (["grim", "random"], {"repetitions": 3}, "With only 3 repetitions the intervals are rough"),
         (["grim", "random", "joss"], {"repetitions": 1}, "Some players met only once"),
         (["random"], {"self_play": True}, "random played only itself."),

@@ -74,6 +74,8 @@ def print_standings(results: Results) -> None:
             table["invalid"] = standings["invalid_rate"].map("{:.1%}".format, na_action="ignore")
         if standings["fallback_moves"].any():
             table["fallback moves"] = standings["fallback_moves"]
+        if "forfeits" in standings and standings["forfeits"].any():
+            table["forfeits"] = standings["forfeits"]
         print_table(table, f"{arm.rules}\n{len(arm.matches):,} matches\n")
         say()
 

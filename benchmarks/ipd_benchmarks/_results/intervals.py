@@ -49,6 +49,18 @@ def left_to_chance(records: Records, rules: Rules) -> bool:
     )
 
 
+def unanimous_interval(counts: NDArray[Any], means: NDArray[np.float64], rules: Rules) -> tuple[float, float]:
+    """The interval when each stratum's matches all ended alike, perhaps by luck.
+
+    Such agreement bounds how often a match ends otherwise, and the rules bound how far off it then is.
+    """
+    if rules.horizon.high is None:
+        return np.nan, np.nan
+    otherwise = 1 - 0.025 ** (1 / (len(counts) * counts.min()))
+    (least, most), mean = score_range(rules), float(means.mean())
+    return mean - otherwise * (means.max() - least), mean + otherwise * (most - means.min())
+
+
 def score_range(rules: Rules) -> tuple[float, float]:
     """No final score is outside these bounds, though Student's interval from few matches often is."""
     if rules._on_board:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ipd_benchmarks._results.cells import Cells
-from ipd_benchmarks._results.intervals import left_to_chance, score_range, stratified_mean
+from ipd_benchmarks._results.intervals import left_to_chance, score_range, stratified_mean, unanimous_interval
 from ipd_benchmarks._results.records import Records
 from ipd_env import Rules
 
@@ -30,8 +30,10 @@ def standings(records: Records, rules: Rules) -> pd.DataFrame:
         met = cells.counts[player] > 0
         counts = cells.counts[player, met]
         mean, half = stratified_mean(counts, cells.means[player, met], cells.squares[player, met])
-        half = np.nan if chancy and not half else half
-        low, high = np.clip([mean - half, mean + half], min(least, mean), max(most, mean))
+        ends = mean - half, mean + half
+        if chancy and not half:
+            ends = unanimous_interval(counts, cells.means[player, met], rules)
+        low, high = np.clip(ends, min(least, mean), max(most, mean))
         wins, losses = cells.wins[player].sum(), cells.wins[:, player].sum()
         rows.append(
             (

@@ -76,15 +76,23 @@ def test_a_verdict_knows_when_lower_is_better():
         (LLMPolicy(lambda messages: "DEFECT"), {}, False),
     ],
 )
-def test_repetitions_that_may_have_agreed_by_luck_give_no_interval(player, options, exact):
+def test_repetitions_that_may_have_agreed_by_luck_are_not_called_exact(player, options, exact):
     results = ipd.tournament({"mean": player, "grim": "grim"}, rounds=2, repetitions=3, **options)
     comparison = ipd.compare(results, "mean", "grim")
-    widths = [table["ci_high"] - table["ci_low"] for table in (results.standings, comparison)]
-    widths += [ipd.regrets(results).eval("ci_high - ci_low")]
+    assert (results.standings.eval("ci_high > ci_low") != exact).all()
+    widths = [table.eval("ci_high - ci_low") for table in (comparison, ipd.regrets(results))]
     widths += [ipd.traits(results).eval("nice_ci_high - nice_ci_low")]
     for width in widths:
         assert len(width) and ((width == 0) if exact else width.isna()).all()
     assert comparison["distinguishable"].item() == exact
+
+
+def test_standings_bound_a_score_whose_matches_all_agree():
+    # Ten draws leave room for other results in 30.85% of games: Clopper and Pearson's bound for 0 of 10.
+    table = ipd.tournament(["minimax", "minimax"], game="tictactoe", repetitions=10).standings
+    assert table[["ci_low", "ci_high"]].to_numpy() == pytest.approx(
+        np.array([[-0.3085, 0.3085]] * 2), abs=1e-4
+    )
 
 
 def test_an_interval_holds_only_scores_that_can_occur():

@@ -93,7 +93,7 @@ def _cheaters(sides: pd.DataFrame, results: Results, warning: str) -> Finding:
     return Finding(
         "What the cheaters earn, with the board and without",
         _board_effect(sides, "score", ["player", "slip"]),
-        f"With the board, {overall['player']} scored {in_words(overall, 'points')} in a game. The table "
+        f"In a game with the board, {overall['player']} scored {in_words(overall, 'points')}. The table "
         f"gives the mean score for a game, and the board's effect in pairs of arenas that share their seeds. "
         f"{direction} is better for the cheater.{warning}",
         Chart("bar", "slip", "effect", "player", "ci_low", "ci_high"),
