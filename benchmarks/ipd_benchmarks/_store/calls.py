@@ -6,7 +6,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,7 +39,7 @@ class CallLog:
 
     def find(self, site: CallSite, key: CallKey, request: Request) -> Reply | None:
         query = f"SELECT digest, reply FROM calls WHERE ({_PLACE}) = (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        for digest, reply in self._database.read(query, *site, *astuple(key)):
+        for digest, reply in self._database.read(query, *_place(site, key)):
             if digest != request.digest:
                 raise self._database.error(
                     f"{site.player}'s prompt for round {key.round + 1} ({key.phase}) is not the stored one. "
@@ -53,13 +52,7 @@ class CallLog:
 
     def add(self, site: CallSite, key: CallKey, request: Request, reply: Reply) -> None:
         """Commit a reply. If the store can't take it, it waits in a temporary file for the next resume."""
-        row = (
-            *site,
-            *astuple(key),
-            request.digest,
-            json.dumps(request.to_dict()),
-            json.dumps(reply.to_dict()),
-        )
+        row = (*_place(site, key), request.digest, json.dumps(request.to_dict()), json.dumps(reply.to_dict()))
         try:
             self.add_rows([row])
         except StoreError as error:
@@ -94,6 +87,10 @@ class CallLog:
         if path is None or not self._database.read("SELECT 1 FROM calls LIMIT 1"):
             return partial(list, self._database.read(_ALL))
         return partial(_read_calls, path.resolve())
+
+
+def _place(site: CallSite, key: CallKey) -> tuple[Any, ...]:
+    return (*site, key.round, key.phase, key.attempt)
 
 
 def _read_calls(path: Path) -> list[tuple[Any, ...]]:

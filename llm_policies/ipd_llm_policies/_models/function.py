@@ -34,7 +34,7 @@ class FunctionModel:
         pass
 
     async def send(self, request: Request, transport: Transport) -> Reply:
-        # Queueing costs a millisecond a call, which a function is spared unless it was given limits.
+        # Functions that share a name need not share a server, so they queue only if given limits.
         limits = transport.model_dump(
             include={"max_concurrency", "requests_per_minute"}, exclude_defaults=True
         )

@@ -5,10 +5,6 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-# Calls that start in one turn of the loop each wait for all the others to be built, and return as a crowd
-# for ever after. This pause lets each one leave before the next is begun.
-_STAGGER_SECONDS = 0.001
-
 
 class Gate:
     """Shared by all the players that call one server, on one event loop. Each brings its own limits."""
@@ -27,7 +23,9 @@ class Gate:
     async def enter(self, max_concurrency: int, requests_per_minute: float | None) -> AsyncIterator[None]:
         spacing = 60 / requests_per_minute if requests_per_minute else 0
         async with self._queue:
-            await asyncio.sleep(_STAGGER_SECONDS)
+            # Calls that start in one turn of the loop wait for each other to be built, and return as a crowd
+            # for ever after. So each gets its own turn; a timed pause here would cap the rate.
+            await asyncio.sleep(0)
             while self._in_flight >= max_concurrency:
                 self._vacancy.clear()
                 await self._vacancy.wait()
