@@ -46,3 +46,19 @@ class BatchEncoder:
         np.sign(out[width + 2], out=out[width + 3])
         out[width + 4] = views.my_last != views.my_last_intended
         return out.T
+
+    def encode_both(self, views: BatchView, others: BatchView) -> NDArray[np.float32]:
+        """Observations as [match, seat, feature]. The second seat's are mostly the first's, turned round."""
+        both = np.empty((2, self._size, len(views)), np.float32)
+        first, second = both
+        self.encode(views, first)
+        if views.rules._on_board:
+            self.encode(others, second)
+        else:
+            width = len(self._window)
+            by_mover = (width // (2 * len(self._moves)), 2, len(self._moves), len(views))
+            second[:width].reshape(by_mover)[:] = first[:width].reshape(by_mover)[:, ::-1]
+            second[width : width + 2] = first[width : width + 2]
+            np.subtract(0, first[width + 2 : width + 4], out=second[width + 2 : width + 4])
+            second[width + 4] = others.my_last != others.my_last_intended
+        return both.transpose(2, 0, 1)

@@ -37,10 +37,9 @@ class VectorGame:
         self.single_observation_space = self.encoder.space()
         self.single_action_space = Discrete(len(rules.payoffs))
         self._matches = MatchBatch(rules, self.num_envs)
-        self._encoders = [BatchEncoder(self.encoder, rules.public, self.num_envs) for _ in AGENTS]
+        self._batch_encoder = BatchEncoder(self.encoder, rules.public, self.num_envs)
         self._seeds: NDArray[np.uint64] | None = None
         self._episodes = np.zeros(self.num_envs, np.uint64)
-        self._width = self.encoder.size
 
     def reset(self, seed: int | None = None) -> tuple[NDArray[np.float32], Infos]:
         """Start a match in every copy. Without a seed, the episodes of the last seed go on."""
@@ -101,21 +100,18 @@ class VectorGame:
             infos["score"] = (scoring.points(scoring.settle(ticks, ticks[::-1])) * over).T
             infos["outcome"] = (scoring.outcome(ticks, ticks[::-1]) * over).T
             infos["rounds"] = self._matches.round * over
-        return self._observe(self.views(0), self.views(1)), rewards.T, over, infos
+        return self._observe(), rewards.T, over, infos
 
     def _begin_next(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
         """Start these copies' next episodes, and give their first observations."""
         assert self._seeds is not None
         self._matches.begin(rows, derive(self._seeds[rows], self._episodes[rows]))
         self._episodes[rows] += 1
-        views = [self.views(0), self.views(1)]
-        return self._observe(*(views if len(rows) == self.num_envs else [view.take(rows) for view in views]))
+        return self._observe(None if len(rows) == self.num_envs else rows)
 
-    def _observe(self, *views: BatchView) -> NDArray[np.float32]:
-        out = np.empty((2, self._width, len(views[0])), np.float32)
-        for seat, encoder in enumerate(self._encoders):
-            encoder.encode(views[seat], out[seat])
-        return out.transpose(2, 0, 1)
+    def _observe(self, rows: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
+        views = (self._matches.views(seat) for seat in (0, 1))
+        return self._batch_encoder.encode_both(*(view if rows is None else view.take(rows) for view in views))
 
     def _masks(self) -> NDArray[np.int8]:
         if self.rules._on_board:

@@ -147,7 +147,7 @@ class AgainstOpponents(Learners):
             forfeits = self._play_round(PASS, opening).over & opening
         if forfeits.any():
             raise early_forfeit(self.opponents[forfeits][0])
-        return self.game._observe(self.game.views(0), self.game.views(1))[self._slots, self.seats]
+        return self.game._observe()[self._slots, self.seats]
 
     def _play_round(self, actions: NDArray[Any] | int, playing: Flags) -> Step:
         """One round. Opponents are asked only where `playing` holds, and elsewhere the result is nonsense."""

@@ -70,7 +70,7 @@ def run_compiled(
 ) -> None:
     """Takes a `Machine`'s fields, then those of `Lanes`. Unsigned indices spare a check for sign."""
     count, threshold = uint64(action_count), uint64(noise_threshold)
-    words, hits = np.zeros(_LANES, np.uint64), np.zeros(_LANES, np.uint8)
+    draws, hits = np.zeros((2, _LANES), np.uint64)
     # One lookup gives a round's code and both seats' outcomes, a byte each.
     rounds = codes + 2**8 * outcomes[0][codes] + 2**16 * outcomes[1][codes]
     rounds, stride = rounds.astype(np.uint32), count * count
@@ -82,8 +82,8 @@ def run_compiled(
             while lengths[last - 1] <= round:
                 last -= 1
             live = uint64(last - first)
-            _branch(slots_0, seeds_0, live, round, branches[0], cuts, words)
-            _branch(slots_1, seeds_1, live, round, branches[1], cuts, words)
+            _branch(slots_0, seeds_0, live, round, branches[0], cuts, draws)
+            _branch(slots_1, seeds_1, live, round, branches[1], cuts, draws)
             if threshold:
                 step = _step(round)
                 for lane in range(live):
