@@ -59,7 +59,8 @@ RECIPES = {
 # What each game changes, in the recipes that have these settings.
 _BY_GAME: dict[str, dict[str, Any]] = {
     "rps": {"gamma": 0.9},
-    "tictactoe": {"num_envs": 64, "net_arch": [128, 128]},
+    # With less entropy the agent often settles on a losing reply to some opening, and never tries another.
+    "tictactoe": {"num_envs": 64, "net_arch": [128, 128], "ent_coef": 0.2},
 }
 _SHORTEST_ROLLOUT, _LONGEST_ROLLOUT = 16, 500
 _MAX_SIZE = 10_000_000
