@@ -76,7 +76,7 @@ def _vector_loop() -> Callable[[], None]:
 def rows() -> Iterator[Row]:
     theirs = pettingzoo.make("parallel", "classic/rps-v2", max_cycles=100)
     loops = [_parallel_loop(env) for env in (ipd_env.make("ipd"), ipd_env.make("rps"), theirs)]
-    ipd, rps, zoo, spiel, raw, vector = fastest(*loops, _openspiel_loop(), _raw_state_loop(), _vector_loop())
+    ipd, rps, zoo, spiel = fastest(*loops, _openspiel_loop())
     for game, ours in (("ipd", ipd), ("rps", rps)):
         for peer, seconds, target in (
             ("PettingZoo's rps", zoo, 10),
@@ -89,5 +89,7 @@ def rows() -> Iterator[Row]:
                 seconds / ours,
                 target,
             )
+    # Each takes under a tenth of a second, so a few turns could all fall in one slow spell.
+    raw, vector = fastest(_raw_state_loop(), _vector_loop(), repeats=50)
     ours, peer_rate = COPIES * VECTOR_STEPS / vector, STEPS / raw
     yield Row("make_vec, against OpenSpiel's raw state", rate(ours), rate(peer_rate), ours / peer_rate, 50)
