@@ -1,5 +1,7 @@
 """The player that suits every game."""
 
+from functools import cache
+
 from ipd_baselines._follower import Follower, Run
 from ipd_baselines._library.board import BoardRun, CellChooser, free_cells
 from ipd_baselines._library.tabular import TableRun, memoryless_table
@@ -7,6 +9,11 @@ from ipd_env import BatchActor, Setting, StateTable
 from ipd_env._games import GAMES
 
 _ANY_CELL = CellChooser(free_cells)
+
+
+@cache
+def _any_move(moves: int) -> StateTable:
+    return memoryless_table([1.0] * moves)
 
 
 class Random(Follower):
@@ -20,7 +27,7 @@ class Random(Follower):
         super().__init__()
 
     def table(self, setting: Setting) -> StateTable | None:
-        return None if setting.rules._on_board else memoryless_table([1.0] * len(setting.rules.payoffs))
+        return None if setting.rules._on_board else _any_move(len(setting.rules.payoffs))
 
     def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
         return _ANY_CELL.chances(mine, theirs)

@@ -39,14 +39,11 @@ def _mix(word: Any) -> Any:
 
 
 @_compiled
-def _branch(slots: Any, seeds: Any, live: Any, round: int, branches: int, cuts: Any, draws: Any) -> None:
-    if branches > 1:
-        step = _step(round)
+def _branch(slots: Any, seeds: Any, live: Any, round: int, branches: int, cuts: Any) -> None:
+    step = _step(round)
+    for _ in range(branches - 1):  # usually once, so a draw is made again rather than kept
         for lane in range(live):
-            draws[lane] = _mix(seeds[lane] + step) >> uint64(11)
-    for _ in range(branches - 1):
-        for lane in range(live):
-            slots[lane] += draws[lane] >= cuts[slots[lane]]
+            slots[lane] += _mix(seeds[lane] + step) >> uint64(11) >= cuts[slots[lane]]
 
 
 @_compiled
@@ -70,7 +67,7 @@ def run_compiled(
 ) -> None:
     """Takes a `Machine`'s fields, then those of `Lanes`. Unsigned indices spare a check for sign."""
     count, threshold = uint64(action_count), uint64(noise_threshold)
-    draws, hits = np.zeros((2, _LANES), np.uint64)
+    hits = np.zeros(_LANES, np.uint64)
     # One lookup gives a round's code and both seats' outcomes, a byte each.
     rounds = codes + 2**8 * outcomes[0][codes] + 2**16 * outcomes[1][codes]
     rounds, stride = rounds.astype(np.uint32), count * count
@@ -82,8 +79,8 @@ def run_compiled(
             while lengths[last - 1] <= round:
                 last -= 1
             live = uint64(last - first)
-            _branch(slots_0, seeds_0, live, round, branches[0], cuts, draws)
-            _branch(slots_1, seeds_1, live, round, branches[1], cuts, draws)
+            _branch(slots_0, seeds_0, live, round, branches[0], cuts)
+            _branch(slots_1, seeds_1, live, round, branches[1], cuts)
             if threshold:
                 step = _step(round)
                 for lane in range(live):

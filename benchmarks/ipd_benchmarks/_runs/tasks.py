@@ -21,6 +21,8 @@ from ipd_env._table import table_of
 
 # A task's arrays should stay in the processor's cache, and its moves within a few tens of megabytes.
 _TASK_MATCHES = 8_192
+# The kernel cuts its own pieces for the cache, so larger tasks only spare it the setting up.
+_COMPILED_TASK_MATCHES = 32_768
 _TASK_ROUNDS = 20_000_000
 # With fewer matches than these, NumPy's cost for each call outweighs its speed.
 _FEWEST_FOR_TABLES = 4
@@ -90,8 +92,9 @@ def _typical_length(horizon: Horizon) -> float:
     return min(horizon.high or np.inf, 1 / horizon.stop_probability if horizon.stop_probability else np.inf)
 
 
-def _task_size(rules: Rules) -> int:
-    return max(1, min(_TASK_MATCHES, int(_TASK_ROUNDS / _typical_length(rules.horizon))))
+def _task_size(rules: Rules, compiled: bool = False) -> int:
+    most = _COMPILED_TASK_MATCHES if compiled else _TASK_MATCHES
+    return max(1, min(most, int(_TASK_ROUNDS / _typical_length(rules.horizon))))
 
 
 def _table_tasks(
@@ -102,7 +105,7 @@ def _table_tasks(
     pairs = np.array([[numbers.setdefault(table, len(numbers)) for table in tables] for _, tables in group])
     ends = np.cumsum([len(seating.rows) for seating, _ in group])
     all_rows, tables = np.concatenate([seating.rows for seating, _ in group]), list(numbers)
-    for start in range(0, len(all_rows), size := _task_size(rules)):
+    for start in range(0, len(all_rows), size := _task_size(rules, compiled)):
         rows = all_rows[start : start + size]
         counts = np.diff(np.clip(ends, start, start + len(rows)), prepend=start)
         used, seated = np.unique(pairs[counts > 0], return_inverse=True)
