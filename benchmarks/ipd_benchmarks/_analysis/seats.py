@@ -40,7 +40,7 @@ def in_standings_order(table: pd.DataFrame, results: Results) -> pd.DataFrame:
 
 
 def without_lucky_intervals(table: pd.DataFrame, results: Results) -> pd.DataFrame:
-    """A table by arm, whose intervals of no width are missing where the standings' would be."""
+    """A table by arm, whose intervals of no width are missing where repetitions may have agreed by luck."""
     chancy = [
         name for name, arm in results.arms.items() if left_to_chance(results.arm(name)._records, arm.rules)
     ]

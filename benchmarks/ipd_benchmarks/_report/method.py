@@ -19,7 +19,8 @@ _NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported"
 _TERMS = {
     "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only "
     "the spread among repetitions counts. With one repetition the spread among opponents stands in, which "
-    "errs wide. Repetitions that all agree give no interval if they may have agreed by luck.",
+    "errs wide. Repetitions that may all have agreed by luck give a cautious interval in the standings, "
+    "and none in the tables of behaviour and regret.",
     "Fallback move": "A move made for a model that gave no valid reply.",
     "Blunder": "A move that gave up a sure win or draw, or cost more score than one round can swing.",
 }
