@@ -79,7 +79,7 @@ def test_a_verdict_knows_when_lower_is_better():
 def test_repetitions_that_may_have_agreed_by_luck_are_not_called_exact(player, options, exact):
     results = ipd.tournament({"mean": player, "grim": "grim"}, rounds=2, repetitions=3, **options)
     comparison = ipd.compare(results, "mean", "grim")
-    assert (results.standings.eval("ci_high > ci_low") != exact).all()
+    assert results.standings.eval("ci_high == ci_low" if exact else "ci_high > ci_low").all()
     widths = [table.eval("ci_high - ci_low") for table in (comparison, ipd.regrets(results))]
     widths += [ipd.traits(results).eval("nice_ci_high - nice_ci_low")]
     for width in widths:
