@@ -54,9 +54,9 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
             self._episode += 1
         key = derive(self._seed, self._episode)
         self._name, self._seat = self._lineup.pairings[self._lineup.draw(key)]
-        policy = self._lineup.policies[self._name]
-        self._opponent = for_a_match(policy, self._name, policy_seed(key, 1 - self._seat))
-        start(self._opponent, self._name, policy_seed(key, 1 - self._seat))
+        policy, opponent_seed = self._lineup.policies[self._name], policy_seed(key, 1 - self._seat)
+        self._opponent = for_a_match(policy, self._name, opponent_seed)
+        start(self._opponent, self._name, opponent_seed)
         observations, infos = self._game.reset(
             None if self._episode else self._seed, {"matchup": matchup(self._name, self._seat)}
         )

@@ -54,8 +54,7 @@ class Judge:
                 moves = [move for move in regret(match, seat, opponent) if not move.fallback]
             except InputError:
                 continue
-            in_points = opponent and rules.objective == "score"
-            costly = _swing(rules) if in_points else np.inf
+            costly = _swing(rules) if opponent and rules.objective == "score" else np.inf
             return Verdict(
                 yardstick, moves, [move for move in moves if move.threw_away or move.regret > costly]
             )

@@ -65,8 +65,9 @@ def _default_players(game: str) -> list[str]:
     from ipd_env._specs import catalog
 
     game = find_game(game).name
-    built_in = [name for name, factory in catalog().items() if game in getattr(factory, "games", ())]
-    return ["classics"] if game == "ipd" else built_in
+    if game == "ipd":
+        return ["classics"]
+    return [name for name, factory in catalog().items() if game in getattr(factory, "games", ())]
 
 
 def _grid(axes: list[str]) -> dict[str, Any]:

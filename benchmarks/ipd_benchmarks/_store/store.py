@@ -99,9 +99,8 @@ class Store:
                 self._refuse_changes(before if env_id == rules["game"] else {**rules, "game": env_id}, rules)
             stored = self._database.read("SELECT name, description FROM players WHERE arm = ?", name)
             for player, text in stored:
-                if players.get(player, before := json.loads(text)) != before and self._took_part(
-                    name, player
-                ):
+                before = json.loads(text)
+                if player in players and players[player] != before and self._took_part(name, player):
                     _check_player(self._database, player, before, players.pop(player))
         with self._database.transaction() as connection:
             row = (name, arm.rules.env_id, json.dumps(arm.rules.options), json.dumps(arm.labels))
