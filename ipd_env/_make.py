@@ -12,12 +12,12 @@ from ipd_env._envs.base import GameEnv
 from ipd_env._envs.board import BoardEnv
 from ipd_env._envs.repeated import RepeatedEnv
 from ipd_env._games import GAMES
-from ipd_env._rules import Rules
+from ipd_env._rules.rules import Rules
 
 
 def rules_for(game: str, options: Mapping[str, Any], other_names: Iterable[str] = ()) -> Rules:
     """`other_names` are the caller's own keywords, which a misspelt option may have been meant for."""
-    from ipd_env._options import build_rules  # pydantic would double the package's import time
+    from ipd_env._rules.options import build_rules  # pydantic would double the package's import time
 
     return build_rules(game, options, other_names)
 

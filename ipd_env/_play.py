@@ -4,15 +4,16 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from ipd_env._envs.base import GameEnv, Infos
-from ipd_env._errors import InputError, brief
 from ipd_env._games import tictactoe
-from ipd_env._match import Match, Round, winner_of
-from ipd_env._policy import Decision, check_rules, faster_form
-from ipd_env._random import checked_seed, seat_seed
-from ipd_env._seating import ask, ask_async, copy_of, start
-from ipd_env._setting import AGENTS, Identity, Matchup, Message
-from ipd_env._specs import PolicyLike, make_policy, name_of
-from ipd_env._view import View
+from ipd_env._match.decision import Decision
+from ipd_env._match.record import Match, Round, winner_of
+from ipd_env._match.setting import AGENTS, Identity, Matchup, Message
+from ipd_env._match.view import View
+from ipd_env._players.policy import check_rules, faster_form
+from ipd_env._players.seating import ask, ask_async, copy_of, start
+from ipd_env._players.specs import PolicyLike, make_policy, name_of
+from ipd_env._support.errors import InputError, brief
+from ipd_env._support.random import checked_seed, seat_seed
 
 Result = TypeVar("Result")
 Watcher: TypeAlias = Callable[[Round | Message], None]

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_env._batch.views import BatchActor, BatchView
-from ipd_env._errors import PolicyError, brief
 from ipd_env._games import tictactoe
-from ipd_env._policy import check_rules, checked_action, faster_form
-from ipd_env._seating import blaming, copy_of, start, unrecorded_move
-from ipd_env._setting import Setting
-from ipd_env._table import TableActor, table_of
-from ipd_env._view import SeatLog
+from ipd_env._match.batch_view import BatchActor, BatchView
+from ipd_env._match.setting import Setting
+from ipd_env._match.view import SeatLog
+from ipd_env._players.policy import check_rules, checked_action, faster_form
+from ipd_env._players.seating import blaming, copy_of, start, unrecorded_move
+from ipd_env._players.table import TableActor, table_of
+from ipd_env._support.errors import PolicyError, brief
 
 
 def native_actor(policy: Any, setting: Setting, size: int) -> BatchActor | None:

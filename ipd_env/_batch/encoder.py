@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_env._batch.views import BatchView
-from ipd_env._encoder import FEATURES, Encoder, board_features, layout_for
-from ipd_env._rules import PublicRules
+from ipd_env._match.batch_view import BatchView
+from ipd_env._match.encoder import FEATURES, Encoder, board_features, layout_for
+from ipd_env._rules.rules import PublicRules
 
 
 class BatchEncoder:

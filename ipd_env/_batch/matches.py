@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_env._batch.views import NO_MOVE, BatchView
-from ipd_env._errors import InputError, brief
 from ipd_env._games import tictactoe
-from ipd_env._random import noise_hits, noise_key, policy_seed
-from ipd_env._rules import Rules
+from ipd_env._match.batch_view import NO_MOVE, BatchView
+from ipd_env._rules.rules import Rules
+from ipd_env._support.errors import InputError, brief
+from ipd_env._support.random import noise_hits, noise_key, policy_seed
 
 
 class MatchBatch:

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from ipd_env._batch.actors import batch_actor
 from ipd_env._batch.encoder import BatchEncoder
 from ipd_env._batch.matches import MatchBatch
-from ipd_env._batch.views import BatchActor, BatchView
-from ipd_env._encoder import Encoder
-from ipd_env._errors import InputError, checked_count, checked_seat
-from ipd_env._random import checked_seed, derive
-from ipd_env._rules import Rules
-from ipd_env._setting import AGENTS, Identity, Setting
-from ipd_env._specs import PolicyLike, make_policy, name_of
+from ipd_env._match.batch_view import BatchActor, BatchView
+from ipd_env._match.encoder import Encoder
+from ipd_env._match.setting import AGENTS, Identity, Setting
+from ipd_env._players.specs import PolicyLike, make_policy, name_of
+from ipd_env._rules.rules import Rules
+from ipd_env._support.errors import InputError, checked_count, checked_seat
+from ipd_env._support.random import checked_seed, derive
 
 MAX_ENVS = 1_000_000
 

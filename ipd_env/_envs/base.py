@@ -9,14 +9,14 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from ipd_env._encoder import Encoder
 from ipd_env._envs import rendering
-from ipd_env._errors import InputError, brief, unknown_name
-from ipd_env._policy import checked_action
-from ipd_env._random import checked_seed, derive, policy_seed
-from ipd_env._rules import Rules
-from ipd_env._setting import AGENTS, MAX_MESSAGE_LENGTH, Matchup, Message
-from ipd_env._view import SeatLog, View
+from ipd_env._match.encoder import Encoder
+from ipd_env._match.setting import AGENTS, MAX_MESSAGE_LENGTH, Matchup, Message
+from ipd_env._match.view import SeatLog, View
+from ipd_env._players.policy import checked_action
+from ipd_env._rules.rules import Rules
+from ipd_env._support.errors import InputError, brief, unknown_name
+from ipd_env._support.random import checked_seed, derive, policy_seed
 
 Observations: TypeAlias = dict[str, NDArray[np.float32]]
 Infos: TypeAlias = dict[str, dict[str, Any]]

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_env._games import tictactoe
-from ipd_env._printable import printable
-from ipd_env._view import View
+from ipd_env._match.view import View
+from ipd_env._support.printable import printable
 
 _SHOWN_ROUNDS = 40
 _COLOURS = np.array([(0, 114, 178), (213, 94, 0), (0, 158, 115)], np.uint8)  # Okabe-Ito: colour-blind safe

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy import frombuffer
 
-from ipd_env._encoder import FLOAT32, layout_for
 from ipd_env._envs.base import GameEnv, Step
-from ipd_env._random import noise_hits, noise_key
-from ipd_env._rules import Rules
+from ipd_env._match.encoder import FLOAT32, layout_for
+from ipd_env._rules.rules import Rules
+from ipd_env._support.random import noise_hits, noise_key
 
 
 class RepeatedEnv(GameEnv):

@@ -1,8 +1,8 @@
 """The games. A new simultaneous game needs a module like `rps` and a place in this list."""
 
-from ipd_env._errors import unknown_name
 from ipd_env._games import dilemma, rps, tictactoe
 from ipd_env._games.game import Game
+from ipd_env._support.errors import unknown_name
 
 GAMES = {game.name: game for game in (dilemma.GAME, rps.GAME, tictactoe.GAME)}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ipd_env._games.game import COMMON_OPTIONS, Game
-from ipd_env._random import ScalarOrArray
+from ipd_env._support.random import ScalarOrArray
 
 CELLS = 9
 PASS = 9

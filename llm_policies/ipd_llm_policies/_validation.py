@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ipd_env._errors import unknown_name
-from ipd_env._validation import explained
+from ipd_env._support.errors import unknown_name
+from ipd_env._support.validation import explained
 
 
 class Settings(BaseModel):

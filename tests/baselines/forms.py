@@ -4,8 +4,8 @@ import numpy as np
 
 import ipd_env
 from ipd_env._batch.matches import MatchBatch
-from ipd_env._random import named_key
-from ipd_env._table import TableActor, table_of
+from ipd_env._players.table import TableActor, table_of
+from ipd_env._support.random import named_key
 
 
 def assert_forms_agree(policy, env, steps=40, size=6):

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 import ipd_env
 from ipd_env._envs.base import RENDER_MODES
-from ipd_env._policy import checked_action
-from ipd_env._random import checked_seed, derive, policy_seed
-from ipd_env._roster import Players
-from ipd_env._seating import for_a_match, start, unrecorded_move
-from ipd_env._setting import AGENTS
+from ipd_env._match.setting import AGENTS
+from ipd_env._players.policy import checked_action
+from ipd_env._players.roster import Players
+from ipd_env._players.seating import for_a_match, start, unrecorded_move
+from ipd_env._support.random import checked_seed, derive, policy_seed
 from ipd_wrappers._lineup import Lineup, Seat, early_forfeit, is_self_play, matchup
 
 Observation: TypeAlias = NDArray[np.float32]

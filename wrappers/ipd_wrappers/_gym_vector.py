@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ipd_env import InputError
 from ipd_env._make import rules_for
-from ipd_env._roster import Players
+from ipd_env._players.roster import Players
 from ipd_wrappers._learners import Flags, Learners, Observations, make_learners
 from ipd_wrappers._lineup import Seat
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ipd_env import PASS, InputError, Rules, VectorGame, make_players
 from ipd_env._batch.vector import MAX_ENVS
-from ipd_env._errors import checked_count
-from ipd_env._random import derive
-from ipd_env._roster import Players
+from ipd_env._players.roster import Players
+from ipd_env._support.errors import checked_count
+from ipd_env._support.random import derive
 from ipd_wrappers._lineup import SELF, Lineup, Seat, early_forfeit, is_self_play
 from ipd_wrappers._opponents import Opponents
 

@@ -9,9 +9,9 @@ from ipd_baselines._follower import Follower, Run
 from ipd_baselines._library.tabular import TablePlayer, automaton_table, memoryless_table
 from ipd_baselines._parameters import checked_number
 from ipd_env import BatchActor, BatchView, InputError, PublicRules, Setting, StateTable
-from ipd_env._errors import brief, checked_count, unknown_name
 from ipd_env._games import rps
-from ipd_env._random import uniform
+from ipd_env._support.errors import brief, checked_count, unknown_name
+from ipd_env._support.random import uniform
 
 MAX_ORDER = 6
 MAX_PATTERN = 10_000

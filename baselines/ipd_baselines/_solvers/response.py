@@ -22,12 +22,12 @@ from ipd_env import (
     StateTable,
     make_policy,
 )
-from ipd_env._errors import checked_seat
 from ipd_env._games import GAMES
 from ipd_env._games.tictactoe import FULL
-from ipd_env._policy import check_rules, faster_form
-from ipd_env._specs import PolicyLike, name_of
-from ipd_env._table import table_of
+from ipd_env._players.policy import check_rules, faster_form
+from ipd_env._players.specs import PolicyLike, name_of
+from ipd_env._players.table import table_of
+from ipd_env._support.errors import checked_seat
 
 _NAME = "best_response"
 

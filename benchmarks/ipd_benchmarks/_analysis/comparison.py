@@ -8,10 +8,10 @@ from ipd_benchmarks._analysis.blocks import Moves
 from ipd_benchmarks._analysis.means import mean_table, paired_difference
 from ipd_benchmarks._analysis.measures import MEASURES
 from ipd_benchmarks._analysis.seats import chosen_players, seat_table
-from ipd_benchmarks._results.intervals import left_to_chance, score_range
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._statistics.intervals import left_to_chance, score_range
 from ipd_env import InputError, Rules
-from ipd_env._errors import brief, unknown_name
+from ipd_env._support.errors import brief, unknown_name
 
 _COLUMNS = [
     *("arm", "first", "second", "measure", "difference", "ci_low", "ci_high"),

@@ -7,7 +7,7 @@ from ipd_benchmarks._analysis.matrices import payoff_matrix, win_matrix
 from ipd_benchmarks._analysis.rebuilding import rebuilt
 from ipd_benchmarks._analysis.seats import only_rules
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._tournament import tournament
+from ipd_benchmarks._runs.tournament import tournament
 
 MAX_SELF_PLAY = 100
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from ipd_benchmarks._results.intervals import half_width, stratified_mean
+from ipd_benchmarks._statistics.intervals import half_width, stratified_mean
 
 
 class Estimate(NamedTuple):

@@ -43,7 +43,7 @@ def list_things(
 ) -> None:
     """List games, options, presets, players and studies."""
     from ipd_benchmarks._cli.output import print_json, print_rows, say
-    from ipd_env._errors import unknown_name
+    from ipd_env._support.errors import unknown_name
 
     lists = {
         "games": _games,
@@ -96,13 +96,13 @@ def _options() -> list[dict[str, str]]:
 
 def _presets() -> list[dict[str, str]]:
     from ipd_env._make import rules_for
-    from ipd_env._presets import PRESETS
+    from ipd_env._rules.presets import PRESETS
 
     return _described({name: str(rules_for("ipd", {"preset": name})).partition(": ")[2] for name in PRESETS})
 
 
 def _players() -> list[dict[str, str]]:
-    from ipd_env._specs import catalog
+    from ipd_env._players.specs import catalog
 
     return [
         {
@@ -116,7 +116,7 @@ def _players() -> list[dict[str, str]]:
 
 
 def _pools() -> list[dict[str, str]]:
-    from ipd_env._specs import plugins
+    from ipd_env._players.specs import plugins
 
     return _described({name: _summary(entry.load()) for name, entry in plugins("ipd_env.pools").items()})
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.played import Played
+from ipd_benchmarks._records.played import Played
 from ipd_env import IpdError, Match, Matchup, Policy, Rules, play
 from ipd_env._make import env_for
-from ipd_env._random import seat_seed
-from ipd_env._seating import copy_of, for_a_match
+from ipd_env._players.seating import copy_of, for_a_match
+from ipd_env._support.random import seat_seed
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.moves import pack_moves, unpack_moves
-from ipd_benchmarks._engines.played import Played
+from ipd_benchmarks._records.moves import pack_moves, unpack_moves
+from ipd_benchmarks._records.played import Played
 from ipd_env import Rules, StateTable
-from ipd_env._random import derive, noise_hits, noise_key, policy_seed
+from ipd_env._support.random import derive, noise_hits, noise_key, policy_seed
 
 
 class Machine(NamedTuple):

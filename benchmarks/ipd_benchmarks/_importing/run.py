@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from ipd_benchmarks._engines.played import Details, Played
 from ipd_benchmarks._importing.columns import find_columns, is_one_sided, likeness
 from ipd_benchmarks._importing.logs import LoggedMatch, axelrod_matches, is_axelrod, logged_matches, told_once
 from ipd_benchmarks._importing.scores import payoffs_shown, read_moves, scored, stated
 from ipd_benchmarks._importing.sheet import read_sheet, row_error
-from ipd_benchmarks._results.info import ArmInfo, RunInfo
-from ipd_benchmarks._results.records import Catalog, Records
+from ipd_benchmarks._records.info import ArmInfo, RunInfo
+from ipd_benchmarks._records.played import Details, Played
+from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import ONLY_ARM
 from ipd_env import Decision, Identity, InputError, Matchup, Rules
 from ipd_env._make import rules_for
-from ipd_env._roster import MAX_PLAYERS
+from ipd_env._players.roster import MAX_PLAYERS
 
 
 def import_log(

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.moves import pack_moves
-from ipd_benchmarks._engines.played import Played
 from ipd_benchmarks._importing.logs import Turn
 from ipd_benchmarks._importing.sheet import number_in, row_error
+from ipd_benchmarks._records.moves import pack_moves
+from ipd_benchmarks._records.played import Played
 from ipd_env import InputError, Rules
-from ipd_env._errors import brief
 from ipd_env._games import dilemma
 from ipd_env._games.game import Game
+from ipd_env._support.errors import brief
 
 # A file may have rounded its numbers, as in 0.333333.
 _TOLERANCE = 1e-6

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._analysis.costs import costs
+from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._report.charts import chart_of
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
 from ipd_benchmarks._report.wording import MISSING, counted, direction, is_share, listed, percent
 from ipd_benchmarks._results.cells import Cells
-from ipd_benchmarks._results.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
 
 _MAX_MARKS, _MAX_SERIES = 400, 7

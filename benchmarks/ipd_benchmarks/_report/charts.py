@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from ipd_benchmarks._records.findings import Chart
 from ipd_benchmarks._report.wording import decimals_for, heading, is_share, number, percent, shortened
-from ipd_benchmarks._results.findings import Chart
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#33373D")
 _COLOUR_WORDS = {"blue": 0, "gold": 1, "orange": 1, "yellow": 1, "green": 2, "pink": 3, "red": 5, "black": 6}

@@ -15,6 +15,7 @@ import jinja2
 import plotly.graph_objects as go
 
 import ipd_env
+from ipd_benchmarks._records.findings import Chart
 from ipd_benchmarks._report import charts
 from ipd_benchmarks._report.answer import answer, cautions, split_note
 from ipd_benchmarks._report.arm_cards import (
@@ -29,11 +30,10 @@ from ipd_benchmarks._report.method import method_cards
 from ipd_benchmarks._report.plotly_script import plotly_script
 from ipd_benchmarks._report.viewer import build_viewer, compact_json
 from ipd_benchmarks._report.wording import arm_title, counted, direction, heading
-from ipd_benchmarks._results.findings import Chart
 from ipd_benchmarks._results.results import Results, load_run
 from ipd_benchmarks._store.database import store_path
 from ipd_env import InputError
-from ipd_env._printable import printable
+from ipd_env._support.printable import printable
 
 Run = Results | str | os.PathLike[str]
 

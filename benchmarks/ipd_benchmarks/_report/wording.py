@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from ipd_benchmarks._results.info import ArmInfo
+from ipd_benchmarks._records.info import ArmInfo
 from ipd_env import Rules
-from ipd_env._printable import printable
+from ipd_env._support.printable import printable
 
 MISSING = "–"
 _SHARES = {"cooperation", "share", "accuracy", "rate"}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._results.records import Records
+from ipd_benchmarks._records.records import Records
 from ipd_env import Rules
 
 # Temporary arrays of this length stay in the processor's cache, however large the run.

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.moves import unpack_moves
-from ipd_benchmarks._results.info import ArmInfo
-from ipd_benchmarks._results.records import Records
+from ipd_benchmarks._records.info import ArmInfo
+from ipd_benchmarks._records.moves import unpack_moves
+from ipd_benchmarks._records.records import Records
 
 _SEATS = tuple(enumerate("ab"))
 CALL_PLACE = ("arm", "player", "player_a", "player_b", "repetition", "seat", "round", "phase", "attempt")

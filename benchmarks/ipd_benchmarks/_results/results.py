@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ipd_benchmarks._engines.moves import unpack_moves
-from ipd_benchmarks._engines.played import Details
+from ipd_benchmarks._records.findings import Finding
+from ipd_benchmarks._records.info import ArmInfo, RunInfo
+from ipd_benchmarks._records.moves import unpack_moves
+from ipd_benchmarks._records.played import Details
+from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._results import frames
-from ipd_benchmarks._results.findings import Finding
-from ipd_benchmarks._results.info import ArmInfo, RunInfo
-from ipd_benchmarks._results.records import Records
 from ipd_benchmarks._results.standings import COLUMNS, standings
 from ipd_benchmarks._store.database import StoreError
 from ipd_benchmarks._store.store import Store
 from ipd_env import Identity, InputError, Match, Matchup, Rules
-from ipd_env._errors import unknown_name
-from ipd_env._match import winner_of
+from ipd_env._match.record import winner_of
+from ipd_env._support.errors import unknown_name
 
 
 class Results:

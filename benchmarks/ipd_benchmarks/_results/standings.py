@@ -6,9 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._results.cells import Cells
-from ipd_benchmarks._results.intervals import left_to_chance, score_range, stratified_mean, unanimous_interval
-from ipd_benchmarks._results.records import Records
+from ipd_benchmarks._statistics.intervals import (
+    left_to_chance,
+    score_range,
+    stratified_mean,
+    unanimous_interval,
+)
 from ipd_env import Rules
 
 COLUMNS = [

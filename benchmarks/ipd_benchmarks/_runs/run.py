@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.played import Played
-from ipd_benchmarks._results.findings import Finding
-from ipd_benchmarks._results.info import ArmInfo, RunInfo
-from ipd_benchmarks._results.records import Catalog, Records
+from ipd_benchmarks._records.findings import Finding
+from ipd_benchmarks._records.info import ArmInfo, RunInfo
+from ipd_benchmarks._records.played import Played
+from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.estimate import estimate
 from ipd_benchmarks._runs.fixtures import Arm, Fixture
@@ -28,10 +28,10 @@ from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._store.store import Store
 from ipd_env._make import env_for
 from ipd_env._play import match_script, run_async
-from ipd_env._policy import check_rules
-from ipd_env._progress import progress_bar
-from ipd_env._random import checked_seed, seat_seed
-from ipd_env._seating import copy_of, is_interactive
+from ipd_env._players.policy import check_rules
+from ipd_env._players.seating import copy_of, is_interactive
+from ipd_env._support.progress import progress_bar
+from ipd_env._support.random import checked_seed, seat_seed
 from ipd_llm_policies._calls import inside_a_run
 
 T = TypeVar("T")

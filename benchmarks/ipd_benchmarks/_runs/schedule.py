@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.played import Details
-from ipd_benchmarks._results.records import Catalog, Records
+from ipd_benchmarks._records.played import Details
+from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._runs.fixtures import Arm, Fixture, check_size
 from ipd_env import Matchup, Policy
-from ipd_env._random import derive, named_key
+from ipd_env._support.random import derive, named_key
 
 
 @dataclass

@@ -6,10 +6,10 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from typing import Any
 
-from ipd_benchmarks._engines.played import Played
+from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._runs.tasks import Task
 from ipd_env import InputError, IpdError
-from ipd_env._errors import brief, require_extra
+from ipd_env._support.errors import brief, require_extra
 
 # Enough to keep a large cluster busy, and few enough that waiting results don't fill the memory.
 _TASKS_IN_FLIGHT = 256

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.played import Details, Played
-from ipd_benchmarks._results.records import Records
+from ipd_benchmarks._records.played import Details, Played
+from ipd_benchmarks._records.records import Records
 
 OUTCOME_COLUMNS = "rounds, raw_score_a, raw_score_b, score_a, score_b, outcome, moves, details"
 

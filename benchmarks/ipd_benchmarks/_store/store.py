@@ -13,10 +13,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.played import Played
-from ipd_benchmarks._results.findings import Finding
-from ipd_benchmarks._results.info import ArmInfo, RunInfo, differences
-from ipd_benchmarks._results.records import Catalog, Records
+from ipd_benchmarks._records.findings import Finding
+from ipd_benchmarks._records.info import ArmInfo, RunInfo, differences
+from ipd_benchmarks._records.played import Played
+from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._store import matches
 from ipd_benchmarks._store.calls import CallLog
 from ipd_benchmarks._store.database import Database, StoreError, store_path

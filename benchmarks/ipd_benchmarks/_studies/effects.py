@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from ipd_benchmarks._analysis.means import paired_difference
-from ipd_benchmarks._results.intervals import half_width
+from ipd_benchmarks._statistics.intervals import half_width
 
 SAME_MATCH = ("opponent", "repetition")
 _LEVEL = 0.05

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ipd_benchmarks._results.info import _describe
+from ipd_benchmarks._records.info import _describe
 from ipd_env import PublicRules
-from ipd_env._policy import check_rules
+from ipd_env._players.policy import check_rules
 
 
 class Wrapped:

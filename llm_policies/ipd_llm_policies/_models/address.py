@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from ipd_env._errors import InputError, unknown_name
+from ipd_env._support.errors import InputError, unknown_name
 
 LOCAL = "local"
 

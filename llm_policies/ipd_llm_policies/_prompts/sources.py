@@ -10,9 +10,9 @@ from typing import Any
 from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ipd_env._errors import InputError, brief, unknown_name
-from ipd_env._paths import user_path
-from ipd_env._text_files import read_text_file
+from ipd_env._support.errors import InputError, brief, unknown_name
+from ipd_env._support.paths import user_path
+from ipd_env._support.text_files import read_text_file
 
 MAX_TEMPLATE_BYTES = 200_000
 _SUFFIX = ".jinja"

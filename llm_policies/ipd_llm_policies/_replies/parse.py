@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from ipd_env._errors import InputError, brief, unknown_name
+from ipd_env._support.errors import InputError, brief, unknown_name
 from ipd_llm_policies._replies.formats import FormatName, ReplyFormat
 from ipd_llm_policies._replies.thinking import split_thinking
 from ipd_llm_policies._replies.tolerant import NO_SUCH_OPTION, Reading, read_tolerantly

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ipd_env._errors import InputError, brief
+from ipd_env._support.errors import InputError, brief
 
 _DECORATION = " \t\r\n*_`'\"“”‘’[]()<>{}.!"
 

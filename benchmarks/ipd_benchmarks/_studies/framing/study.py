@@ -9,14 +9,14 @@ from pydantic import BeforeValidator
 
 from ipd_benchmarks._analysis.behaviour import behaviour
 from ipd_benchmarks._analysis.means import mean_table
-from ipd_benchmarks._results.findings import Chart, Finding
+from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._runs.fixtures import Arm, round_robin
 from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._studies.effects import headline, paired_effects
 from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount
 from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
 from ipd_env import InputError
-from ipd_env._errors import brief
+from ipd_env._support.errors import brief
 from ipd_llm_policies._prompts.framings import find_framing
 
 _TRAITS = ["nice", "retaliatory", "forgiving", "non_envious"]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._analysis.means import mean_table
-from ipd_benchmarks._results.findings import Chart, Finding
+from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._studies.effects import headline, paired_effects
 from ipd_benchmarks._studies.persuasion.conditions import ADVICE, CONDITIONS, NEUTRAL, NOTICE
 from ipd_benchmarks._studies.persuasion.states import REPEATED, RPS, TICTACTOE, State

@@ -9,7 +9,7 @@ import pandas as pd
 from ipd_baselines import regret
 from ipd_benchmarks._analysis.behaviour import behaviour
 from ipd_benchmarks._analysis.means import mean_table
-from ipd_benchmarks._results.findings import Chart, Finding
+from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import Arm
 from ipd_benchmarks._studies.effects import fallback_warning, paired_effects

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ipd_benchmarks._results.findings import Chart, Finding
+from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._studies.effects import paired_effects
 from ipd_benchmarks._studies.team_league.record import EVERYONE, League, Letter
 

@@ -6,9 +6,9 @@ from pydantic import Field, model_validator
 
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.settings import RunSettings
+from ipd_benchmarks._runs.tournament import sweep, tournament
 from ipd_benchmarks._studies.schema import GameOptions
 from ipd_benchmarks._studies.study import Experiment
-from ipd_benchmarks._tournament import sweep, tournament
 from ipd_env._make import rules_for
 
 

@@ -1,13 +1,15 @@
-"""Pydantic's faults in one line. This module is slow to import, so only its users load it."""
+"""Pydantic's faults in one line."""
 
 import re
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+from ipd_env._support.errors import InputError, brief, unknown_name
 
-from ipd_env._errors import InputError, brief, unknown_name
+if TYPE_CHECKING:  # pydantic is slow to import
+    from pydantic import ValidationError
 
 
-def explained(error: ValidationError) -> InputError:
+def explained(error: "ValidationError") -> InputError:
     """The first fault, after the dotted key that it is in."""
     fault = error.errors()[0]
     key = ".".join(part for part in fault["loc"] if isinstance(part, str))

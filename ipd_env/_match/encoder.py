@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
-from ipd_env._errors import InputError
 from ipd_env._games import find_game, tictactoe
-from ipd_env._random import ScalarOrArray
-from ipd_env._rules import PublicRules
-from ipd_env._view import View
+from ipd_env._match.view import View
+from ipd_env._rules.rules import PublicRules
+from ipd_env._support.errors import InputError
+from ipd_env._support.random import ScalarOrArray
 
 FEATURES = ("progress", "last_round_chance", "lead", "lead_sign", "slipped")
 # Without a known cap, progress is one half after this many rounds.

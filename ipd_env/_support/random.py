@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ipd_env._errors import InputError, brief
+from ipd_env._support.errors import InputError, brief
 
 ScalarOrArray: TypeAlias = Any
 

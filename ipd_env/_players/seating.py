@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ipd_env._errors import InputError, IpdError, PolicyError
-from ipd_env._policy import Decision, checked_action
-from ipd_env._random import policy_seed
-from ipd_env._view import View
+from ipd_env._match.decision import Decision
+from ipd_env._match.view import View
+from ipd_env._players.policy import checked_action
+from ipd_env._support.errors import InputError, IpdError, PolicyError
+from ipd_env._support.random import policy_seed
 
 Answer = TypeVar("Answer")
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)

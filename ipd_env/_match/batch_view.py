@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_env._games import tictactoe
-from ipd_env._rules import PublicRules
+from ipd_env._rules.rules import PublicRules
 
 NO_MOVE = -1
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.moves import pack_moves
+from ipd_benchmarks._records.moves import pack_moves
 from ipd_env import Decision, Identity, IpdError, Match, Matchup, Message, Notice, Rules
-from ipd_env._match import outcome_of
+from ipd_env._match.record import outcome_of
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_env._batch.views import BatchView
-from ipd_env._errors import InputError
-from ipd_env._policy import faster_form
-from ipd_env._random import uniform
-from ipd_env._seating import blaming
-from ipd_env._setting import Setting
+from ipd_env._match.batch_view import BatchView
+from ipd_env._match.setting import Setting
+from ipd_env._players.policy import faster_form
+from ipd_env._players.seating import blaming
+from ipd_env._support.errors import InputError
+from ipd_env._support.random import uniform
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,17 @@
 """The one policy interface, and its optional extensions."""
 
 import operator
-from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
+from collections.abc import Callable, Collection
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from ipd_env._errors import InputError, PolicyError, brief
-from ipd_env._fingerprint import fingerprint
-from ipd_env._rules import PublicRules
-from ipd_env._view import View
-
-if TYPE_CHECKING:
-    from ipd_env._batch.views import BatchActor
-    from ipd_env._setting import Setting
+from ipd_env._match.batch_view import BatchActor
+from ipd_env._match.setting import Setting
+from ipd_env._match.view import View
+from ipd_env._rules.rules import PublicRules
+from ipd_env._support.errors import InputError, PolicyError, brief
+from ipd_env._support.fingerprint import fingerprint
 
 
 @runtime_checkable
@@ -46,33 +44,7 @@ class AsyncPolicy(Protocol):
 class BatchPolicy(Protocol):
     """A player that can act in many matches at once, or give None if it can't in this setting."""
 
-    def batch(self, setting: "Setting", size: int) -> "BatchActor | None": ...
-
-
-class Decision(int):
-    """An action that carries how it was chosen into the match record. The opponent sees none of it.
-
-    `fallback` marks a move that the player didn't choose; `problems` has an entry for each invalid reply.
-    """
-
-    reasoning: str
-    fallback: bool
-    trust: float | None
-    problems: tuple[str, ...]
-
-    def __new__(
-        cls,
-        action: int,
-        *,
-        reasoning: str = "",
-        fallback: bool = False,
-        trust: float | None = None,
-        problems: Sequence[str] = (),
-    ) -> Self:
-        decision = super().__new__(cls, operator.index(action))
-        decision.reasoning, decision.problems = str(reasoning), tuple(map(str, problems))
-        decision.fallback, decision.trust = bool(fallback), None if trust is None else float(trust)
-        return decision
+    def batch(self, setting: Setting, size: int) -> BatchActor | None: ...
 
 
 class FunctionPolicy:

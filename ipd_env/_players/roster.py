@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import TypeAlias, TypeVar
 
-from ipd_env._errors import InputError, brief
-from ipd_env._policy import Policy
-from ipd_env._specs import PolicyLike, lasting_name, make_policy, name_of, plugins
+from ipd_env._players.policy import Policy
+from ipd_env._players.specs import PolicyLike, lasting_name, make_policy, name_of, plugins
+from ipd_env._support.errors import InputError, brief
 
 MAX_PLAYERS = 2_000
 MAX_NAME_LENGTH = 1_000

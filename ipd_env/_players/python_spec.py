@@ -6,10 +6,10 @@ import sys
 from functools import reduce
 from typing import Any
 
-from ipd_env._errors import InputError, IpdError, brief
-from ipd_env._paths import user_path
-from ipd_env._policy import Policy
-from ipd_env._specs import make_policy
+from ipd_env._players.policy import Policy
+from ipd_env._players.specs import make_policy
+from ipd_env._support.errors import InputError, IpdError, brief
+from ipd_env._support.paths import user_path
 
 
 def from_spec(target: str, /, **parameters: Any) -> Policy:

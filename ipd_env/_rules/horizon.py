@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ipd_env._random import ScalarOrArray, horizon_key, uniform
+from ipd_env._support.random import ScalarOrArray, horizon_key, uniform
 
 MAX_ROUNDS = 10_000_000
 # No draw at this probability is longer than MAX_ROUNDS.

@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from ipd_env._errors import InputError, brief
+from ipd_env._support.errors import InputError, brief
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}

@@ -13,10 +13,10 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Protocol, TypeAlias, cast
 
-from ipd_env._errors import InputError, brief, unknown_name
-from ipd_env._literals import parse_assignments, split_items
-from ipd_env._policy import FunctionPolicy, Policy
-from ipd_env._view import View
+from ipd_env._match.view import View
+from ipd_env._players.policy import FunctionPolicy, Policy
+from ipd_env._support.errors import InputError, brief, unknown_name
+from ipd_env._support.literals import parse_assignments, split_items
 
 MAX_SPEC_LENGTH = 10_000
 _CATALOG = "catalog."

@@ -3,8 +3,8 @@
 import codecs
 import os
 
-from ipd_env._errors import InputError
-from ipd_env._paths import user_path
+from ipd_env._support.errors import InputError
+from ipd_env._support.paths import user_path
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _ENCODING_BY_MARK = {

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ipd_env._games.game import Matrix
-from ipd_env._horizon import MAX_ROUNDS
-from ipd_env._random import ScalarOrArray
+from ipd_env._rules.horizon import MAX_ROUNDS
+from ipd_env._support.random import ScalarOrArray
 
 
 def _exact(value: float) -> Fraction:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ipd_env._policy import Decision
-from ipd_env._random import seat_seed
-from ipd_env._rules import Rules
-from ipd_env._setting import Matchup, Message
-from ipd_env._view import SeatLog, View
+from ipd_env._match.decision import Decision
+from ipd_env._match.setting import Matchup, Message
+from ipd_env._match.view import SeatLog, View
+from ipd_env._rules.rules import Rules
+from ipd_env._support.random import seat_seed
 
 
 def winner_of(outcome: int) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._engines.played import Details, Played
+from ipd_benchmarks._records.played import Details, Played
 
 _NO_MOVES = -1
 _COLUMNS = ("arm", "player", "repetition", "seed", "rounds", "raw_scores", "scores", "outcome", "_start")

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ipd_env._errors import InputError
 from ipd_env._games import tictactoe
-from ipd_env._history import History
-from ipd_env._random import seat_seed
-from ipd_env._rules import PublicRules
-from ipd_env._setting import Identity, Message, Notice, Setting
+from ipd_env._match.history import History
+from ipd_env._match.setting import Identity, Message, Notice, Setting
+from ipd_env._rules.rules import PublicRules
+from ipd_env._support.errors import InputError
+from ipd_env._support.random import seat_seed
 
 
 class SeatLog:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ipd_env._rules import PublicRules
+from ipd_env._rules.rules import PublicRules
 
 AGENTS = ("player_0", "player_1")
 MAX_MESSAGE_LENGTH = 10_000

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ipd_env._errors import InputError, brief, unknown_name
 from ipd_env._games import GAMES, dilemma, find_game
 from ipd_env._games.game import Game
-from ipd_env._horizon import MAX_ROUNDS, MIN_STOP_PROBABILITY, Horizon
-from ipd_env._presets import PRESETS
-from ipd_env._rules import Rules
-from ipd_env._validation import explained
+from ipd_env._rules.horizon import MAX_ROUNDS, MIN_STOP_PROBABILITY, Horizon
+from ipd_env._rules.presets import PRESETS
+from ipd_env._rules.rules import Rules
+from ipd_env._support.errors import InputError, brief, unknown_name
+from ipd_env._support.validation import explained
 
 MAX_PAYOFF = 10**12
 MAX_MEMORY = 1_000

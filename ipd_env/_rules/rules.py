@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from ipd_env._games import GAMES, dilemma
 from ipd_env._games.game import Game, Matrix
-from ipd_env._horizon import Horizon
-from ipd_env._scoring import Scoring
+from ipd_env._rules.horizon import Horizon
+from ipd_env._rules.scoring import Scoring
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Policies: their interface, their specs, and calling them."""

@@ -1,0 +1,1 @@
+"""A game with its options: length, noise, scoring and chat."""
