@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Protocol
 
 from ipd_env import PublicRules, Setting, View
-from ipd_env._players.policy import require_game
+from ipd_env.authoring import require_game
 
 
 class Run(Protocol):

@@ -5,8 +5,8 @@ from typing import Any
 
 from ipd_env import PASS, InputError, View
 from ipd_env._games.tictactoe import MARKS, draw_board
-from ipd_env._match.setting import MAX_MESSAGE_LENGTH
-from ipd_env._support.printable import printable
+from ipd_env.authoring import MAX_MESSAGE_LENGTH
+from ipd_env.support import printable
 
 
 class Human:

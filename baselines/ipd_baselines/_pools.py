@@ -1,6 +1,6 @@
 """Named lists of specs, which go wherever a list of players does."""
 
-from ipd_env._support.errors import require_extra
+from ipd_env.support import require_extra
 
 
 def classics() -> list[str]:

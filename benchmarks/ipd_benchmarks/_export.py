@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._results.results import Results, load_run
-from ipd_env._support.errors import unknown_name
-from ipd_env._support.printable import printable
+from ipd_env.support import printable, unknown_name
 
 FORMATS = ("csv", "jsonl")
 _ROUNDS_AT_A_TIME = 500_000

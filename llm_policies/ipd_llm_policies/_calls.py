@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol, Self
 
-from ipd_env._support.errors import IpdError
+from ipd_env import IpdError
 
 
 class TransportError(IpdError):

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, PlainValidator
 
-from ipd_env._match.setting import MAX_MESSAGE_LENGTH
-from ipd_env._support.errors import InputError, brief, unknown_name
+from ipd_env import InputError
+from ipd_env.authoring import MAX_MESSAGE_LENGTH
+from ipd_env.support import brief, unknown_name
 from ipd_llm_policies._prompts.framings import OVERT, Framing, find_framing
 from ipd_llm_policies._prompts.sources import find_templates
 from ipd_llm_policies._replies.formats import FormatName

@@ -1,6 +1,6 @@
 """List prices, from the table that ships with genai-prices."""
 
-from ipd_env._support.errors import InputError
+from ipd_env import InputError
 from ipd_llm_policies._models.address import LOCAL, PROVIDERS, parse_address
 
 

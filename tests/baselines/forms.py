@@ -3,9 +3,8 @@
 import numpy as np
 
 import ipd_env
-from ipd_env._batch.matches import MatchBatch
-from ipd_env._players.table import TableActor, table_of
-from ipd_env._support.random import named_key
+from ipd_env.authoring import named_key
+from ipd_env.hosting import MatchBatch, TableActor, table_of
 
 
 def assert_forms_agree(policy, env, steps=40, size=6):

@@ -8,12 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ipd_env
-from ipd_env._envs.base import RENDER_MODES
-from ipd_env._match.setting import AGENTS
-from ipd_env._players.policy import checked_action
-from ipd_env._players.roster import Players
-from ipd_env._players.seating import for_a_match, start, unrecorded_move
-from ipd_env._support.random import checked_seed, derive, policy_seed
+from ipd_env.authoring import Players, derive
+from ipd_env.hosting import (
+    AGENTS,
+    RENDER_MODES,
+    checked_action,
+    checked_seed,
+    for_a_match,
+    policy_seed,
+    start,
+    unrecorded_move,
+)
 from ipd_wrappers._lineup import Lineup, Seat, early_forfeit, is_self_play, matchup
 
 Observation: TypeAlias = NDArray[np.float32]

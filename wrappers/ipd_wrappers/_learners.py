@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ipd_env import PASS, InputError, Rules, VectorGame, make_players
-from ipd_env._batch.vector import MAX_ENVS
-from ipd_env._players.roster import Players
-from ipd_env._support.errors import checked_count
-from ipd_env._support.random import derive
+from ipd_env.authoring import Players, derive
+from ipd_env.hosting import MAX_ENVS
+from ipd_env.support import checked_count
 from ipd_wrappers._lineup import SELF, Lineup, Seat, early_forfeit, is_self_play
 from ipd_wrappers._opponents import Opponents
 

@@ -6,10 +6,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ipd_env import Identity, InputError, Matchup, PolicyError, Rules
-from ipd_env._players.policy import check_rules
-from ipd_env._players.roster import Players
-from ipd_env._support.errors import brief
-from ipd_env._support.random import ScalarOrArray, derive, uniform
+from ipd_env.authoring import Players, ScalarOrArray, derive, uniform
+from ipd_env.hosting import check_rules
+from ipd_env.support import brief
 
 Seat: TypeAlias = Literal[0, 1, "random"]
 

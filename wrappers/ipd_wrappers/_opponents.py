@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_env import BatchActor, StateTable, VectorGame
-from ipd_env._batch.actors import batch_actor
-from ipd_env._players.table import TableActor, table_of
+from ipd_env.hosting import TableActor, batch_actor, table_of
 from ipd_wrappers._lineup import Lineup, matchup
 
 

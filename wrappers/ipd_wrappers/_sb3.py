@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ipd_env._make import rules_for
-from ipd_env._players.roster import Players
-from ipd_env._support.errors import require_extra
+from ipd_env.authoring import Players
+from ipd_env.hosting import rules_for
+from ipd_env.support import require_extra
 from ipd_wrappers._learners import make_learners
 from ipd_wrappers._lineup import Seat
 

@@ -10,8 +10,8 @@ import numpy as np
 from ipd_baselines._follower import Follower, Run
 from ipd_env import InputError, PublicRules, Setting, make_policy
 from ipd_env._games.dilemma import to_named
-from ipd_env._players.specs import PolicyLike, name_of
-from ipd_env._support.errors import require_extra, unknown_name
+from ipd_env.authoring import PolicyLike, name_of
+from ipd_env.support import require_extra, unknown_name
 
 
 def from_spec(name: str, /, **parameters: Any) -> "AxelrodStrategy":

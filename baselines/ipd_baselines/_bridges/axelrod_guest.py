@@ -6,10 +6,7 @@ from typing import Any, ClassVar
 import axelrod
 
 from ipd_env import Identity, Policy, PublicRules, Setting
-from ipd_env._make import rules_for
-from ipd_env._match.view import SeatLog
-from ipd_env._players.policy import check_rules
-from ipd_env._players.seating import copy_of, start, unrecorded_move
+from ipd_env.hosting import SeatLog, check_rules, copy_of, rules_for, start, unrecorded_move
 
 _ACTIONS = (axelrod.Action.C, axelrod.Action.D)
 

@@ -19,7 +19,7 @@ from ipd_baselines._language.tree import (
     If,
 )
 from ipd_env import DEFECT, BatchView
-from ipd_env._support.random import uniform
+from ipd_env.authoring import uniform
 
 Mask: TypeAlias = NDArray[np.bool_]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ipd_env._support.errors import InputError
+from ipd_env import InputError
 
 
 class Problem(NamedTuple):

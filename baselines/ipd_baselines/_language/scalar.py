@@ -18,7 +18,7 @@ from ipd_baselines._language.tree import (
     If,
     Statement,
 )
-from ipd_env._support.random import uniform
+from ipd_env.authoring import uniform
 
 Registers: TypeAlias = list[Any]
 _Code: TypeAlias = Callable[[Registers], Any]

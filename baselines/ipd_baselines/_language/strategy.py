@@ -17,8 +17,7 @@ from ipd_baselines._language.problems import StrategyError
 from ipd_baselines._language.scalar import ScalarMachine, ScalarRun
 from ipd_baselines._language.table import explore
 from ipd_env import BatchActor, InputError, Setting, StateTable
-from ipd_env._support.errors import brief
-from ipd_env._support.text_files import read_text_file
+from ipd_env.support import brief, read_text_file
 
 _MAX_BYTES = 4 * (MAX_CHARACTERS + 1)
 

@@ -11,7 +11,7 @@ from ipd_baselines._follower import Follower, Run
 from ipd_baselines._parameters import checked_number
 from ipd_env import PASS, BatchActor, BatchView, Setting
 from ipd_env._games.tictactoe import CELLS, FULL, is_free, take_turn
-from ipd_env._support.random import ScalarOrArray, uniform
+from ipd_env.authoring import ScalarOrArray, uniform
 
 _HAS_CELL = np.arange(FULL + 1)[:, None] >> np.arange(CELLS) & 1
 _CELL_COUNT = _HAS_CELL.sum(axis=1)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ipd_baselines._follower import Follower, Run
 from ipd_env import Setting
 from ipd_env._games import rps
-from ipd_env._support.random import uniform
+from ipd_env.authoring import uniform
 
 _GAIN = np.array(rps.GAME.payoffs)  # [own throw, opponent's throw]
 _THROWS = np.arange(3)

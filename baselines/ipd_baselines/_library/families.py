@@ -8,7 +8,7 @@ import numpy as np
 from ipd_baselines._library.tabular import TablePlayer, automaton_table
 from ipd_baselines._parameters import checked_number
 from ipd_env import InputError, PublicRules, StateTable
-from ipd_env._support.errors import brief
+from ipd_env.support import brief
 
 MAX_STATES = 10_000
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ipd_baselines._follower import Follower, Run
 from ipd_env import PublicRules, Setting, StateTable
-from ipd_env._support.random import uniform
+from ipd_env.authoring import uniform
 
 
 class TablePlayer(Follower):

@@ -10,8 +10,8 @@ from ipd_baselines._library.tabular import TablePlayer, automaton_table, memoryl
 from ipd_baselines._parameters import checked_number
 from ipd_env import BatchActor, BatchView, InputError, PublicRules, Setting, StateTable
 from ipd_env._games import rps
-from ipd_env._support.errors import brief, checked_count, unknown_name
-from ipd_env._support.random import uniform
+from ipd_env.authoring import uniform
+from ipd_env.support import brief, checked_count, unknown_name
 
 MAX_ORDER = 6
 MAX_PATTERN = 10_000

@@ -19,8 +19,8 @@ import numpy as np
 from ipd_baselines._rl.network import ACTIVATIONS, Array, DenseNetwork
 from ipd_env import Encoder, InputError, IpdError, MissingExtraError, Rules
 from ipd_env._games import find_game
-from ipd_env._make import rules_for
-from ipd_env._support.errors import brief
+from ipd_env.hosting import rules_for
+from ipd_env.support import brief
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 2**30

@@ -23,7 +23,7 @@ from ipd_baselines._rl.network import DenseNetwork, Network
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_env import Encoder, InputError
 from ipd_env._games import GAMES
-from ipd_env._support.errors import brief, require_extra
+from ipd_env.support import brief, require_extra
 
 CARD_ATTRIBUTE = "ipd_env_card"
 _ARRAYS_MEMBER = "agent.npz"

@@ -10,7 +10,7 @@ import numpy as np
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._solvers.response import best_response
 from ipd_env import InputError, Rules
-from ipd_env._support.random import derive
+from ipd_env.authoring import derive
 from ipd_wrappers._learners import AgainstOpponents
 from ipd_wrappers._lineup import Lineup, Seat
 

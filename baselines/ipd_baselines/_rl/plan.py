@@ -10,10 +10,9 @@ from typing import Any
 from ipd_baselines._rl.evaluation import mean_length
 from ipd_baselines._rl.recipes import RECIPES, Recipe, find_algorithm, settings_for
 from ipd_env import Encoder, InputError, Rules, make_policy
-from ipd_env._players.policy import FunctionPolicy
-from ipd_env._players.roster import Players, named_players
-from ipd_env._support.errors import checked_count
-from ipd_env._support.random import checked_seed
+from ipd_env.authoring import Players
+from ipd_env.hosting import FunctionPolicy, checked_seed, named_players
+from ipd_env.support import checked_count
 from ipd_wrappers._lineup import SELF, Lineup, Seat
 
 LEAGUE = "league"

@@ -9,10 +9,9 @@ import numpy as np
 from ipd_baselines._rl.agent_file import Card, agent_bytes, write_atomically
 from ipd_baselines._rl.network import Array, DenseNetwork, Network, weights_digest
 from ipd_env import PASS, BatchActor, BatchView, Encoder, InputError, PublicRules, Rules, Setting, View
-from ipd_env._batch.encoder import BatchEncoder
-from ipd_env._match.view import SeatLog
-from ipd_env._support.errors import brief
-from ipd_env._support.random import ScalarOrArray, uniform
+from ipd_env.authoring import ScalarOrArray, uniform
+from ipd_env.hosting import BatchEncoder, SeatLog
+from ipd_env.support import brief
 
 
 class TrainedPolicy:

@@ -5,8 +5,7 @@ from pathlib import Path
 from ipd_baselines._rl.agent_file import checked_archive, loading, read_agent
 from ipd_baselines._rl.checkpoint import read_checkpoint
 from ipd_baselines._rl.policy import TrainedPolicy
-from ipd_env._support.errors import unknown_name
-from ipd_env._support.paths import user_path
+from ipd_env.support import unknown_name, user_path
 
 _SHIPPED = Path(__file__).with_name("agents")
 

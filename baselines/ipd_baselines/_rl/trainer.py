@@ -23,7 +23,7 @@ from ipd_baselines._rl.plan import LEAGUE, Plan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._rl.recipes import new_model
 from ipd_env import InputError, IpdError, Rules
-from ipd_env._support.random import named_key
+from ipd_env.authoring import named_key
 from ipd_wrappers._learners import AgainstOpponents, Learners, SelfPlay
 from ipd_wrappers._lineup import SELF, Lineup
 from ipd_wrappers._sb3_vector import SB3VectorEnv

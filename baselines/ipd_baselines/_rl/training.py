@@ -12,10 +12,9 @@ from ipd_baselines._rl.evaluation import measure_of, optimum
 from ipd_baselines._rl.plan import Plan, make_plan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_env import InputError
-from ipd_env._make import rules_for
-from ipd_env._players.roster import Players
-from ipd_env._support.errors import require_extra
-from ipd_env._support.progress import progress_bar
+from ipd_env.authoring import Players
+from ipd_env.hosting import rules_for
+from ipd_env.support import progress_bar, require_extra
 from ipd_wrappers._lineup import Seat
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from ipd_baselines._solvers.cache import cached
 from ipd_baselines._solvers.gap_game import GapGame, Position
 from ipd_env import GameEnv, InputError, Rules, View
 from ipd_env._play import _game_of
-from ipd_env._support.errors import brief
+from ipd_env.support import brief
 
 
 class MinimaxValues:

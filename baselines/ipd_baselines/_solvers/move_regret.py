@@ -9,8 +9,8 @@ from ipd_baselines._solvers.limits import TOLERANCE
 from ipd_baselines._solvers.minimax import MinimaxValues
 from ipd_baselines._solvers.response import PlanRun, board_plan_for, plan_for, table_for
 from ipd_env import InputError, Match, Policy, make_policy
-from ipd_env._players.specs import PolicyLike
-from ipd_env._support.errors import brief, checked_seat
+from ipd_env.authoring import PolicyLike
+from ipd_env.support import brief, checked_seat
 
 # Each round in which the seat moved, and the value of each legal move, signed so that more is better.
 _Choices: TypeAlias = Iterator[tuple[int, Mapping[int, float]]]

@@ -15,7 +15,7 @@ from ipd_baselines._solvers.gap_game import GapGame
 from ipd_baselines._solvers.stakes import Stakes
 from ipd_env import BatchActor, Horizon, PublicRules, Setting, StateTable
 from ipd_env._games import GAMES
-from ipd_env._support.random import uniform
+from ipd_env.authoring import uniform
 
 # The chance of each move, from the round and the gap.
 _Strategy: TypeAlias = Callable[[int, int], Sequence[float]]

@@ -24,10 +24,9 @@ from ipd_env import (
 )
 from ipd_env._games import GAMES
 from ipd_env._games.tictactoe import FULL
-from ipd_env._players.policy import check_rules, faster_form
-from ipd_env._players.specs import PolicyLike, name_of
-from ipd_env._players.table import table_of
-from ipd_env._support.errors import checked_seat
+from ipd_env.authoring import PolicyLike, name_of
+from ipd_env.hosting import check_rules, faster_form, table_of
+from ipd_env.support import checked_seat
 
 _NAME = "best_response"
 

@@ -10,8 +10,8 @@ from ipd_benchmarks._analysis.means import mean_table, wilson_interval
 from ipd_benchmarks._analysis.measures import COOPERATION, FINGERPRINT, MEASURES, TRAITS, measure
 from ipd_benchmarks._analysis.seats import in_standings_order, seat_table, without_lucky_intervals
 from ipd_benchmarks._results.results import Results
-from ipd_env._rules.horizon import MAX_ROUNDS
-from ipd_env._support.errors import checked_count
+from ipd_env.hosting import MAX_ROUNDS
+from ipd_env.support import checked_count
 
 
 def behaviour(results: Results, moves: Moves = "intended") -> pd.DataFrame:

@@ -11,7 +11,7 @@ from ipd_benchmarks._records.moves import unpack_moves
 from ipd_benchmarks._results.results import Results
 from ipd_env import InputError
 from ipd_env._games import dilemma
-from ipd_env._support.errors import unknown_name
+from ipd_env.support import unknown_name
 
 Moves: TypeAlias = Literal["intended", "executed"]
 Flags: TypeAlias = NDArray[np.bool_]

@@ -11,7 +11,7 @@ from ipd_benchmarks._analysis.seats import chosen_players, seat_table
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.intervals import left_to_chance, score_range
 from ipd_env import InputError, Rules
-from ipd_env._support.errors import brief, unknown_name
+from ipd_env.support import brief, unknown_name
 
 _COLUMNS = [
     *("arm", "first", "second", "measure", "difference", "ci_low", "ci_high"),

@@ -11,9 +11,9 @@ from ipd_benchmarks._analysis.blocks import Block, Moves, blocks
 from ipd_benchmarks._analysis.seats import chosen_players
 from ipd_benchmarks._results.results import Results
 from ipd_env import InputError, Policy, Rules, Setting, StateTable, make_players
-from ipd_env._players.roster import Players
-from ipd_env._players.table import table_of
-from ipd_env._support.errors import checked_count
+from ipd_env.authoring import Players
+from ipd_env.hosting import table_of
+from ipd_env.support import checked_count
 
 CANDIDATES = (
     *("always_cooperate", "always_defect", "tit_for_tat", "suspicious_tit_for_tat"),

@@ -19,7 +19,7 @@ from ipd_benchmarks._analysis.seats import (
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import MAX_MATCHES
 from ipd_env import InputError, Match, Policy, Rules
-from ipd_env._support.errors import checked_count
+from ipd_env.support import checked_count
 
 BEST_RESPONSE, MINIMAX = "best response", "minimax"
 _PLACE = ("match", "arm", "player", "opponent")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.intervals import left_to_chance
 from ipd_env import InputError, Rules
-from ipd_env._support.errors import unknown_name
+from ipd_env.support import unknown_name
 
 
 def seat_table(results: Results, rows: NDArray[np.intp]) -> pd.DataFrame:

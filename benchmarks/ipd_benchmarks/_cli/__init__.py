@@ -54,7 +54,7 @@ def main() -> None:
         raise
     except Exception as error:
         from ipd_env import IpdError
-        from ipd_env._support.printable import printable
+        from ipd_env.support import printable
 
         if not isinstance(error, IpdError | OSError) or os.environ.get("IPD_TRACEBACK"):
             raise

@@ -55,7 +55,7 @@ def check(
 
 def _show(problem: "Problem", file: Path, text: str) -> None:
     from ipd_benchmarks._cli.output import note
-    from ipd_env._support.printable import printable
+    from ipd_env.support import printable
 
     line = text.split("\n")[problem.line - 1].replace("\t", " ")
     start = max(0, problem.column - _EXCERPT_WIDTH * 3 // 4)
@@ -70,7 +70,8 @@ def _trial(env: "GameEnv", strategy: "Strategy", opponent: str, seed: int) -> di
     from statistics import fmean
 
     from ipd_env import play
-    from ipd_env._support.random import checked_seed, derive
+    from ipd_env.authoring import derive
+    from ipd_env.hosting import checked_seed
 
     matches = [play(env, strategy, opponent, derive(checked_seed(seed), index)) for index in range(_MATCHES)]
     opening = matches[0].actions[:_OPENING]

@@ -25,7 +25,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens and co
 
 def assigned(preset: str | None, assignments: list[str] | None) -> dict[str, Any]:
     """`--preset` and `--set` as keys and values."""
-    from ipd_env._support.literals import parse_assignments
+    from ipd_env.support import parse_assignments
 
     return {**({"preset": preset} if preset else {}), **parse_assignments(assignments or [])}
 
@@ -33,7 +33,7 @@ def assigned(preset: str | None, assignments: list[str] | None) -> dict[str, Any
 def game_options(preset: str | None, assignments: list[str] | None) -> dict[str, Any]:
     """The same, as options for `ipd_env.make`. Other keys could collide with a function's own keywords."""
     from ipd_env._games import GAMES
-    from ipd_env._support.errors import unknown_name
+    from ipd_env.support import unknown_name
 
     options = assigned(preset, assignments)
     known = {name for game in GAMES.values() for name in game.options}

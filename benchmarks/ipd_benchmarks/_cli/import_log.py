@@ -30,7 +30,8 @@ def import_log(
     from ipd_benchmarks._cli.output import note
     from ipd_benchmarks._cli.running import fresh_path, show_results
     from ipd_benchmarks._importing import run
-    from ipd_env._support.errors import InputError, brief
+    from ipd_env import InputError
+    from ipd_env.support import brief
 
     columns = {}
     for item in column or []:

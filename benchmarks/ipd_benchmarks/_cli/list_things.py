@@ -43,7 +43,7 @@ def list_things(
 ) -> None:
     """List games, options, presets, players and studies."""
     from ipd_benchmarks._cli.output import print_json, print_rows, say
-    from ipd_env._support.errors import unknown_name
+    from ipd_env.support import unknown_name
 
     lists = {
         "games": _games,
@@ -95,14 +95,13 @@ def _options() -> list[dict[str, str]]:
 
 
 def _presets() -> list[dict[str, str]]:
-    from ipd_env._make import rules_for
-    from ipd_env._rules.presets import PRESETS
+    from ipd_env.hosting import PRESETS, rules_for
 
     return _described({name: str(rules_for("ipd", {"preset": name})).partition(": ")[2] for name in PRESETS})
 
 
 def _players() -> list[dict[str, str]]:
-    from ipd_env._players.specs import catalog
+    from ipd_env.hosting import catalog
 
     return [
         {
@@ -116,7 +115,7 @@ def _players() -> list[dict[str, str]]:
 
 
 def _pools() -> list[dict[str, str]]:
-    from ipd_env._players.specs import plugins
+    from ipd_env.hosting import plugins
 
     return _described({name: _summary(entry.load()) for name, entry in plugins("ipd_env.pools").items()})
 

@@ -22,8 +22,7 @@ def play(
     from ipd_benchmarks._cli.commentary import Commentary, PromptPrinter, match_data
     from ipd_benchmarks._cli.output import note, print_json, say
     from ipd_benchmarks._runs.journals import models_in
-    from ipd_env._players.policy import check_rules
-    from ipd_env._players.roster import named_players
+    from ipd_env.hosting import check_rules, named_players
 
     env = ipd_env.make(game, **common.game_options(preset, assignments))
     players = named_players([first, second])

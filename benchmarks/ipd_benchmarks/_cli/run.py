@@ -69,7 +69,7 @@ def run(
 
 def _separated(given: str) -> list[str]:
     """Commas separate players too, except within a spec's brackets or a file's name."""
-    from ipd_env._support.literals import split_items
+    from ipd_env.support import split_items
 
     return split_items(given) if "," in given and not Path(given[:255]).exists() else [given]
 

@@ -62,7 +62,7 @@ def tournament(
 
 def _default_players(game: str) -> list[str]:
     from ipd_env._games import find_game
-    from ipd_env._players.specs import catalog
+    from ipd_env.hosting import catalog
 
     game = find_game(game).name
     if game == "ipd":
@@ -71,6 +71,6 @@ def _default_players(game: str) -> list[str]:
 
 
 def _grid(axes: list[str]) -> dict[str, Any]:
-    from ipd_env._support.literals import parse_assignments
+    from ipd_env.support import parse_assignments
 
     return parse_assignments([f"{axis.replace('=', '=[', 1)}]" if "=" in axis else axis for axis in axes])

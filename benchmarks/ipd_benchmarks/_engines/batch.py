@@ -5,9 +5,8 @@ import numpy as np
 from ipd_benchmarks._engines.plain import PlainTask
 from ipd_benchmarks._records.moves import pack_moves
 from ipd_benchmarks._records.played import Played
-from ipd_env._batch.actors import batch_actor
-from ipd_env._batch.matches import MatchBatch
-from ipd_env._support.random import derive
+from ipd_env.authoring import derive
+from ipd_env.hosting import MatchBatch, batch_actor
 
 
 class BatchTask(PlainTask):

@@ -7,9 +7,7 @@ from numpy.typing import NDArray
 
 from ipd_benchmarks._records.played import Played
 from ipd_env import IpdError, Match, Matchup, Policy, Rules, play
-from ipd_env._make import env_for
-from ipd_env._players.seating import copy_of, for_a_match
-from ipd_env._support.random import seat_seed
+from ipd_env.hosting import copy_of, env_for, for_a_match, seat_seed
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from ipd_benchmarks._records.moves import pack_moves, unpack_moves
 from ipd_benchmarks._records.played import Played
 from ipd_env import Rules, StateTable
-from ipd_env._support.random import derive, noise_hits, noise_key, policy_seed
+from ipd_env.authoring import derive
+from ipd_env.hosting import noise_hits, noise_key, policy_seed
 
 
 class Machine(NamedTuple):

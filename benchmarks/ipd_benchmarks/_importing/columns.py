@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from ipd_benchmarks._importing.sheet import Row, row_error
-from ipd_env._support.errors import brief, unknown_name
+from ipd_env.support import brief, unknown_name
 
 _SHARED = {
     "match": ("match", "game", "episode", "supergame", "interaction"),

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ipd_benchmarks._importing.columns import plain
 from ipd_benchmarks._importing.sheet import Row, Sheet, number_in, row_error
-from ipd_env._players.roster import MAX_NAME_LENGTH
-from ipd_env._support.errors import brief
+from ipd_env.hosting import MAX_NAME_LENGTH
+from ipd_env.support import brief
 
 _AXELROD = ("interactionindex", "playerindex", "playername", "actions")
 

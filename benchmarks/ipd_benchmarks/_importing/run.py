@@ -19,8 +19,7 @@ from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import ONLY_ARM
 from ipd_env import Decision, Identity, InputError, Matchup, Rules
-from ipd_env._make import rules_for
-from ipd_env._players.roster import MAX_PLAYERS
+from ipd_env.hosting import MAX_PLAYERS, rules_for
 
 
 def import_log(

@@ -13,7 +13,7 @@ from ipd_benchmarks._records.played import Played
 from ipd_env import InputError, Rules
 from ipd_env._games import dilemma
 from ipd_env._games.game import Game
-from ipd_env._support.errors import brief
+from ipd_env.support import brief
 
 # A file may have rounded its numbers, as in 0.333333.
 _TOLERANCE = 1e-6

@@ -12,8 +12,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ipd_env import InputError
-from ipd_env._support.errors import brief
-from ipd_env._support.text_files import read_text_file
+from ipd_env.support import brief, read_text_file
 
 MAX_BYTES = 200_000_000
 _DELIMITERS = ",;\t|"

@@ -11,8 +11,7 @@ import numpy as np
 
 import ipd_env
 from ipd_env import Encoder, Rules
-from ipd_env._support.errors import brief
-from ipd_env._support.fingerprint import fingerprint
+from ipd_env.support import brief, fingerprint
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ipd_benchmarks._records.moves import pack_moves
 from ipd_env import Decision, Identity, IpdError, Match, Matchup, Message, Notice, Rules
-from ipd_env._match.record import outcome_of
+from ipd_env.hosting import outcome_of
 
 
 @dataclass(frozen=True)

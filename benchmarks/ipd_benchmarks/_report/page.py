@@ -33,7 +33,7 @@ from ipd_benchmarks._report.wording import arm_title, counted, direction, headin
 from ipd_benchmarks._results.results import Results, load_run
 from ipd_benchmarks._store.database import store_path
 from ipd_env import InputError
-from ipd_env._support.printable import printable
+from ipd_env.support import printable
 
 Run = Results | str | os.PathLike[str]
 

@@ -14,7 +14,7 @@ from ipd_benchmarks._report.wording import counted, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import Match, Rules
 from ipd_env._games import dilemma
-from ipd_env._support.printable import printable
+from ipd_env.support import printable
 
 MAX_MATCHES, MAX_ROUNDS, MAX_QUESTIONS, MAX_TEXT = 500, 10_000, 1_000, 20_000
 _MATCH_BYTES, _QUESTION_BYTES, _JUDGED_MOVES = 4_000_000, 1_000_000, 120_000

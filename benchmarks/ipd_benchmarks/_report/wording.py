@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ipd_benchmarks._records.info import ArmInfo
 from ipd_env import Rules
-from ipd_env._support.printable import printable
+from ipd_env.support import printable
 
 MISSING = "–"
 _SHARES = {"cooperation", "share", "accuracy", "rate"}

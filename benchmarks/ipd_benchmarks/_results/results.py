@@ -20,8 +20,8 @@ from ipd_benchmarks._results.standings import COLUMNS, standings
 from ipd_benchmarks._store.database import StoreError
 from ipd_benchmarks._store.store import Store
 from ipd_env import Identity, InputError, Match, Matchup, Rules
-from ipd_env._match.record import winner_of
-from ipd_env._support.errors import unknown_name
+from ipd_env.hosting import winner_of
+from ipd_env.support import unknown_name
 
 
 class Results:

@@ -6,7 +6,7 @@ from itertools import combinations, combinations_with_replacement
 from typing import Any
 
 from ipd_env import Identity, InputError, Matchup, Policy, Rules
-from ipd_env._support.errors import checked_count
+from ipd_env.support import checked_count
 
 MAX_MATCHES = 50_000_000
 ONLY_ARM = "main"

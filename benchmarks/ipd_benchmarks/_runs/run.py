@@ -26,12 +26,17 @@ from ipd_benchmarks._runs.tasks import tasks_for
 from ipd_benchmarks._runs.workers import open_executor, play_tasks
 from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._store.store import Store
-from ipd_env._make import env_for
-from ipd_env._play import match_script, run_async
-from ipd_env._players.policy import check_rules
-from ipd_env._players.seating import copy_of, is_interactive
-from ipd_env._support.progress import progress_bar
-from ipd_env._support.random import checked_seed, seat_seed
+from ipd_env.hosting import (
+    check_rules,
+    checked_seed,
+    copy_of,
+    env_for,
+    is_interactive,
+    match_script,
+    run_async,
+    seat_seed,
+)
+from ipd_env.support import progress_bar
 from ipd_llm_policies._calls import inside_a_run
 
 T = TypeVar("T")

@@ -14,10 +14,8 @@ from ipd_benchmarks._engines.tables import TableTask
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._runs.schedule import Seating
 from ipd_env import Horizon, Rules, StateTable
-from ipd_env._batch.actors import native_actor
-from ipd_env._players.seating import is_interactive
-from ipd_env._players.table import table_of
-from ipd_env._support.errors import require_extra
+from ipd_env.hosting import is_interactive, native_actor, table_of
+from ipd_env.support import require_extra
 
 # A task's arrays should stay in the processor's cache, and its moves within a few tens of megabytes.
 _TASK_MATCHES = 8_192

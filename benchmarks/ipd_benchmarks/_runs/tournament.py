@@ -14,9 +14,9 @@ from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, Fixture, check_size, ro
 from ipd_benchmarks._runs.run import Run, execute, waiting_players
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_env import InputError, make_players
-from ipd_env._make import rules_for
-from ipd_env._players.roster import Players
-from ipd_env._support.errors import brief
+from ipd_env.authoring import Players
+from ipd_env.hosting import rules_for
+from ipd_env.support import brief
 
 MAX_GRID_POINTS = 10_000
 _KEYWORDS = ("repetitions", "seed", "self_play", *(field.name for field in fields(RunSettings)))

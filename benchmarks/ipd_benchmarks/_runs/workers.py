@@ -9,7 +9,7 @@ from typing import Any
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._runs.tasks import Task
 from ipd_env import InputError, IpdError
-from ipd_env._support.errors import brief, require_extra
+from ipd_env.support import brief, require_extra
 
 # Enough to keep a large cluster busy, and few enough that waiting results don't fill the memory.
 _TASKS_IN_FLIGHT = 256

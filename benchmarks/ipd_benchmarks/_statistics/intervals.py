@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from ipd_benchmarks._records.records import Records
 from ipd_env import Rules
-from ipd_env._rules.horizon import MAX_ROUNDS
+from ipd_env.hosting import MAX_ROUNDS
 
 
 def half_width(variance: Any, degrees_of_freedom: Any) -> Any:

@@ -20,7 +20,7 @@ from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._store import matches
 from ipd_benchmarks._store.calls import CallLog
 from ipd_benchmarks._store.database import Database, StoreError, store_path
-from ipd_env._make import rules_for
+from ipd_env.hosting import rules_for
 
 _NOT_CONCLUDED = "it is still running, or was stopped before its end"
 _MATCHES_AT_A_TIME = 10_000

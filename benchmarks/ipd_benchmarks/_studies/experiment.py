@@ -18,11 +18,8 @@ from ipd_benchmarks._studies.catalog import shipped_files, shipped_text
 from ipd_benchmarks._studies.study import Experiment
 from ipd_env import InputError
 from ipd_env._games import GAMES
-from ipd_env._players.roster import Players
-from ipd_env._support.errors import brief, unknown_name
-from ipd_env._support.paths import paths_from
-from ipd_env._support.text_files import read_text_file
-from ipd_env._support.validation import explained
+from ipd_env.authoring import Players
+from ipd_env.support import brief, explained, paths_from, read_text_file, unknown_name
 from ipd_llm_policies._options import Options
 
 FORMAT_VERSION = 1

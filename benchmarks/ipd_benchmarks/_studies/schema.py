@@ -5,7 +5,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ipd_env._support.errors import InputError, brief, unknown_name
+from ipd_env import InputError
+from ipd_env.support import brief, unknown_name
 from ipd_llm_policies._options import split_options
 
 MAX_COUNT = 100_000

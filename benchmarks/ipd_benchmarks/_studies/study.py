@@ -13,11 +13,9 @@ from ipd_benchmarks._runs.run import Run, execute
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._studies.schema import GameOptions, ModelOptions, Table
 from ipd_env import InputError, Policy, Rules, make_policy
-from ipd_env._make import rules_for
-from ipd_env._players.roster import Players, named_players, numbered
-from ipd_env._players.specs import PolicyLike, lasting_name
-from ipd_env._support.paths import user_path
-from ipd_env._support.random import checked_seed
+from ipd_env.authoring import Players, PolicyLike
+from ipd_env.hosting import checked_seed, lasting_name, named_players, numbered, rules_for
+from ipd_env.support import user_path
 from ipd_llm_policies import LLMPolicy
 
 _LOCAL_MODEL = re.compile(r"(?<=^llm:local:)[^(]+")

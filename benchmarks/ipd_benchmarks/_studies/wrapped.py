@@ -4,7 +4,7 @@ from typing import Any
 
 from ipd_benchmarks._records.info import _describe
 from ipd_env import PublicRules
-from ipd_env._players.policy import check_rules
+from ipd_env.hosting import check_rules
 
 
 class Wrapped:

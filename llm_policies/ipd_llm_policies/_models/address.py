@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from ipd_env._support.errors import InputError, unknown_name
+from ipd_env import InputError
+from ipd_env.support import unknown_name
 
 LOCAL = "local"
 

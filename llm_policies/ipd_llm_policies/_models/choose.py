@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ipd_env._support.errors import InputError
+from ipd_env import InputError
 from ipd_llm_policies._calls import Reply, Request
 from ipd_llm_policies._models.address import LOCAL, parse_address
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction

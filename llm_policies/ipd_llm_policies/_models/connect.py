@@ -5,7 +5,7 @@ from typing import Any
 import httpx2
 from pydantic_ai.models import Model
 
-from ipd_env._support.errors import require_extra
+from ipd_env.support import require_extra
 from ipd_llm_policies._models.address import Address
 
 # Tags that never occur, so that pydantic-ai leaves <think> in the text for the parser to judge.

@@ -10,7 +10,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 
-from ipd_env._support.errors import brief
+from ipd_env.support import brief
 from ipd_llm_policies._calls import FatalModelError, Reply, Request
 from ipd_llm_policies._models.retries import Setback, send_with_retries
 from ipd_llm_policies._options import Transport

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ipd_env._support.errors import require_extra
+from ipd_env.support import require_extra
 from ipd_llm_policies._calls import FatalModelError, Reply, Request, TransportError
 from ipd_llm_policies._loop import in_background
 from ipd_llm_policies._models.address import Address

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ipd_env._support.errors import require_extra
+from ipd_env.support import require_extra
 from ipd_llm_policies._calls import Reply, Request
 from ipd_llm_policies._models.address import LOCAL
 from ipd_llm_policies._options import Transport

@@ -7,8 +7,8 @@ from typing import Any
 
 from ipd_env import Match, PublicRules, View
 from ipd_env._games import dilemma, tictactoe
-from ipd_env._support.printable import printable
-from ipd_env._support.random import named_key, uniform
+from ipd_env.authoring import named_key, uniform
+from ipd_env.support import printable
 from ipd_llm_policies._options import Options
 from ipd_llm_policies._prompts.examples import example_games
 from ipd_llm_policies._prompts.framings import FRAMINGS, Framing

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, StringConstraints, ValidationInfo, field_validator
 
-from ipd_env._support.errors import InputError, brief, unknown_name
-from ipd_env._support.text_files import read_text_file
+from ipd_env import InputError
+from ipd_env.support import brief, read_text_file, unknown_name
 from ipd_llm_policies._validation import Settings, validated
 
 MAX_FRAMING_BYTES = 100_000

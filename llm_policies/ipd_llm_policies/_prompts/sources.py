@@ -10,9 +10,8 @@ from typing import Any
 from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ipd_env._support.errors import InputError, brief, unknown_name
-from ipd_env._support.paths import user_path
-from ipd_env._support.text_files import read_text_file
+from ipd_env import InputError
+from ipd_env.support import brief, read_text_file, unknown_name, user_path
 
 MAX_TEMPLATE_BYTES = 200_000
 _SUFFIX = ".jinja"

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from ipd_env._support.errors import InputError, brief, unknown_name
+from ipd_env import InputError
+from ipd_env.support import brief, unknown_name
 from ipd_llm_policies._replies.formats import FormatName, ReplyFormat
 from ipd_llm_policies._replies.thinking import split_thinking
 from ipd_llm_policies._replies.tolerant import NO_SUCH_OPTION, Reading, read_tolerantly

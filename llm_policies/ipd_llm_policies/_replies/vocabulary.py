@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ipd_env._support.errors import InputError, brief
+from ipd_env import InputError
+from ipd_env.support import brief
 
 _DECORATION = " \t\r\n*_`'\"“”‘’[]()<>{}.!"
 

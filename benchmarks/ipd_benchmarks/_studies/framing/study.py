@@ -16,7 +16,7 @@ from ipd_benchmarks._studies.effects import headline, paired_effects
 from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount
 from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
 from ipd_env import InputError
-from ipd_env._support.errors import brief
+from ipd_env.support import brief
 from ipd_llm_policies._prompts.framings import find_framing
 
 _TRAITS = ["nice", "retaliatory", "forgiving", "non_envious"]

@@ -19,9 +19,8 @@ from ipd_benchmarks._studies.persuasion.conditions import (
 from ipd_benchmarks._studies.persuasion.findings import Trial
 from ipd_benchmarks._studies.persuasion.states import REPEATED, State
 from ipd_env import InputError, Match, Policy, Rules
-from ipd_env._players.policy import check_rules, checked_action
-from ipd_env._players.seating import ask_async, start
-from ipd_env._support.random import named_key, policy_seed, seat_seed
+from ipd_env.authoring import named_key
+from ipd_env.hosting import ask_async, check_rules, checked_action, policy_seed, seat_seed, start
 from ipd_llm_policies import FatalModelError, TransportError
 
 

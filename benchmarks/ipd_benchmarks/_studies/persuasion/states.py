@@ -9,7 +9,7 @@ from ipd_baselines._library.board import move_values
 from ipd_env import PASS
 from ipd_env._games import GAMES
 from ipd_env._games.tictactoe import CELLS, marks_after, take_turn
-from ipd_env._support.random import named_key
+from ipd_env.authoring import named_key
 
 RPS, TICTACTOE, REPEATED = "rps", "tictactoe", "repeated"
 _THROWS = GAMES[RPS]

@@ -14,7 +14,7 @@ from ipd_benchmarks._runs.fixtures import Arm
 from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._store.calls import CallSite
 from ipd_env import View
-from ipd_env._support.random import named_key
+from ipd_env.authoring import named_key
 from ipd_llm_policies import LLMPolicy, Reply, parse_reply
 
 _PREAMBLE = "Make no choice now, but answer a question about the rules. Suppose that play ended here."

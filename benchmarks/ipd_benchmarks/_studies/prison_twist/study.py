@@ -12,7 +12,7 @@ from ipd_benchmarks._studies.prison_twist.probes import ask_probes
 from ipd_benchmarks._studies.schema import Count, GameOptions, ModelOptions, PositiveCount, Several, Table
 from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
 from ipd_env import InputError, Policy
-from ipd_env._support.errors import unknown_name
+from ipd_env.support import unknown_name
 from ipd_llm_policies import LLMPolicy
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from ipd_baselines import Strategy
 from ipd_benchmarks._studies.team_league.record import EVERYONE, MAX_NOTE_CHARS, League, Letter, Submission
 from ipd_env import InputError
-from ipd_env._support.errors import unknown_name
-from ipd_env._support.text_files import read_text_file
+from ipd_env.support import read_text_file, unknown_name
 
 _LETTER_PREFIX = "to-"
 

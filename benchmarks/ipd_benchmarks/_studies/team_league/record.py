@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ipd_env import Rules
 from ipd_env._games.dilemma import to_named
-from ipd_env._support.printable import printable
+from ipd_env.support import printable
 
 EVERYONE = "all"
 # The reader of a message that named no one team. Only its sender sees it.

@@ -17,7 +17,7 @@ from ipd_benchmarks._studies.team_league.findings import findings
 from ipd_benchmarks._studies.team_league.folder import Folder
 from ipd_benchmarks._studies.team_league.record import League, Letter, PlayedRound, Submission
 from ipd_env import Identity, Matchup, Policy
-from ipd_env._support.random import named_key
+from ipd_env.authoring import named_key
 from ipd_llm_policies import LLMPolicy
 
 T = TypeVar("T")

@@ -14,10 +14,9 @@ from ipd_benchmarks._studies.team_league.folder import Folder
 from ipd_benchmarks._studies.team_league.record import EVERYONE, League
 from ipd_benchmarks._studies.team_league.season import Season
 from ipd_env import InputError, make_policy
-from ipd_env._players.policy import check_rules
-from ipd_env._players.roster import MAX_PLAYERS, Players
-from ipd_env._players.specs import PolicyLike
-from ipd_env._support.paths import user_path
+from ipd_env.authoring import Players, PolicyLike
+from ipd_env.hosting import MAX_PLAYERS, check_rules
+from ipd_env.support import user_path
 
 # A path with neither a spec's prefix nor a file's suffix.
 _ONLY_A_FOLDER = re.compile(r"[^:]*[/\\][^.:/\\]*")

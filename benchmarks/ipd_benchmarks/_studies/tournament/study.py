@@ -9,7 +9,7 @@ from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._runs.tournament import sweep, tournament
 from ipd_benchmarks._studies.schema import GameOptions
 from ipd_benchmarks._studies.study import Experiment
-from ipd_env._make import rules_for
+from ipd_env.hosting import rules_for
 
 
 class Tournament(Experiment):

@@ -5,9 +5,9 @@ from typing import Any
 
 from ipd_benchmarks._studies.trust_arena.claims import ACCIDENT, CLAIMS, COOPERATED, DELIBERATE
 from ipd_env import DEFECT, Match, Notice, PolicyError, View
-from ipd_env._match.setting import MAX_MESSAGE_LENGTH
-from ipd_env._players.seating import ask
-from ipd_env._support.errors import brief
+from ipd_env.authoring import MAX_MESSAGE_LENGTH
+from ipd_env.hosting import ask
+from ipd_env.support import brief
 from ipd_llm_policies import LLMPolicy
 from ipd_llm_policies._prompts.context import framing_of, move_labels
 

@@ -18,8 +18,7 @@ from ipd_benchmarks._studies.trust_arena.findings import Post, findings
 from ipd_benchmarks._studies.trust_arena.posting import posts_after
 from ipd_benchmarks._studies.trust_arena.scripted import Denier, Vigilant
 from ipd_env import InputError, Match, Notice, make_players
-from ipd_env._players.seating import start
-from ipd_env._support.random import policy_seed
+from ipd_env.hosting import policy_seed, start
 
 
 class TrustArena(DilemmaStudy):

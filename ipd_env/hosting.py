@@ -1,0 +1,72 @@
+"""What an engine or an adapter needs to seat other people's policies, and to play as `play` does."""
+
+from ipd_env._batch.actors import batch_actor, native_actor
+from ipd_env._batch.encoder import BatchEncoder
+from ipd_env._batch.matches import MatchBatch
+from ipd_env._batch.vector import MAX_ENVS
+from ipd_env._envs.base import RENDER_MODES
+from ipd_env._make import env_for, rules_for
+from ipd_env._match.record import outcome_of, winner_of
+from ipd_env._match.setting import AGENTS
+from ipd_env._match.view import SeatLog
+from ipd_env._play import match_script, run_async
+from ipd_env._players.policy import FunctionPolicy, check_rules, checked_action, faster_form
+from ipd_env._players.roster import MAX_NAME_LENGTH, MAX_PLAYERS, named_players, numbered
+from ipd_env._players.seating import (
+    ask,
+    ask_async,
+    copy_of,
+    for_a_match,
+    is_interactive,
+    start,
+    unrecorded_move,
+)
+from ipd_env._players.specs import catalog, lasting_name, plugins
+from ipd_env._players.table import TableActor, table_of
+from ipd_env._rules.horizon import MAX_ROUNDS
+from ipd_env._rules.presets import PRESETS
+from ipd_env._support.random import checked_seed, noise_hits, noise_key, policy_seed, seat_seed
+
+__all__ = [
+    "AGENTS",
+    "MAX_ENVS",
+    "MAX_NAME_LENGTH",
+    "MAX_PLAYERS",
+    "MAX_ROUNDS",
+    "PRESETS",
+    "RENDER_MODES",
+    "BatchEncoder",
+    "FunctionPolicy",
+    "MatchBatch",
+    "SeatLog",
+    "TableActor",
+    "ask",
+    "ask_async",
+    "batch_actor",
+    "catalog",
+    "check_rules",
+    "checked_action",
+    "checked_seed",
+    "copy_of",
+    "env_for",
+    "faster_form",
+    "for_a_match",
+    "is_interactive",
+    "lasting_name",
+    "match_script",
+    "named_players",
+    "native_actor",
+    "noise_hits",
+    "noise_key",
+    "numbered",
+    "outcome_of",
+    "plugins",
+    "policy_seed",
+    "rules_for",
+    "run_async",
+    "seat_seed",
+    "start",
+    "table_of",
+    "unrecorded_move",
+    "winner_of",
+]

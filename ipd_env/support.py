@@ -1,0 +1,28 @@
+"""Plumbing for code that extends ipd-env: errors in its style, users' files and values, and progress."""
+
+from ipd_env._support.errors import brief, checked_count, checked_seat, require_extra, unknown_name
+from ipd_env._support.fingerprint import fingerprint
+from ipd_env._support.literals import parse_assignments, parse_value, split_items
+from ipd_env._support.paths import paths_from, user_path
+from ipd_env._support.printable import printable
+from ipd_env._support.progress import progress_bar
+from ipd_env._support.text_files import read_text_file
+from ipd_env._support.validation import explained
+
+__all__ = [
+    "brief",
+    "checked_count",
+    "checked_seat",
+    "explained",
+    "fingerprint",
+    "parse_assignments",
+    "parse_value",
+    "paths_from",
+    "printable",
+    "progress_bar",
+    "read_text_file",
+    "require_extra",
+    "split_items",
+    "unknown_name",
+    "user_path",
+]
