@@ -1,13 +1,11 @@
-"""One call to a model as plain data, and the journal that every call passes through."""
+"""One call to a model, as plain data."""
 
 import hashlib
 import json
-import warnings
-from collections.abc import Awaitable, Callable, Mapping
-from contextvars import ContextVar
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Self
 
 from ipd_env import IpdError
 
@@ -96,33 +94,3 @@ class CallKey:
     """Such as "move", "chat-0" or "probe-1"."""
     attempt: int = 0
     """0 for the first ask, then one more for each re-ask."""
-
-
-Send = Callable[[], Awaitable[Reply]]
-
-
-class Journal(Protocol):
-    """Stands between a policy and its model, to store, replay, count or refuse calls.
-
-    Nothing connects or loads until `send` is awaited. Whatever `call` raises reaches the policy's caller.
-    """
-
-    async def call(self, key: CallKey, request: Request, send: Send) -> Reply: ...
-
-
-raise_if_stopped: ContextVar[Callable[[], None]] = ContextVar("raise_if_stopped", default=lambda: None)
-"""Set by a run around a call, to give it up between attempts. An attempt under way is never cut short."""
-inside_a_run = ContextVar("inside_a_run", default=False)
-
-
-class NoJournal:
-    """Sends every call and keeps nothing."""
-
-    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
-        if inside_a_run.get():
-            warnings.warn(
-                f"{request.model} is called from where the run can't see it, so its replies are not kept and "
-                "no budget covers them: make the LLMPolicy an attribute of the player that uses it",
-                stacklevel=1,
-            )
-        return await send()

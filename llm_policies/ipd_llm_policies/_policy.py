@@ -12,7 +12,8 @@ from typing import Any, Self
 from ipd_env import COOPERATE, DEFECT, PASS, Decision, InputError, PolicyError, PublicRules, View
 from ipd_env.authoring import named_key, require_game
 from ipd_env.support import fingerprint
-from ipd_llm_policies._calls import CallKey, ChatMessage, Journal, NoJournal, Reply, Request
+from ipd_llm_policies._calls import CallKey, ChatMessage, Reply, Request
+from ipd_llm_policies._journal import Journal, NoJournal
 from ipd_llm_policies._loop import wait_for
 from ipd_llm_policies._models.choose import choose_model
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction

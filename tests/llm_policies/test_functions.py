@@ -7,7 +7,7 @@ import pytest
 
 from ipd_benchmarks import tournament
 from ipd_llm_policies import LLMPolicy, TransportError
-from ipd_llm_policies._calls import raise_if_stopped
+from ipd_llm_policies._journal import raise_if_stopped
 
 from .servers import FakeServer, error
 from .support import view_of

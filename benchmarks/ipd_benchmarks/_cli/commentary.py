@@ -9,7 +9,7 @@ from ipd_env import Decision, GameEnv, Match, Message, Round
 from ipd_env._games.tictactoe import MARKS, draw_board
 from ipd_env.support import printable
 from ipd_llm_policies import CallKey, Reply, Request
-from ipd_llm_policies._calls import Send
+from ipd_llm_policies._journal import Send
 
 Write = Callable[..., None]
 

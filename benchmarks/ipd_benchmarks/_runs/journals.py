@@ -8,7 +8,7 @@ from typing import Any
 from ipd_benchmarks._runs.ledger import Ledger
 from ipd_benchmarks._store.calls import CallSite
 from ipd_llm_policies import CallKey, Reply, Request
-from ipd_llm_policies._calls import Send
+from ipd_llm_policies._journal import Send
 
 _DEPTH = 4
 _ITEMS_LOOKED_AT = 50

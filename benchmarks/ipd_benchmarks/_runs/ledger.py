@@ -7,7 +7,7 @@ from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._store.calls import CallLog, CallSite
 from ipd_env import InputError, IpdError
 from ipd_llm_policies import CallKey, Reply, Request, TransportError
-from ipd_llm_policies._calls import Send, raise_if_stopped
+from ipd_llm_policies._journal import Send, raise_if_stopped
 from ipd_llm_policies._loop import in_background
 
 # A model that fails this many more calls in a row than can be in flight is down, and is left alone.

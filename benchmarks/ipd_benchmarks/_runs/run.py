@@ -37,7 +37,7 @@ from ipd_env.hosting import (
     seat_seed,
 )
 from ipd_env.support import progress_bar
-from ipd_llm_policies._calls import inside_a_run
+from ipd_llm_policies._journal import inside_a_run
 
 T = TypeVar("T")
 

@@ -7,7 +7,8 @@ from contextlib import AsyncExitStack
 from functools import cache
 from typing import NamedTuple
 
-from ipd_llm_policies._calls import Reply, TransportError, raise_if_stopped
+from ipd_llm_policies._calls import Reply, TransportError
+from ipd_llm_policies._journal import raise_if_stopped
 from ipd_llm_policies._models.limits import Gate
 from ipd_llm_policies._options import Transport
 
