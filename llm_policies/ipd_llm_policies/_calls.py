@@ -75,6 +75,14 @@ class Reply:
     seconds: float = 0.0
     logprobs: Mapping[str, float] | None = None
     """The log-probability of each of the request's choices, when they were scored."""
+    model: str | None = None
+    """The model that the server says answered, which an alias or a router may change."""
+    fingerprint: str | None = None
+    """The server's mark of its build and configuration: OpenAI's `system_fingerprint`."""
+    raw_finish_reason: str | None = None
+    """Why the reply ended, in the server's own word."""
+    reasoning_tokens: int = 0
+    """The part of `output_tokens` that the model spent on thinking."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
