@@ -3,16 +3,19 @@
 from ipd_env._support.errors import brief, checked_count, checked_seat, require_extra, unknown_name
 from ipd_env._support.fingerprint import fingerprint
 from ipd_env._support.literals import parse_assignments, parse_value, split_items
-from ipd_env._support.paths import paths_from, user_path
+from ipd_env._support.paths import expanded_path, paths_from, user_path
 from ipd_env._support.printable import printable
 from ipd_env._support.progress import progress_bar
 from ipd_env._support.text_files import read_text_file
+from ipd_env._support.toml_files import read_toml_file
 from ipd_env._support.validation import explained
+from ipd_env._support.writing import replacing
 
 __all__ = [
     "brief",
     "checked_count",
     "checked_seat",
+    "expanded_path",
     "explained",
     "fingerprint",
     "parse_assignments",
@@ -21,6 +24,8 @@ __all__ = [
     "printable",
     "progress_bar",
     "read_text_file",
+    "read_toml_file",
+    "replacing",
     "require_extra",
     "split_items",
     "unknown_name",

@@ -20,8 +20,8 @@ def read_text_file(path: str | os.PathLike[str], *, max_bytes: int) -> str:
     try:
         with user_path(path).open("rb") as file:
             data = file.read(max_bytes + 1)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"can't read {path}: {getattr(error, 'strerror', None) or error}") from None
+    except OSError as error:
+        raise InputError(f"can't read {path}: {error.strerror or error}") from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
     text = _decode(data)

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -19,22 +18,13 @@ from ipd_benchmarks._studies.study import Experiment
 from ipd_env import InputError
 from ipd_env._games import GAMES
 from ipd_env.authoring import Players
-from ipd_env.support import brief, explained, paths_from, read_text_file, unknown_name
+from ipd_env.support import brief, expanded_path, explained, paths_from, read_toml_file, unknown_name
 from ipd_llm_policies._options import Options
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
 _PLAIN = "tournament"
 _GAME_OPTIONS = sorted({option for game in GAMES.values() for option in game.options})
-_SYNTAX_HINTS = {
-    "[“”‘’]": "Use straight quotes",
-    "\N{NO-BREAK SPACE}": "The line holds a no-break space: type it again",
-    r"=\s*-?\d+,\d": "Write a decimal with a point, and a list in [brackets]",
-    r"^\s*\"?\w+\"?\s*:": "Write key = value",
-    "^```": "Remove the ``` lines around the settings",
-    r'"[^"]*\\': "Write a path with / or in single quotes",
-    r"=\s*\[?\s*[A-Za-z]": 'Text needs "quotes", and true and false are in lower case',
-}
 
 
 def run_study(
@@ -85,21 +75,14 @@ def _file_named(source: str | os.PathLike[str]) -> Path | None:
         return None
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a study is a name or the path of a file, not {brief(source)}")
-    path = Path(source).expanduser()
+    path = expanded_path(source)
     if not (path.suffix or len(path.parts) > 1 or path.exists()):
         raise InputError(f"{unknown_name('study', str(source), shipped_files())} Or give a .toml file.")
     return path
 
 
 def _read(path: Path) -> dict[str, Any]:
-    text = read_text_file(path, max_bytes=MAX_FILE_BYTES)
-    try:
-        data = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        place = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1] if place else ""
-        hint = next((f". {hint}" for sign, hint in _SYNTAX_HINTS.items() if re.search(sign, line)), "")
-        raise InputError(f"{path} is not valid TOML: {error}{hint}") from None
+    data = read_toml_file(path, max_bytes=MAX_FILE_BYTES)
     if not data:
         raise InputError(f"{path} sets nothing. To start from a shipped file, run: ipd new STUDY")
     return data

@@ -1,0 +1,113 @@
+"""Users' files: their paths, reading them, and replacing them."""
+
+import json
+import os
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ipd_env import InputError
+from ipd_env.support import expanded_path, read_toml_file, replacing
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("files") / "scratch"
+
+
+def test_a_tilde_is_the_home_folder_or_part_of_the_name_of_a_file_that_is_there():
+    assert expanded_path("~/a") == Path.home() / "a"
+    Path("~draft.toml").touch()
+    assert expanded_path("~draft.toml") == Path("~draft.toml")
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("~run.db", "Did you mean '~/run.db'"),
+        ("a\0b", "holds a character"),
+        ("~a\0b", "holds a character"),
+        ("\ud800", "holds a character"),
+        ("a" * 300, "too long"),
+        ("a/" * 3000, "too long"),
+        (3, "not 3"),
+    ],
+    ids=lambda value: ascii(value)[:12],
+)
+def test_a_path_that_no_file_could_have_is_refused(path, message):
+    with pytest.raises(InputError, match=message):
+        expanded_path(path)
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(fault):
+    Path("a").write_text("old")
+    with pytest.raises((KeyboardInterrupt, InputError)), replacing("a") as file:
+        file.write(b"half")
+        raise fault
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("a", "old")]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o666])
+def test_replacing_follows_a_link_and_keeps_permissions(mode):
+    Path("real").write_text("old")
+    Path("real").chmod(mode)
+    Path("link").symlink_to("real")
+    with replacing("link") as file:
+        file.write(b"new")
+    assert Path("link").is_symlink() and Path("real").read_text() == "new"
+    assert Path("real").stat().st_mode & 0o777 == mode
+
+
+def test_replacing_makes_folders_and_takes_the_longest_name_and_a_device():
+    for path in ("new/" + "a" * 255, os.devnull):
+        with replacing(path) as file:
+            file.write(b"new")
+    assert Path("new", "a" * 255).read_text() == "new" and Path(os.devnull).is_char_device()
+
+
+@pytest.mark.parametrize("path", [".", "file/a", "loop", "new/" + "a" * 300], ids=lambda path: path[:6])
+def test_a_path_that_cannot_be_written_is_named(path):
+    Path("file").touch()
+    Path("loop").symlink_to("loop")
+    with pytest.raises(InputError, match=f"can't write {path}: "), replacing(path):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x = 1\n" + "a." * 15_000 + "a = 1", "line 2 is nested"),
+        ("[" + "'a' . " * 100 + "a]", "line 1 is nested"),
+        ('x = """a""""\ny = {' + '"#".' * 100 + "a = 1}", "line 2 is nested"),
+        ("x = " + "[" * 5000, "line 1 is nested"),
+        ("x = 0x" + "f" * 5000, "more than 1,000 characters"),
+        ("".join(f"[a{n}.a.a.a.a.a]\n" for n in range(9000)), "more than 50,000"),
+        ("x = " + " " * 100_000 + "!", "not valid TOML"),
+        ("x = [(1, 2)]", r"Write a pair in \[brackets\]"),
+    ],
+    ids=range(8),
+)
+def test_toml_that_would_be_costly_to_parse_is_refused(text, message):
+    Path("a.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_toml_file("a.toml", max_bytes=10**6)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.text("\"'\\#.[{\n a", max_size=12))
+def test_what_is_inside_strings_and_comments_does_not_count_as_nesting(scratch, piece):
+    noise = piece + ".[" * 20
+    plain = noise.replace("'", "").replace("\n", "")
+    text = f'a = {json.dumps(noise)}\nb = ""{json.dumps(noise)}""\n'
+    text += f"c = '{plain}' # {plain}\nd = '''\n{plain}''''"
+    scratch.write_text(text)
+    assert read_toml_file(scratch, max_bytes=10**6) == tomllib.loads(text)
