@@ -8,23 +8,41 @@ import asyncio
 import os
 import threading
 from collections.abc import Coroutine
+from concurrent.futures import wait
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
+
+from ipd_env import InputError
 
 T = TypeVar("T")
 
+# On Windows, Ctrl-C gets through only between waits.
+_WAKE_SECONDS = 0.2
+
 _loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process id, since threads don't survive a fork
 _starting = threading.Lock()
+_waiting_thread: ContextVar[threading.Thread] = ContextVar("waiting_thread")
+
+
+def serve(loop: asyncio.AbstractEventLoop) -> None:
+    """Run a loop until it is stopped. A task's `sys.exit()` reaches whoever awaits it, like any error."""
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+            return
 
 
 def _background_loop() -> asyncio.AbstractEventLoop:
     with _starting:
         if os.getpid() not in _loops:
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, name="ipd-models", daemon=True).start()
+            threading.Thread(target=serve, args=[loop], name="ipd-models", daemon=True).start()
         return _loops[os.getpid()]
 
 
 async def in_background(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Await this on the loop that the models' clients live on."""
     loop = _background_loop()
     if asyncio.get_running_loop() is loop:
         return await coroutine
@@ -33,8 +51,31 @@ async def in_background(coroutine: Coroutine[Any, Any, T]) -> T:
 
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
     """Block until the coroutine is done. Ctrl-C cancels it."""
-    future = asyncio.run_coroutine_threadsafe(coroutine, _background_loop())
+    loop = _background_loop()
+    if _running_loop() is loop:
+        coroutine.close()
+        raise InputError(
+            "a model was asked in a blocking way from async code that another model's call runs, "
+            "which would wait for ever: await act_async, speak_async or ask there"
+        )
+    context = copy_context()
+    context.run(_waiting_thread.set, calling_thread())
+    future = context.run(asyncio.run_coroutine_threadsafe, coroutine, loop)
     try:
+        while not future.done():
+            wait([future], _WAKE_SECONDS)
         return future.result()
     finally:
         future.cancel()
+
+
+def calling_thread() -> threading.Thread:
+    """The thread that the running code works for."""
+    return _waiting_thread.get(threading.current_thread())
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None

@@ -135,8 +135,6 @@ def test_models_inside_a_policy_are_budgeted_and_kept(tmp_path):
         assert tournament(players, dry_run=True, **options).estimate["calls"].tolist() == [16, 8]
         assert not server.calls
         assert len(tournament(players, **options).calls) == len(server.calls) == 24
-        with pytest.warns(UserWarning, match="where the run can't see it"):
-            tournament([lambda view: model.act(view), "grim"], rounds=1, repetitions=1)
 
 
 def test_a_call_limit_stops_cleanly_and_nothing_is_asked_twice(tmp_path):

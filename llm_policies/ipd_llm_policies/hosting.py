@@ -1,0 +1,18 @@
+"""What a program needs to host other people's model players: to see, price and limit all their calls."""
+
+from ipd_llm_policies._journal import Send, pin_journal, refusing_strays, using_journal, watching_attempts
+from ipd_llm_policies._loop import in_background, serve
+from ipd_llm_policies._models.local import DEMO_MODEL
+from ipd_llm_policies._prices import price
+
+__all__ = [
+    "DEMO_MODEL",
+    "Send",
+    "in_background",
+    "pin_journal",
+    "price",
+    "refusing_strays",
+    "serve",
+    "using_journal",
+    "watching_attempts",
+]
