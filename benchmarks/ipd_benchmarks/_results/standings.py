@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ipd_benchmarks._records.info import ArmInfo
 from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._results.cells import Cells
 from ipd_benchmarks._statistics.intervals import (
@@ -24,7 +25,7 @@ COLUMNS = [
 _RANK_DIGITS = 12
 
 
-def standings(records: Records, rules: Rules) -> pd.DataFrame:
+def standings(records: Records, rules: Rules, arm: ArmInfo | None = None) -> pd.DataFrame:
     """One arm's standings. Every opponent weighs the same."""
     names = list(records.catalog.players)
     cells = Cells(records, rules)
