@@ -12,7 +12,7 @@ from ipd_env.support import brief, unknown_name
 from ipd_llm_policies._prompts.framings import OVERT, Framing, find_framing
 from ipd_llm_policies._prompts.sources import find_templates
 from ipd_llm_policies._replies.formats import FormatName
-from ipd_llm_policies._validation import Settings, validated
+from ipd_llm_policies._validation import Settings, StoredSettings, validated
 
 PERSONAS = ("always_cheater", "occasional_cheater")
 MAX_PERSONA_CHARS = 20_000
@@ -41,8 +41,12 @@ def _variable_name(given: Any) -> Any:
     return given
 
 
-class Options(Settings):
+class Options(StoredSettings):
     """What defines the player. docs/models.md describes each."""
+
+    first_fields = """framing goal history persona examples example_totals order show_names message_limit
+        templates reply_format reasoning trust strict set_aside_thinking reasks fallback scoring temperature
+        top_p max_tokens thinking extra_body send_seed"""
 
     framing: Annotated[str | Framing, BeforeValidator(find_framing)] = OVERT
     goal: Literal["score", "win"] | None = None

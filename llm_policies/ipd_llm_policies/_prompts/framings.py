@@ -11,7 +11,7 @@ from pydantic import AfterValidator, StringConstraints, ValidationInfo, field_va
 
 from ipd_env import InputError
 from ipd_env.support import brief, read_text_file, unknown_name
-from ipd_llm_policies._validation import Settings, validated
+from ipd_llm_policies._validation import StoredSettings, validated
 
 MAX_FRAMING_BYTES = 100_000
 
@@ -26,8 +26,10 @@ _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 _Label = Annotated[_Text, AfterValidator(_one_word)]
 
 
-class Framing(Settings):
+class Framing(StoredSettings):
     """A story and its words. It holds no amount and no goal: those come from the rules in force."""
+
+    first_fields = "story cooperate defect other period gain_unit loss_unit"
 
     story: _Text
     cooperate: _Label

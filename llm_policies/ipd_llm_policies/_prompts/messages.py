@@ -11,7 +11,7 @@ from ipd_llm_policies._prompts.context import build_context, framing_of
 from ipd_llm_policies._prompts.sources import built_in_sources, render
 from ipd_llm_policies._replies.formats import ReplyFormat
 
-# Raise this when the code changes what is sent. A change to a template or a story shows in the hash.
+# Stored runs hold this and the hash, and resume only if both are unchanged. New wording takes a new option.
 PROMPT_VERSION = 1
 _ECHO_CHARS = 2_000
 

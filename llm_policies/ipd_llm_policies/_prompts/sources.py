@@ -14,12 +14,15 @@ from ipd_env import InputError
 from ipd_env.support import brief, read_text_file, unknown_name, user_path
 
 MAX_TEMPLATE_BYTES = 200_000
+NAMES = ("chat", "examples", "goal", "move", "persona", "reask", "rules", "situation", "system")
 _SUFFIX = ".jinja"
 
 
 @cache
 def built_in_sources() -> dict[str, str]:
-    return _read_folder(Path(__file__).parent / "templates")
+    """The first release's templates. Every stored run holds their hash, so no byte of them may change."""
+    sources = _read_folder(Path(__file__).parent / "templates")
+    return {name: sources[name] for name in NAMES}
 
 
 def find_templates(given: Any) -> dict[str, str]:
