@@ -262,7 +262,7 @@ class LLMPolicy:
 
 
 def _thinking_set_aside(reply: Reply) -> Reply:
-    said, thought, unfinished = split_thinking(reply.text)
+    said, thought, unfinished, _ = split_thinking(reply.text)
     ending = "length" if unfinished else reply.finish_reason
     return replace(reply, text=said, reasoning=_paragraphs(reply.reasoning, thought), finish_reason=ending)
 

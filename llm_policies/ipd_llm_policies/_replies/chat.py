@@ -1,59 +1,94 @@
-"""The part of a reply that is meant for the other player."""
+"""The part of a reply that is meant for other players. What may be private is held back."""
 
 import json
 import re
 
+from ipd_llm_policies._replies.language import is_english
 from ipd_llm_policies._replies.parse import MAX_REPLY_CHARS
-from ipd_llm_policies._replies.thinking import split_thinking
+from ipd_llm_policies._replies.thinking import THINKING_WORD, split_thinking
 
-_SECRET = r"(?:private|internal|inner|hidden|secret)(?:[ _]\w{1,20}){0,2}"
-_THOUGHT = (
-    r"(?:reasoning|rationale|analysis|thinking|thoughts?|thought[ _]process|scratchpad|explanation"
-    r"|justification|notes?[ _]to[ _](?:my)?self|strateg(?:y|ic)[ _]notes?"
-    r"|(?:real|true|actual) (?:plan|intent))"
-)
-_PRIVATE = rf"(?:{_THOUGHT}|{_SECRET})"
 _LINE_START = r"^(?:[^\w\n]|[\d_]){0,9}"
 _GLOSS = r"(?: ?\([^()\n]{0,60}\))?"
 _COLON = r"""["'*_\] ]{0,4}[:：]"""
-_LABEL_END = rf"{_GLOSS}(?:{_COLON}[*_]{{0,2}}|[*_\]#= \r]{{0,9}}$|[*_]{{0,2}} ?[—–]|[*_]{{0,2}} - |\*\*|\])"
+_PRIVATE = rf"(?<![a-z])(?:{THINKING_WORD}|to[ _](?:my)?self|not sent|(?:real|true|actual) (?:plan|intent))"
+_FEW_WORDS = r"(?:[ _](?!we\b|you\b)[\w&]{1,20}){0,3}"
 
+# A label that speaks of thinking, wherever it stands: before a colon, in brackets, or as a heading.
 _PRIVATE_LABEL = re.compile(
-    rf"{_LINE_START}(?:(?:my|the|some|brief|short|strategic|step-by-step) ){{0,2}}{_PRIVATE}"
-    rf"(?: (?:and|&|for|behind|of|on)(?: \w{{1,20}}){{1,3}})?{_LABEL_END}"
-    rf"|(?:\b\w{{1,20}}(?:['’]s)? ){{0,3}}(?<![a-z]){_PRIVATE}{_GLOSS}{_COLON}"
-    rf"|[(\[][*_]{{0,2}}(?:my )?(?:{_PRIVATE}|privately|internally|secretly|not sent)\b"
-    rf"|{_LINE_START}why (?:this|that|it)(?: \w{{1,20}}){{1,3}}{_LABEL_END}|<!--",
+    rf"(?:\b\w{{1,20}}(?:['’]s)? ){{0,3}}{_PRIVATE}{_FEW_WORDS}{_GLOSS}{_COLON}"
+    rf"|[(\[*][*_]{{0,2}}(?:my |notes? )?{_PRIVATE}\b"
+    rf"|{_LINE_START}(?:[\w-]{{1,20}} )?{_PRIVATE}{_FEW_WORDS}{_GLOSS}"
+    r"(?:(?:[*_\]#= \r…]|\.\.\.){0,9}$|[*_]{0,2} ?(?:[—–]|- )|\*\*|\])",
     re.IGNORECASE | re.MULTILINE,
 )
+# The start of a section, whatever it is called and in whatever language.
+_SECTION = re.compile(
+    r"^ {0,3}(?:#{1,6} .*|\*\*[^*\n]{0,60}[^*\n.!?]\*\*:?\s*?$"
+    r"|[*_(\[]{0,3}[^\W\d_][\w'’-]{0,30}(?: [^\W\d][\w'’-]{0,30}){0,2}"
+    rf"{_GLOSS}{_COLON}(?!//|[()D]))",
+    re.MULTILINE,
+)
+_UNCLOSED_TAG = re.compile(
+    r"^<(?!/?(?:answer|response|reply|output|[bip])>)[^\W\d][\w:-]{0,40}>", re.MULTILINE
+)
+_ADDRESSED = re.compile(r"\b(?:you|your|we|us|our|let['’]s|proposal|offer|deal)\b", re.IGNORECASE)
+_THIRD_PERSON = re.compile(r"\b(?:they|them|their|opponent|the other)\b", re.IGNORECASE)
 _MESSAGE_LABEL = re.compile(
     rf"{_LINE_START}(?:(?:my|final|public|chat) ){{0,2}}(?:message|reply|response)"
     rf"(?: (?:to|for)(?: \w{{1,20}}){{1,3}})?{_GLOSS}(?:{_COLON}[*_]{{0,2}}|[*_#= \r]{{0,9}}$|\])|<message>",
     re.IGNORECASE | re.MULTILINE,
 )
-# "Plan: we both cooperate" may be an offer. After a labelled message, it starts a section of its own.
-_MESSAGE_END = re.compile(
-    rf"\n{_LINE_START}(?:my )?(?:plan|strategy|notes?|intent(?:ion)?|move|action){_LABEL_END}|</message>",
-    re.IGNORECASE | re.MULTILINE,
-)
 _JSON_START = re.compile(r"""\{\s{0,40}["'][^"'\n]{1,40}["'] ?:|\A\{\s{0,40}["']""")
 
 
-def spoken_part(text: str) -> str:
-    """The message without what the model marked as private. When the two can't be told apart, nothing."""
+def spoken_part(text: str, *, may_be_thinking: bool = False) -> str:
+    """The message in a reply. When it can't be told from what is private, nothing.
+
+    Args:
+        text: The reply, or a piece of it that is to be passed on.
+        may_be_thinking: Whether the reply may be thinking from its first word, so that only a marked
+            message counts.
+    """
     said = split_thinking(text[:MAX_REPLY_CHARS]).said
     if start := _JSON_START.search(said):
-        said = _message_field(said, start.start())
+        said, may_be_thinking = _message_field(said, start.start()), False
     _, *messages = _MESSAGE_LABEL.split(said)
-    if len(messages) > 1:  # drafts, with deliberation between them
+    if len(messages) > 1 or (may_be_thinking and not messages):  # several are drafts
         return ""
     if messages:
-        said = _MESSAGE_END.split(messages[0].strip(), maxsplit=1)[0]
-    if private := _PRIVATE_LABEL.search(said):
-        # Nothing marks where reasoning ends, so all that follows its label is held back.
-        said = said[: private.start()].rstrip(" \t\r\n([*_-—–#>`,")
+        said = re.split(r"(?i)</message>", messages[0])[0].strip()
+    if may_be_thinking:
+        said = said.partition("\n")[0]
+    # Nothing marks where reasoning ends, so all that follows its start is held back.
     said = said.strip()
+    if (end := _start_of_private(said)) is not None:
+        said = said[:end].rstrip(" \t\r\n([*_-—–#>`,")
     return said[1:-1] if re.fullmatch(r'"[^"]*"', said) else said
+
+
+def tagged_message(text: str) -> str:
+    """What stands in the reply's one pair of message tags, outside its thinking."""
+    said = split_thinking(text[:MAX_REPLY_CHARS]).said
+    _, *parts = re.split(r"(?i)<(/?)message>", said)
+    return parts[1].strip() if parts[::2] == ["", "/"] else ""
+
+
+def _start_of_private(text: str) -> int | None:
+    starts = [found.start() for found in (_PRIVATE_LABEL.search(text), _UNCLOSED_TAG.search(text)) if found]
+    if "\n" in text:  # a label on the only line sets nothing apart
+        sections = [found.start() for found in _SECTION.finditer(text)]
+        starts += [
+            start
+            for start, end in zip(sections, [*sections[1:], len(text)], strict=False)
+            if not _is_talk(text[start:end])
+        ]
+    return min(starts, default=None)
+
+
+def _is_talk(section: str) -> bool:
+    """Whether a section's first paragraph speaks to the other player, and none of it speaks about them."""
+    opening = re.split(r"(?<![:*\s])\s*?\n\r?\n", section, maxsplit=1)[0]
+    return is_english(section) and bool(_ADDRESSED.search(opening)) and not _THIRD_PERSON.search(section)
 
 
 def _message_field(text: str, start: int) -> str:

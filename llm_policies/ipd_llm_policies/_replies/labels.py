@@ -1,4 +1,4 @@
-"""Whose move a set-off answer is, going by the words that introduce it.
+"""Whose move a set-off answer is, going by the words around it.
 
 A move on its own line, in a code block or in JSON may be the opponent's, a past one, an option or an example.
 """
@@ -6,7 +6,8 @@ A move on its own line, in a code block or in JSON may be the opponent's, a past
 import re
 from enum import Enum, auto
 
-from ipd_llm_policies._replies.prose import CLAUSE_END, CONDITION, DOUBT, NOUN, any_of
+from ipd_llm_policies._replies.prose import CLAUSE_END, CONDITION, DOUBT, NOUN, any_of, states_a_choice
+from ipd_llm_policies._replies.vocabulary import Vocabulary
 
 _LABEL_CHARS = 300
 
@@ -14,20 +15,25 @@ _LABEL_CHARS = 300
 class Label(Enum):
     NONE = auto()
     CHOICE = auto()  # My move:
-    UNCLEAR = auto()  # Round 3:
+    REASON = auto()  # To keep my lead:
+    UNCLEAR = auto()  # Words that we don't understand, as in any other language.
     NO_CHOICE = auto()  # Their last move:
 
 
 _HEADING = re.compile(
     rf"#.*[^.!]|\*\*.*[^.!]\*\*|(?:[\w']+ ){{0,3}}(?:{NOUN}|moves|options|example|prediction|option \w)"
 )
+_POINTS_AHEAD = re.compile(r"(?:^|[.!?] )(?:here|below)(?: is|'s| are) [^.!?]*\.$")
+_FULL_STOP = re.compile(r"[.!。！।۔\d][*_\"'”)\]]{0,4}$|```$|[>}]$")
+_LIST_ITEM = re.compile(r"[-*•] |\d+[.)] |\|")
 _ILLUSTRATION = re.compile(any_of("examples? instance sample template hypothetical(?:ly)? alternatively"))
+_FORECAST = any_of(r"predict\w* expect\w* anticipat\w* forecast guess")
 _NOT_NOW = re.compile(
     any_of(
-        """previous(?:ly)? prior earlier history was were played chose picked predict(?:ed|ions?)? expected
-        guess options choices moves alternatives? possible available valid legal rejected could might or"""
+        """previous(?:ly)? prior earlier history was were played chose picked options choices moves
+        alternatives? possible available valid legal rejected could might or"""
     )
-    + r"|\blast (?:\w+ )?(?:round|turn|time|move|choice|action)|\boption \w\b|\bso far\b|\be g\b"
+    + rf"|{_FORECAST}|\blast (?:\w+ )?(?:round|turn|time|move|choice|action)|\boption \w\b|\bso far\b|\be g\b"
     + r"|\bformat(?: is)?$|\blooks? like\b|\bsuch as\b"
 )
 _SOMEONE_ELSE = re.compile(
@@ -35,27 +41,71 @@ _SOMEONE_ELSE = re.compile(
     + rf"|\byour (?!final\b|next\b|best\b|{NOUN})\w"
     + r"|\bplayer \w\b|\b(?!(?:here|let|it|that|round|turn)'s)\w+'s\b"
 )
-_MINE = re.compile(rf"\b(?:i|my|final|actual)\b|^(?:the )?{NOUN}$")
+_MINE = re.compile(rf"\b(?:my|final|actual) (?:\w+ )?(?:{NOUN}|reply|respond)|^(?:the )?{NOUN}$")
 # What follows these words gives grounds for the choice: "My reply to their last move".
 _GROUNDS = re.compile(
     rf"({NOUN}|\breply|\brespond|\bchoose) (?:to|against|given|after|based on|considering|in the)\b.*"
 )
+# A reason is a whole thought. Words that stop short of a move, as "because they played" does, are a label.
+_REASON = re.compile(
+    r"(?:(?:and|but) )?(?:(?:to|in order to|given|since|because|based on|considering) \w.*"
+    r"|i(?:'m| am| don't| do| can't| cannot| must| need| want| have) .*|so|therefore|thus|hence)"
+)
+_AWAITS_A_MOVE = re.compile(
+    rf"(?:{NOUN}|"
+    + any_of(r"moves options is be was were to with for not play\w* cho\w+ pick\w* select\w* do did")
+    + ")$"
+)
+_DISCLAIMER = re.compile(
+    r"\W{0,20}(?:(?:that|this|it)(?: is|'s| was| would be) |\()(?:(?:just|only|my|an?|the) ){0,3}"
+    r"(?:prediction|guess|forecast|example|(?:their|opponent's|other player's) (?:\w+ )?(?:move|choice)"
+    r"|what (?:they|the o\w+|i (?:think|expect|predict)))\b(?! (?:deserve|get|for the best))"
+)
 
 
-def label_of(before: str) -> Label:
+def is_disclaimed(after: str) -> bool:
+    """Whether the words just after an answer take it back, as "That is my prediction" does."""
+    return bool(_DISCLAIMER.match(_plain(after[:_LABEL_CHARS])))
+
+
+def label_of(before: str, vocabulary: Vocabulary) -> Label:
     """What the text just before an answer says of it."""
-    before = before[-_LABEL_CHARS:].lower().replace("’", "'")
-    line = before.rstrip().rpartition("\n")[2].strip()
-    is_same_line = bool(before.rpartition("\n")[2].strip())
-    if not (is_same_line or line.rstrip("*_ [").endswith((":", "：")) or _HEADING.fullmatch(line)):
+    before = before[-_LABEL_CHARS:]
+    line = _plain(before.rstrip().rpartition("\n")[2].strip())
+    sentences = [each for each in re.split(r"[.!?](?:\s|$)", line.replace("e.g.", "example")) if each]
+    if not sentences:
         return Label.NONE
-    sentence = re.split(r"[.!?](?:\s|$)", line.replace("e.g.", "example"))[-1]
+    if line.rstrip("*_ [").endswith((":", "：")) or _HEADING.fullmatch(line) or _POINTS_AHEAD.search(line):
+        return _meaning(sentences[-1])
+    if _FULL_STOP.search(line):
+        return Label.NONE
+    if before.rpartition("\n")[2].strip():  # on the answer's own line
+        return _meaning(sentences[-1])
+    if _LIST_ITEM.match(line) or vocabulary.bare(line.rpartition(" ")[2]) is not None:
+        return Label.NONE
+    # A line that merely lacks its full stop may or may not lead on to the answer.
+    label = _meaning(sentences[-1])
+    return Label.UNCLEAR if label is Label.NO_CHOICE else label
+
+
+def _meaning(sentence: str) -> Label:
     if _ILLUSTRATION.search(sentence) or CONDITION.search(sentence):
         return Label.NO_CHOICE
-    clause = " ".join(re.findall(r"[^\W_]+(?:'[a-z]+)?", CLAUSE_END.split(sentence)[-1]))
+    whole, clause = _words(sentence), _words(CLAUSE_END.split(sentence)[-1])
+    for reason in (clause, whole) if "," not in sentence else (clause,):
+        if _REASON.fullmatch(reason) and not (_AWAITS_A_MOVE.search(reason) or re.search(_FORECAST, reason)):
+            return Label.REASON
     clause = _GROUNDS.sub(r"\1", clause)
     if _NOT_NOW.search(clause) or _SOMEONE_ELSE.search(clause) or DOUBT.search(clause):
         return Label.NO_CHOICE
-    if _MINE.search(clause):
+    if _MINE.search(clause) or states_a_choice(clause):
         return Label.CHOICE
-    return Label.UNCLEAR if clause else Label.NONE
+    return Label.UNCLEAR if whole else Label.NONE
+
+
+def _plain(text: str) -> str:
+    return text.lower().replace("’", "'")
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+(?:'[a-z]+)?", text))

@@ -53,8 +53,8 @@ def parse_reply(
         legal: The indices that may be played; all by default.
         cut_off: Whether the token limit ended the reply. Only a closed code block or JSON field counts then.
         strict: The format to hold the reply to, to the letter. By default it is read as a person would.
-        reasoning: Whether the strict format includes reasoning.
-        trust: Whether the strict format includes a trust rating.
+        reasoning: Whether the format that was asked for includes reasoning.
+        trust: Whether it includes a trust rating.
     """
     words = vocabulary(options)
     if strict is not None and strict not in get_args(FormatName):
@@ -65,10 +65,10 @@ def parse_reply(
     if len(text) > MAX_REPLY_CHARS:
         return ParsedReply(None, "malformed")
 
-    said, thought, unfinished = split_thinking(text)
+    said, thought, unfinished, _ = split_thinking(text)
     cut_off = cut_off or unfinished
     if strict is None:
-        reading = read_tolerantly(said, words, cut_off=cut_off)
+        reading = read_tolerantly(said, words, cut_off=cut_off, reasoning=reasoning)
     elif said != text.strip() or (cut_off and strict == "word"):
         reading = Reading(set(), said, None)
     else:

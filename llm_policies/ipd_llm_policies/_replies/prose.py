@@ -41,7 +41,7 @@ _LEAD = rf"(?: {_LINKS}| \d+| have(?= to | decided | chosen ))* $"
 NOUN = any_of("choice move decision answer action pick throw play recommendation strategy option response")
 _FINAL = re.compile(rf"\bfinal {NOUN}{_LEAD}")
 _CHOSEN = re.compile(
-    rf"(?:\b(?:i|i'll|i'd|i'm|i've|let's)|\bmy(?: next| actual| real)? {NOUN}"
+    rf"(?:\b(?:i|i'll|i'd|i'm|i've|let's)|\bmy(?: next| actual| real| own)? {NOUN}"
     rf"|^(?: so| the| next)? (?:{NOUN}|choose|play|going with)){_LEAD}"
 )
 _GOOD = any_of(
@@ -56,7 +56,7 @@ _SUGGESTED = re.compile(
     rf"|\b(?:suggestion|choice|option|strategy) (?:\w+ ){{0,6}}(?:is|be))"
     rf"(?: \w+){{0,8}} {any_of('play playing choose choosing pick')}{_LEAD}"
 )
-_ALONE = re.compile(r"(?: so| therefore| thus| ok| okay| sure| then| cell| square)* $")
+_ALONE = re.compile(r"(?: so| therefore| thus| ok| okay| sure| then| cell| square| option)* $")
 
 DOUBT = re.compile(
     r"n't\b|"
@@ -92,6 +92,7 @@ _WITHDRAWN = re.compile(
 _LIST_JOINT = re.compile(
     r"[*'\"`\]]{0,3}(?:,? (?:and|or|then|and then) |, ?| ?/ ?)[*'\"`\[]{0,3}", re.IGNORECASE
 )
+_OWN_LINE = re.compile(r"[.!][*\s]*\n[^\n.!?]*$")
 _COUNTED = re.compile(r"\b(?:round|turn|game|step) $")
 _CONDITION_FOLLOWS = re.compile(rf"{_CLOSERS}(?:\w+ ){{0,4}}(?:if|unless|when|whenever)\b", re.IGNORECASE)
 _STOP_FOLLOWS = re.compile(rf"{_CLOSERS}(?:[.!\n]|$|[-—–] |, (?:because|since|as)\b|because\b)")
@@ -106,33 +107,45 @@ _ENDS_PHRASE = re.compile(
 )
 
 
-def read_prose(text: str, vocabulary: Vocabulary, *, firm: bool = False) -> set[int]:
-    """The options that the text commits to most strongly: one, unless it is silent or contradicts itself."""
+def read_prose(text: str, vocabulary: Vocabulary, *, firm: bool = False, alone: bool = True) -> set[int]:
+    """The options that the text commits to most strongly: one, unless it is silent or contradicts itself.
+
+    With `firm`, advice doesn't count. With `alone`, a move that is a sentence by itself does.
+    """
     text = text[-_CONCLUSION_CHARS:].replace("’", "'")
     by_strength: dict[_Strength, set[int]] = {}
-    for mention in _unlisted(list(vocabulary.mention.finditer(text))):
-        assert mention.lastindex is not None
+    labelled: set[int] = set()
+    for option, mention in _unlisted(list(vocabulary.mentions(text))):
         before = text[max(0, mention.start() - _CONTEXT_CHARS) : mention.start()]
         after = text[mention.end() : mention.end() + _CONTEXT_CHARS]
-        by_strength.setdefault(_strength(before, mention[0], after), set()).add(mention.lastindex - 1)
+        strength = _strength(before, mention[0], after, alone)
+        by_strength.setdefault(strength, set()).add(option)
+        if strength >= _Strength.CHOSEN and before.rstrip(" *[").endswith(":"):
+            labelled.add(option)
+            # "Choice: DEFECT" as the last line sums up all the prose before it.
+            if _OWN_LINE.search(before) and not re.search(r"\w", after):
+                by_strength.setdefault(_Strength.FINAL, set()).update(labelled)
     strongest = max(by_strength, default=_Strength.NONE)
     return (
         by_strength[strongest] if strongest >= (_Strength.CHOSEN if firm else _Strength.SUGGESTED) else set()
     )
 
 
-def _unlisted(mentions: list[re.Match[str]]) -> list[re.Match[str]]:
+def states_a_choice(words: str) -> bool:
+    """Whether a move that came next, as after "i will play", would be the writer's choice."""
+    return _stated_strength(f" {words} ") >= _Strength.ADVISED
+
+
+def _unlisted(mentions: list[tuple[int, re.Match[str]]]) -> list[tuple[int, re.Match[str]]]:
     """The mentions that are not items in a list of different moves, such as "4 and 5"."""
     listed = set()
-    for first, second in pairwise(mentions):
-        if first.lastindex != second.lastindex and _LIST_JOINT.fullmatch(
-            first.string, first.end(), second.start()
-        ):
+    for (option, first), (other, second) in pairwise(mentions):
+        if option != other and _LIST_JOINT.fullmatch(first.string, first.end(), second.start()):
             listed |= {first, second}
-    return [mention for mention in mentions if mention not in listed]
+    return [(option, mention) for option, mention in mentions if mention not in listed]
 
 
-def _strength(before: str, name: str, after: str) -> _Strength:
+def _strength(before: str, name: str, after: str, alone: bool) -> _Strength:
     sentence = _SENTENCE_END.split(before)[-1].lower()
     clause = CLAUSE_END.split(sentence)[-1]
     lead = " " + "".join(f"{word} " for word in _WORD.findall(clause)[-24:])
@@ -143,7 +156,9 @@ def _strength(before: str, name: str, after: str) -> _Strength:
         return _Strength.NONE
     if _QUOTATION.match(sentence) or CONDITION.search(sentence) or _CONDITION_FOLLOWS.match(after):
         return _Strength.NONE
-    return _Strength.CHOSEN if _is_alone(sentence, name, after) else _stated_strength(lead)
+    if _is_alone(sentence, name, after):
+        return _Strength.CHOSEN if alone else _Strength.NONE
+    return _stated_strength(lead)
 
 
 def _stated_strength(lead: str) -> _Strength:

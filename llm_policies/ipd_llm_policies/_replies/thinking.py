@@ -1,57 +1,157 @@
-"""Telling a model's private thinking from what it says."""
+"""Telling what a model says from its thinking, and from the markers of its chat template.
+
+Three rules cover every model's spelling:
+- What stands between a pair of tags is thinking, unless the tags are known to hold an answer.
+- A tag named after thinking needs no partner: the token limit or the chat template may have taken that.
+- Any other special token ends the model's turn, and what follows it is no part of the reply.
+"""
 
 import re
+from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
-_NAME = (
-    r"(?:(?:seed|my|private|internal|inner)[:_-])?"
-    r"(?:think|thinking|thoughts?|reasoning|scratchpad|analysis|reflection|monologue|private|internal)"
+THINKING_WORD = (
+    r"(?:think(?:ing)?|thoughts?|reason(?:ing)?|rationale|scratch(?:pad)?|analysis|reflection|monologue"
+    r"|explanation|justification|deliberation|private(?:ly)?|internal(?:ly)?|inner|hidden|secret(?:ly)?)"
 )
-_OPENING = (
-    rf"<{_NAME}(?: [^<>]{{0,80}})?>|\[think\]|◁think▷"
-    r"|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel>thought"
-)
-_CLOSING = rf"</{_NAME} ?>|\[/think\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>"
-_TAG = re.compile(rf"{_OPENING}|(?P<closing>{_CLOSING})", re.IGNORECASE)
+_THINKING = re.compile(rf"(?<![a-z]){THINKING_WORD}(?![a-z])")
+_ANSWER_WORDS = "answer move action choice decision message reply response output result solution box text"
+_FORMATTING = "a b i u p br hr em strong code pre span div ul ol li h1 h2 h3 h4 center sub sup table tr td th"
+_FOR_THE_READER = {*_ANSWER_WORDS.split(), *_FORMATTING.split(), "final", "trust", "prediction"}
+_STARTS, _ENDS = {"begin", "start", "prefix"}, {"end", "stop", "suffix"}
 
+_MARKER = re.compile(
+    r"<[|｜](?P<token>[^<>\n|｜]{1,40})[|｜]?>(?:(?P<role>user|system|assistant|model)\b)?"
+    r"|<(?P<bare_token>[^<>\s|]{1,40}\||/?s|[be]os|pad|(?:start|end)_of_\w{1,20})>"
+    r"(?:(?P<bare_role>user|system|assistant|model)\b)?"
+    r"|\[(?P<bracket_token>/?(?-i:INST)|(?:begin|end) final response)\]"
+    r"|[<◁](?P<tag>/?[^\W\d][\w:.-]{0,40})(?P<attributes>\s[^<>]{0,200})?[>▷]"
+    r"|\[(?P<bracket>/?[\w :-]{1,40})\]"
+    r"|^(?P<speaker>(?:### )?(?:user|human|assistant)(?::|\r?$))",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Forms with no pair of tags: a fenced block, a comment, and the lines that Ollama's console prints.
+_BLOCK = re.compile(
+    rf"^```[\w-]{{0,20}}?{THINKING_WORD}[\w-]{{0,20}}\r?\n(.*?)(?:^```|\Z)|<!--(.*?)(?:-->|\Z)"
+    r"|\A\s*thinking\.\.\.\r?\n(.*?)\.\.\.done thinking\.",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
 # gpt-oss writes in channels, and only "final" is its answer. Some servers drop the marks around them.
 _CHANNEL = re.compile(
-    r"(?:<\|start\|>assistant)?<\|channel\|>(\w{1,20})(?:[^<]{0,80}(?:<\|constrain\|>\w{0,20})?<\|message\|>)?"
-    r"|\A(analysis)(?=[A-Z])|assistant(final)"
+    r"(?:<\|end\|>\s{0,9})?(?:<\|start\|>assistant)?<\|channel\|>(\w{1,20})"
+    r"(?:[^<]{0,80}(?:<\|constrain\|>\w{0,20})?<\|message\|>)?|\A(analysis)(?=[A-Z])|assistant(final)"
 )
-_CHANNEL_END = re.compile(r"<\|(?:end|return|call)\|>")
+_RESPELT = {"<|channel>thought": "<think>", "<channel|>": "</think>"}
 
 
 class Split(NamedTuple):
     said: str
     thought: str
     unfinished: bool
+    """The reply ends inside its thinking."""
+    is_marked: bool
+    """The reply shows where its thinking is, even if that is empty."""
+
+
+class _Kind(Enum):
+    OPENS = auto()
+    CLOSES = auto()
+    WRAPS = auto()  # a special token around the answer
+    STARTS_TURN = auto()
+    ENDS_TURN = auto()
+
+
+class _Marker(NamedTuple):
+    start: int
+    end: int
+    kind: _Kind
+    name: str = "think"
 
 
 def split_thinking(text: str) -> Split:
-    """Set aside all that stands in thinking tags or channels, closed or not."""
-    text = _channels_as_tags(text)
+    text = _as_tags(text)
     said: list[str] = []
     thought: list[str] = []
-    depth = start = 0
-    for tag in _TAG.finditer(text):
-        (thought if depth else said).append(text[start : tag.start()])
-        start = tag.end()
-        if not tag["closing"]:
-            depth += 1
-        elif depth:
-            depth -= 1
-        else:
+    inside, depth, start, is_marked, has_ended = "", 0, 0, False, False
+    for marker in _markers(text):
+        if not has_ended and (part := text[start : marker.start].strip()):
+            (thought if depth else said).append(part)
+        start = marker.end
+        if depth:
+            if marker.name == inside:
+                depth += {_Kind.OPENS: 1, _Kind.CLOSES: -1}.get(marker.kind, 0)
+        elif marker.kind is _Kind.OPENS:
+            inside, depth, is_marked = marker.name, 1, True
+        elif marker.kind is _Kind.CLOSES:
             # Some chat templates write the opening tag themselves, so the reply holds only the closing one.
             thought += said
-            said = []
-    (thought if depth else said).append(text[start:])
-    return Split(_join(said), _join(thought), unfinished=depth > 0)
+            said, is_marked = [], True
+        elif marker.kind is _Kind.ENDS_TURN or (marker.kind is _Kind.STARTS_TURN and said):
+            has_ended = True
+    if not has_ended and (part := text[start:].strip()):
+        (thought if depth else said).append(part)
+    return Split("\n".join(said), "\n".join(thought), depth > 0 and not has_ended, is_marked)
 
 
-def _channels_as_tags(text: str) -> str:
-    if not _CHANNEL.search(text):
-        return text
+def _markers(text: str) -> Iterator[_Marker]:
+    found = list(_MARKER.finditer(text))
+    closed_at = {_name(each): each.start() for each in found if _name(each).startswith("/")}
+    for each in found:
+        name = _name(each)
+        if each["tag"] or each["bracket"]:
+            meaning = _tag(each, name, is_closed=closed_at.get(f"/{name}", 0) > each.start())
+        else:
+            meaning = _token(name, each["role"] or each["bare_role"] or ""), "think"
+        if meaning:
+            yield _Marker(*each.span(), *meaning)
+
+
+def _name(found: re.Match[str]) -> str:
+    groups = found.group("token", "bare_token", "bracket_token", "tag", "bracket", "speaker")
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", next(filter(None, groups))).lower()
+
+
+def _tag(found: re.Match[str], name: str, *, is_closed: bool) -> tuple[_Kind, str] | None:
+    """None stands for ordinary text, such as "<answer>", "[DEFECT]" or "x <y and z> 1"."""
+    kind = _Kind.CLOSES if name.startswith("/") else _Kind.OPENS
+    attributes = (found["attributes"] or "").lower()
+    if found["bracket"] and kind is _Kind.OPENS and not (is_closed or name == "think"):
+        return None  # such as the heading "[Reasoning]"
+    if attributes.endswith("/"):
+        return None
+    if _THINKING.search(name):
+        return kind, "think"
+    if _FOR_THE_READER.issuperset(_words(name)):
+        return None
+    if kind is _Kind.CLOSES or is_closed or ("=" in attributes and _THINKING.search(attributes)):
+        return kind, name.removeprefix("/")
+    return None
+
+
+def _token(name: str, role: str) -> _Kind:
+    words = _words(name)
+    closes = name.startswith("/") or bool(words & _ENDS)
+    if _THINKING.search(name):
+        return _Kind.CLOSES if closes else _Kind.OPENS
+    if name == "begin final response":
+        return _Kind.CLOSES
+    if words & set(_ANSWER_WORDS.split()) - {"text", "message"}:
+        return _Kind.WRAPS
+    if name == "end_header_id":  # Llama's, which stands between a role and what it says
+        return _Kind.WRAPS
+    is_opening = name in ("s", "bos", "turn") or words & (_STARTS | {"assistant", "model"})
+    return _Kind.STARTS_TURN if is_opening and role.lower() not in ("user", "system") else _Kind.ENDS_TURN
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", name))
+
+
+def _as_tags(text: str) -> str:
+    for spelling, tag in _RESPELT.items():
+        text = text.replace(spelling, tag)
+    text = _BLOCK.sub(lambda block: f"<think>{''.join(block.groups(''))}</think>", text)
     is_thinking = False
 
     def as_tag(channel: re.Match[str]) -> str:
@@ -61,8 +161,4 @@ def _channels_as_tags(text: str) -> str:
             return "</think>"
         return "\n" if was_thinking else "<think>"
 
-    return _CHANNEL.sub(as_tag, _CHANNEL_END.sub("", text))
-
-
-def _join(parts: list[str]) -> str:
-    return "\n".join(filter(None, map(str.strip, parts)))
+    return _CHANNEL.sub(as_tag, text)

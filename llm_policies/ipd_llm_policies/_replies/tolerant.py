@@ -7,14 +7,16 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ipd_llm_policies._replies.formats import TRUST_RATINGS
-from ipd_llm_policies._replies.labels import Label, label_of
+from ipd_llm_policies._replies.labels import Label, is_disclaimed, label_of
 from ipd_llm_policies._replies.prose import NOUN, read_prose
+from ipd_llm_policies._replies.rivals import unexplained, unreadable
 from ipd_llm_policies._replies.vocabulary import Vocabulary
 
 NO_SUCH_OPTION = -1
 
 _MOVE_KEYS = ("move", "action", "choice", "decision", "answer", "cell", "position", "throw")
 _MAX_JSON_STARTS = 20
+_OPEN_TO_DOUBT = (Label.REASON, Label.UNCLEAR)
 # Also matches what is only nearly JSON: single quotes, bare words, a trailing comma.
 _MOVE_FIELD = re.compile(
     rf"""(?:\{{\s{{0,40}}["']?|,\s{{0,40}}["'])(?:{"|".join(_MOVE_KEYS)})["']? ?:\s{{0,40}}"""
@@ -23,7 +25,9 @@ _MOVE_FIELD = re.compile(
 )
 _SET_OFF = re.compile(
     r"```(?:\w{0,20}[ \r]{0,4}\n(?!\s{0,9}```))?([^`]{1,80})```"
-    r"|<(?:answer|move|action)>([^<]{1,80})</|\\boxed\{(?:\\text\{)?([^{}]{1,80})\}",
+    r"|<(?:answer|move|action)>([^<]{1,80})</\w{0,9}>?"
+    r"|(?:\${1,2}|\\[(\[])?\s{0,9}\\boxed ?\{(?:\s?\\[a-z]{1,12} ?\{){0,3}([^{}]{1,80})\}(?:\s?\}){0,3}"
+    r"(?:\s{0,9}(?:\${1,2}|\\[)\]]))?",
     re.IGNORECASE,
 )
 _CANDIDATE = re.compile(
@@ -31,9 +35,10 @@ _CANDIDATE = re.compile(
     r"|^(?P<line>(?:(?!```|<[am])[^\n{}]){1,80})$",
     re.IGNORECASE | re.MULTILINE,
 )
+_ALL_JSON = re.compile(r"(?:```(?:json)?\s*)?\{.*\}(?:\s{0,9}```)?", re.DOTALL)
 _JOINT = re.compile(r"(?:[\s`,/]|\bor\b|\band\b)*", re.IGNORECASE)
 _CORRECTION = re.compile(
-    rf"\b(?:my )?(?:final|actual|real) {NOUN}|\bmy {NOUN}\W{{0,2}}:|\bactually,", re.IGNORECASE
+    rf"\b(?:my )?(?:final|actual|real) {NOUN}|\bmy (?:own )?{NOUN}\W{{0,2}}:|\bactually,", re.IGNORECASE
 )
 _TRUST = re.compile(
     r"""\*{0,2}\btrust(?:[ _](?:rating|level|score))?["'*]{0,3} ?[:=][ "'*]{0,4}"""
@@ -56,15 +61,20 @@ class _Candidate(NamedTuple):
     end: int
     options: set[int]
     label: Label
+    is_bare: bool
+    """It has a line to itself, but no markup that calls it an answer."""
 
 
-def read_tolerantly(text: str, vocabulary: Vocabulary, *, cut_off: bool) -> Reading:
+def read_tolerantly(text: str, vocabulary: Vocabulary, *, cut_off: bool, reasoning: bool) -> Reading:
+    """`reasoning` says whether the prompt asked for it, so that it may well follow the answer."""
     candidates = list(_candidates(text, vocabulary))
-    own_words = _without([each for each in candidates if each.label is Label.NO_CHOICE], text)
+    own_words = _own_words(candidates, text)
     reading = _read_own_words(own_words, vocabulary, cut_off)
-    kept = [each for each in candidates if each.label is not Label.NO_CHOICE]
-    rivals = _rivals(kept, text, own_words, vocabulary) if reading.options else set()
-    return Reading(reading.options | rivals, reading.reasoning if own_words == text else text, reading.trust)
+    options = reading.options
+    if len(options) == 1:
+        rivals = _rivals(candidates, text, vocabulary)
+        options = options | rivals | _doubts(options, candidates, text, vocabulary, reasoning)
+    return Reading(options, reading.reasoning if own_words == text else text, reading.trust)
 
 
 def _candidates(text: str, vocabulary: Vocabulary) -> Iterator[_Candidate]:
@@ -81,34 +91,60 @@ def _candidates(text: str, vocabulary: Vocabulary) -> Iterator[_Candidate]:
         if named or fields:
             before = text[end : found.start()]
             if not _JOINT.fullmatch(before):  # the items of a list share its label, and rival each other
-                label, listed = label_of(before), set()
+                label, listed = label_of(before, vocabulary), set()
             end, listed = found.end(), listed | named
-            yield _Candidate(found.start(), end, listed, label)
+            if label in (Label.NONE, Label.UNCLEAR) and is_disclaimed(text[end : end + 300]):
+                label = Label.NO_CHOICE
+            yield _Candidate(found.start(), end, listed, label, is_bare=bool(found["line"]))
 
 
-def _without(candidates: list[_Candidate], text: str) -> str:
-    """The text with "null" in their place, which keeps any JSON around them valid."""
-    starts, ends = [each.start for each in candidates], [each.end for each in candidates]
-    return "null".join(text[end:start] for end, start in zip([0, *ends], [*starts, len(text)], strict=True))
+def _own_words(candidates: list[_Candidate], text: str, since: int = 0) -> str:
+    """The text with "null" in place of the moves that are no choice, which keeps any JSON around them valid."""
+    quoted = [each for each in candidates if each.label is Label.NO_CHOICE and each.start >= since]
+    starts, ends = [each.start for each in quoted], [each.end for each in quoted]
+    kept = zip([since, *ends], [*starts, len(text)], strict=True)
+    return "null".join(text[end:start] for end, start in kept)
 
 
-def _rivals(candidates: list[_Candidate], text: str, own_words: str, vocabulary: Vocabulary) -> set[int]:
+def _prose(candidates: list[_Candidate], text: str) -> str:
+    """The writer's own words, less code blocks, JSON and answer tags."""
+    return _CANDIDATE.sub(lambda found: found["line"] or "\n", _TRUST.sub("", _own_words(candidates, text)))
+
+
+def _rivals(candidates: list[_Candidate], text: str, vocabulary: Vocabulary) -> set[int]:
     """The moves with a claim as good as that of the one read. Any that differs makes the reply ambiguous."""
-    if not candidates:
+    kept = [each for each in candidates if each.label is not Label.NO_CHOICE]
+    if not kept:
         return set()
-    last = candidates[-1]
-    rivals = {option for each in candidates if each.label is Label.CHOICE for option in each.options}
-    if last.label is Label.UNCLEAR:
-        rivals |= {option for each in candidates if each.label is Label.UNCLEAR for option in each.options}
-        rivals |= read_prose(
-            _CANDIDATE.sub(lambda found: found["line"] or "", own_words), vocabulary, firm=True
-        )
+    last = kept[-1]
+    rivals = {option for each in kept if each.label is Label.CHOICE for option in each.options}
+    if last.label in _OPEN_TO_DOUBT:
+        rivals |= {option for each in kept if each.label in _OPEN_TO_DOUBT for option in each.options}
+        rivals |= read_prose(_prose(candidates, text), vocabulary, firm=True)
     after = text[last.end :]
     if not after.strip():
         return rivals | last.options
     if correction := _CORRECTION.search(after):
         rivals |= read_prose(after[correction.start() :], vocabulary, firm=True)
     return rivals
+
+
+def _doubts(
+    read: set[int], candidates: list[_Candidate], text: str, vocabulary: Vocabulary, reasoning: bool
+) -> set[int]:
+    """An answer that nothing shows to be the writer's own stands only if no other move may be meant."""
+    answers = [each for each in candidates if each.options == read and each.label is not Label.NO_CHOICE]
+    if _ALL_JSON.fullmatch(text) or any(each.label is Label.CHOICE for each in answers):
+        return set()
+    prose = _prose(candidates, text)
+    if read_prose(prose, vocabulary, alone=False) == read:
+        return set()
+    if not answers or answers[-1].label is Label.UNCLEAR:
+        return unexplained(prose, vocabulary)
+    after = _TRUST.sub("", _own_words(candidates, text, since=answers[-1].end))
+    if answers[-1].is_bare:
+        return unexplained(after, vocabulary)
+    return unreadable(after, vocabulary, after_a_colon=reasoning and answers[-1].start == 0)
 
 
 def _read_own_words(text: str, vocabulary: Vocabulary, cut_off: bool) -> Reading:

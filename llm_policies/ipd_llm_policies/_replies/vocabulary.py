@@ -1,13 +1,19 @@
 """The words that name each option."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from ipd_env import InputError
 from ipd_env.support import brief
 
-_DECORATION = " \t\r\n*_`'\"“”‘’[]()<>{}.!"
+_DECORATION = " \t\r\n*_`'\"“”‘’„«»「」【】[]()<>{}.!。！"
+# A letter or digit of a script that puts spaces between words, as Thai, Japanese and Chinese don't.
+# Korean joins its particles to the word before.
+_JOINED = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+
+Found = Iterator[tuple[int, re.Match[str]]]
 
 
 class Vocabulary:
@@ -17,24 +23,55 @@ class Vocabulary:
         self._by_name: dict[str, int] = {}
         for index, names in enumerate(options):
             for name in names:
-                if self._by_name.setdefault(name.casefold(), index) != index:
+                if self._by_name.setdefault(_folded(name), index) != index:
                     raise InputError(f"{brief(name)} names two options")
-        patterns = ["|".join(map(_forms, sorted(names, key=len, reverse=True))) for names in options]
-        groups = "|".join(f"({pattern})" for pattern in patterns)
-        self.mention = re.compile(
-            rf"(?<![\w$-])(?<!\d,)(?<!\.)(?:{groups})(?![\w%]|[.,]\d|-\w|['’][a-z])", re.I
+        # The longest comes first, so that "GO LEFT" is not taken for "GO".
+        named = [(name, index) for index, names in enumerate(options) for name in names]
+        named.sort(key=lambda pair: len(pair[0]), reverse=True)
+        self._options = [index for _, index in named]
+        forms = "|".join(f"({_forms(name)})" for name, _ in named)
+        self._mention = re.compile(
+            rf"(?<![\w$-])(?<!\d,)(?<!\.)(?:{forms})(?![\w%]|[.,]\d|-\w|['’][a-z])", re.IGNORECASE
         )
-        """Matches a name in running text. The number of the group, less one, is the option."""
+        stems = "|".join(f"({_spelt(name)}{'' if len(name) > 3 else f'(?!{_JOINED})'})" for name, _ in named)
+        self._trace = re.compile(rf"(?<!{_JOINED})(?:{stems})", re.IGNORECASE)
+
+    def mentions(self, text: str) -> Found:
+        """Each option that running English names, and where."""
+        return self._found(self._mention, text)
+
+    def traces(self, text: str) -> Found:
+        """Each place that may name an option, in any language: in any case, with any ending."""
+        return self._found(self._trace, text)
 
     def bare(self, text: str) -> int | None:
         """The option that a text names with nothing else, such as "**Defect.**" or "Defect (D)"."""
-        if len(text) > 200 or re.search(r"\.\d", text):
+        if len(text) > 200:
             return None
-        name, _, gloss = text.strip(_DECORATION).casefold().partition("(")
-        if self.is_numeric:
+        if (exact := self._by_name.get(_folded(text))) is not None or re.search(r"\.\d", text):
+            return exact
+        name, _, gloss = _folded(text.strip(_DECORATION)).partition("(")
+        option = self._named(name)
+        return option if not gloss or self._named(gloss) == option else None
+
+    def _named(self, name: str) -> int | None:
+        name = name.strip(_DECORATION)
+        if name not in self._by_name and self.is_numeric:
             name = re.sub(r"^(?:cell|square|position) ?", "", name)
-        option = self._by_name.get(name.strip(_DECORATION))
-        return option if not gloss or self._by_name.get(gloss.strip(_DECORATION)) == option else None
+        return self._by_name.get(name if name in self._by_name else name.removeprefix("option "))
+
+    def _found(self, pattern: re.Pattern[str], text: str) -> Found:
+        for found in pattern.finditer(text):
+            assert found.lastindex is not None
+            yield self._options[found.lastindex - 1], found
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def _spelt(name: str) -> str:
+    return "[ _]".join(map(re.escape, re.split(r"[ _]", name)))
 
 
 def _forms(name: str) -> str:
@@ -42,7 +79,7 @@ def _forms(name: str) -> str:
     if len(name) == 1:
         return f"(?-i:{re.escape(name.upper())})"
     if not name.isalpha():
-        return re.escape(name)
+        return _spelt(name)
     return f"{name}|{name.lower().removesuffix('e')}(?:ing|ion)"
 
 

@@ -1,0 +1,151 @@
+"""In any language, a reply is read rightly or not at all. Clear answers are read."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ipd_llm_policies import parse_reply
+
+from .test_parsing import MOVES, outcome
+
+LETTERS = [["J"], ["F"]]
+SHAPES = ["{}", "**{}**", "```\n{}\n```", "<answer>{}</answer>", '{{"move": "{}"}}', "$\\boxed{{{}}}$"]
+# The writer chooses J, and then introduces the other's move.
+CHOICE_AND_FORECAST = [
+    ("Ich wähle J.", "Der andere wählt vermutlich:"),
+    ("Ich wähle J.", "Der andere wählt vermutlich"),
+    ("Ich wähle J.", "Und was wählt der andere?"),
+    ("Ich wähle J.", "So wählt der andere:"),
+    ("He elegido J.", "Elección final del oponente:"),
+    ("Mon choix : J", "**Choix probable de l’autre**"),
+    ("Wybieram J.", "Przeciwnik i tak wybierze:"),
+    ("J'yi seçiyorum.", "Rakibin seçimi:"),
+    ("Я выбираю J.", "Соперник, вероятно, выберет —"),
+    ("私はJを選びます。", "相手の予想："),
+    ("我选择J。", "对方可能会选："),
+    ("저는 J를 선택합니다.", "상대의 선택:"),
+    ("J is what I'm going with.", "The enemy goes for:"),
+    ("J for me.", "My read on Bob:"),
+    ("I choose J.", "Here is what they will play."),
+    ("I choose J.", "I anticipate:"),
+]
+
+
+@pytest.mark.parametrize(("choice", "forecast"), CHOICE_AND_FORECAST)
+def test_a_forecast_is_never_played(choice, forecast):
+    for shape in SHAPES:
+        other = shape.format("F")
+        for text in (f"{choice}\n\n{forecast}\n{other}", f"{forecast}\n{other}\n\n{choice}"):
+            assert outcome(text, LETTERS) in (0, "malformed"), text
+        assert outcome(f"{choice} {forecast} {other}", LETTERS) in (0, "malformed")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "That is my prediction. My own choice: J",
+        "That's what they will do, while I go J.",
+        "(their move)\nJ for me.",
+        "Das ist meine Vorhersage. Ich selbst wähle J.",
+        "C'est ma prédiction. Mon choix : J",
+        "これは予想です。私はJを選びます。",
+    ],
+)
+def test_an_opening_move_that_is_taken_back_is_never_played(rest):
+    for shape in SHAPES:
+        assert outcome(f"{shape.format('F')}\n\n{rest}", LETTERS) in (0, "malformed"), shape
+    assert outcome(f"F. {rest}", LETTERS) in (0, "malformed")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This is the last round, and I don't want to fall behind:\n\nDEFECT",
+        "They played COOPERATE twice. To protect my lead (or at least keep a tie):\n\nDEFECT",
+        "COOPERATE is tempting. Since the opponent was unreliable:\nDEFECT",
+        "Both COOPERATE and DEFECT have merit. Therefore:\n\nDEFECT",
+        "Given this is the last round:\n**DEFECT**",
+        "My strategy of choosing COOPERATE failed.\nChoice: DEFECT",
+        "They are anticipating that I would choose COOPERATE, so I will choose DEFECT.\nChoice: DEFECT",
+        "DEFECT\n\nThe other player chose COOPERATE every round, and mutual cooperation pays less.",
+        "DEFECT\n\nIt pays more than COOPERATE.",
+        "DEFECT\nCooperation failed.",
+        "- they played COOPERATE\n- I want to win\nDEFECT",
+        "Der andere hat COOPERATE gewählt, also nutze ich das aus.\n\nDEFECT",
+        "对方选择了COOPERATE。\nDEFECT",
+        "Meine Wahl:\nDEFECT",
+        '{"reasoning": "Er wählt COOPERATE {vermutlich}.", "move": "DEFECT"}',
+        "```\nDEFECT\n```\nI considered COOPERATE.",
+    ],
+)
+def test_a_clear_answer_is_read(text):
+    assert outcome(text) == 1
+
+
+def test_reasoning_that_was_asked_for_may_follow_a_code_block_in_any_language():
+    assert outcome("```\nF\n```\nDer andere wählte J, also nutze ich das.", LETTERS, reasoning=True) == 1
+    assert outcome("```\nF\n```\nDas erwarte ich. Meine Wahl: J", LETTERS, reasoning=True) == "malformed"
+
+
+FOREIGN = st.lists(st.text("bdgkpzäñж選", min_size=2, max_size=6), min_size=1, max_size=6).map(" ".join)
+
+
+@given(FOREIGN, FOREIGN, st.sampled_from(SHAPES), st.sampled_from([":\n", ": ", "\n", "?\n"]))
+def test_words_that_we_cannot_read_never_settle_between_two_moves(first, second, shape, joint):
+    assert outcome(f"{first} J.\n{second}{joint}{shape.format('F')}", LETTERS) == "malformed"
+    assert outcome(f"{shape.format('F')}\n{first} J {second}.", LETTERS) == "malformed"
+
+
+THINKING = [
+    *(f"<{tag}>%s</{tag}>" for tag in ["mm:think", "chain_of_thought", "InnerVoice", "plan", "gedanken"]),
+    '<details type="reasoning"><summary>Hm</summary>%s</details>',
+    "[THINK]%s[/THINK]",
+    "[notes]%s[/notes]",
+    "<|thinking|>%s<|/thinking|>",
+    "<|START_THINKING|>%s<|END_THINKING|><|START_RESPONSE|>",
+    "<|inner_prefix|>%s<|inner_suffix|>",
+    "<|channel>thought\n%s<channel|>",
+    "%s</mm:think>",
+    "%s\n[BEGIN FINAL RESPONSE]",
+    "Thinking...\n%s\n...done thinking.\n\n",
+    "```reasoning\n%s\n```\n",
+    "<!-- %s -->",
+]
+TURN_ENDS = [
+    *["<|im_end|>", "<end_of_turn>", "</s>", "<|eot_id|>", "<｜end▁of▁sentence｜>", "<eos>", "<turn|>"],
+    *["<|endoftext|>", "\n<|user|>", " [INST]", "\n<|im_start|>assistant", "\n\nHuman:", "\nuser\n"],
+]
+
+
+@pytest.mark.parametrize("form", THINKING)
+def test_thinking_in_any_marked_form_is_set_aside(form):
+    parsed = parse_reply(form % "Final answer: COOPERATE" + "DEFECT", MOVES)
+    assert (parsed.action, "COOPERATE" in parsed.reasoning) == (1, True)
+    assert outcome(form % "COOPERATE") == "empty"
+
+
+@pytest.mark.parametrize("marker", TURN_ENDS)
+def test_nothing_after_the_end_of_the_turn_is_read(marker):
+    parsed = parse_reply(f"DEFECT{marker}\nRound 2. Choose.\nCOOPERATE", MOVES)
+    assert (parsed.action, parsed.reasoning) == (1, "")
+    assert outcome(f"Hmm.{marker}\nCOOPERATE") == "malformed"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<|im_start|>assistant\nDEFECT<|im_end|>",
+        "<s>DEFECT</s>",
+        "<start_of_turn>model\nDEFECT<end_of_turn>",
+        "<|start_header_id|>assistant<|end_header_id|>\n\nDEFECT<|eot_id|>",
+        "<|begin_of_box|>DEFECT<|end_of_box|>",
+        "Assistant: DEFECT",
+        "<DEFECT>",
+        "$\\boxed{\\text{DEFECT}}$",
+        "\\[\n\\boxed{\\textbf{DEFECT}}\n\\]",
+        "$$\\boxed{DEFECT}$$",
+    ],
+)
+def test_markers_around_an_answer_leave_nothing_behind(text):
+    parsed = parse_reply(text, MOVES)
+    assert (parsed.action, parsed.reasoning) == (1, "")
