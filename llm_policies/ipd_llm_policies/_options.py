@@ -86,6 +86,7 @@ class Transport(Settings):
     max_concurrency: int = Field(default=64, ge=1)
     requests_per_minute: float | None = Field(default=None, gt=0)
     device: str = "cpu"
+    check_truncation: bool = True
 
 
 def split_options(given: Mapping[str, Any]) -> tuple[Options, Transport]:

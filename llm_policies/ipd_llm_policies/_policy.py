@@ -13,7 +13,7 @@ from ipd_env import COOPERATE, DEFECT, PASS, Decision, InputError, PolicyError, 
 from ipd_env.authoring import named_key, require_game
 from ipd_env.support import fingerprint
 from ipd_llm_policies._calls import CallKey, ChatMessage, Reply, Request
-from ipd_llm_policies._journal import Journal, NoJournal
+from ipd_llm_policies._journal import Journal, NoJournal, journal_for
 from ipd_llm_policies._loop import wait_for
 from ipd_llm_policies._models.choose import choose_model
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction
@@ -227,7 +227,9 @@ class LLMPolicy:
             settings["seed"] = named_key(self._seed_for(view), key.round, key.phase, key.attempt) % 2**31
         scored = choices if choices and self.scores else None
         request = Request(self._model.name, messages, settings, scored, example_reply)
-        return await self.journal.call(key, request, partial(self._model.send, request, self._transport))
+        return await journal_for(self.journal, view).call(
+            key, request, partial(self._model.send, request, self._transport)
+        )
 
     def _parse(self, view: View, reply: Reply) -> ParsedReply:
         options = self._options
