@@ -36,18 +36,26 @@ KINDS = {
     "llama": {},
     "mistral": {"sliding_window": 100},
     "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "mamba": {"state_size": 4},
+    "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1},
+    "rwkv": {"attention_hidden_size": 16, "context_length": 3000},
+    "phi3": {"pad_token_id": 0, "bos_token_id": 0},
 }
+REUSE_PREFIXES = ("llama", "mistral", "phi3")
 TEMPLATE = "{% for m in messages %}{{ m.role }}:{{ m.content }}<|end|>{% endfor %}assistant:"
 
 
-def save_tiny_model(folder, kind="llama", template=TEMPLATE):
+def save_tiny_model(folder, kind="llama", template=TEMPLATE, **changes):
     vocabulary = {token: index for index, token in enumerate(["<|end|>", *string.printable])}
     letters = Tokenizer(models.BPE(vocabulary, []))
     letters.decoder = decoders.Fuse()
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=letters, eos_token="<|end|>", chat_template=template
     )
-    config = transformers.AutoConfig.for_model(kind, vocab_size=len(vocabulary), **SIZES, **KINDS[kind])
+    settings = SIZES | KINDS[kind] | changes
+    if kind == "rwkv":
+        del settings["max_position_embeddings"]
+    config = transformers.AutoConfig.for_model(kind, vocab_size=len(vocabulary), **settings)
     with torch.random.fork_rng():
         torch.manual_seed(0)
         model = transformers.AutoModelForCausalLM.from_config(config).eval()
@@ -72,9 +80,118 @@ def logprob(model, prompt, ending):
     return sum(float(logprobs[len(prompt) - 1 + index, token]) for index, token in enumerate(ending))
 
 
+def ask(policy, question="?", **options):
+    return asyncio.run(policy.ask(question, phase=f"q{len(policy.journal.calls)}", **options))
+
+
+def assert_scores_right(folder, model, tokenizer, question):
+    prompt = tokenizer.encode(f"user:{question}<|end|>assistant:")
+    choices = ["abcdefg", "abcxyz", "other"]
+    scored = ask(player(folder), question, choices=choices)
+    expected = {choice: logprob(model, prompt, tokenizer.encode(choice)) for choice in choices}
+    assert scored.logprobs == pytest.approx(expected, abs=2e-4)
+    return scored
+
+
+def assert_writes_right(folder, model, tokenizer, question):
+    prompt, written = tokenizer.encode(f"user:{question}<|end|>assistant:"), []
+    with torch.no_grad():
+        for _ in range(8):
+            written.append(int(model(torch.tensor([prompt + written])).logits[0, -1].argmax()))
+    reply = ask(player(folder, scoring=False, temperature=0, max_tokens=8), question)
+    assert reply.text == tokenizer.decode(written).partition("<|end|>")[0]
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_scores_equal_those_of_one_plain_pass(tmp_path, kind):
+def test_any_architecture_gives_the_results_of_plain_passes(tmp_path, kind):
     model, tokenizer = save_tiny_model(tmp_path, kind)
+    assert_writes_right(tmp_path, model, tokenizer, string.ascii_letters * 3)
+    reply = assert_scores_right(tmp_path, model, tokenizer, string.ascii_letters * 3)
+    assert reply.cached_tokens == (128 if kind in REUSE_PREFIXES else 0)
+    assert reply.model == str(tmp_path)
+
+
+def test_positions_whose_encoding_depends_on_the_length(tmp_path):
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [4.0] * 4, "rope_theta": 1e4}
+    model, tokenizer = save_tiny_model(
+        tmp_path, "phi3", rope_parameters=rope, original_max_position_embeddings=150
+    )
+    text = string.ascii_letters * 5
+    reused = [assert_scores_right(tmp_path, model, tokenizer, text[:n]).cached_tokens for n in (90, 250, 100)]
+    assert reused == [0, 0, 64]
+    for length in (131, 250):  # the first reply outgrows the short length as it is written
+        assert_writes_right(tmp_path, model, tokenizer, text[:length])
+
+
+def conversation(opening, finished=""):
+    """A template that starts a reply with `opening`, and shows `finished` before an earlier one."""
+    return (
+        "{% for m in messages %}{{ m.role }}:{{ " + repr(finished) + " if m.role == 'assistant' }}"
+        "{{ m.content }}<|end|>{% endfor %}{{ 'assistant:' ~ " + opening + " if add_generation_prompt }}"
+    )
+
+
+SWITCH = "('<think></think>' if enable_thinking is false else '<think>')"
+FINAL = "<|channel|>final<|message|>"
+
+
+@pytest.mark.parametrize(
+    ("template", "before_answer"),
+    [
+        (conversation("'<think>\\n'"), "<think>\n\n</think>\n\n"),
+        (conversation("'[THINK]'"), "[THINK][/THINK]"),
+        (conversation("'<think>'", "<think></think> "), "<think></think> "),
+        (TEMPLATE + "<think>", "<think></think>"),
+        (conversation(SWITCH), "<think></think>"),
+        (conversation("''", FINAL), FINAL),
+        (conversation("''", "<think>\n\n</think>\n\n"), ""),
+        (conversation("strftime_now('%-d %b %Y, %A')"), "26 Jul 2024, Friday"),
+    ],
+)
+def test_a_model_is_scored_where_its_answer_begins_and_always_on_one_day(tmp_path, template, before_answer):
+    model, tokenizer = save_tiny_model(tmp_path, template=template)
+    prompt = tokenizer.encode(f"user:?<|end|>assistant:{before_answer}")
+    expected = {choice: logprob(model, prompt, tokenizer.encode(choice)) for choice in "ab"}
+    assert ask(player(tmp_path), choices=["a", "b"]).logprobs == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_model_whose_thinking_cannot_be_closed_is_not_scored(tmp_path):
+    save_tiny_model(tmp_path, template=conversation("'<|begin_of_thought|>'"))
+    with pytest.raises(FatalModelError, match="scoring=false"):
+        player(tmp_path).act(view_of())
+
+
+def test_thinking_that_the_template_opened_is_marked_in_the_reply(tmp_path):
+    save_tiny_model(tmp_path, template=conversation("'<think>'"))
+    writer = player(tmp_path, scoring=False, max_tokens=5)
+    thought, said = ask(writer), ask(writer.with_options(thinking=False))
+    assert (thought.text, said.reasoning) == ("", "")
+    assert thought.reasoning and said.text
+
+
+@pytest.mark.parametrize(
+    ("opening", "options", "warning"),
+    [
+        ("''", {"extra_body": {"top_k": 3}}, "extra_body"),
+        ("''", {"thinking": True, "scoring": False}, "no switch"),
+        ("''", {"thinking": False}, "no switch"),
+        ("''", {"top_p": 0.5}, "top_p"),
+        (SWITCH, {"thinking": True}, "scored"),
+        (SWITCH, {"thinking": "high", "scoring": False}, "only on or off"),
+        (SWITCH, {"thinking": True, "scoring": False, "top_p": 0.5}, None),
+        ("''", {}, None),
+    ],
+)
+def test_a_setting_without_effect_is_a_warning(tmp_path, recwarn, opening, options, warning):
+    save_tiny_model(tmp_path, template=conversation(opening))
+    policy = player(tmp_path, max_tokens=2, reasks=0, **options)
+    ipd_env.play(ipd_env.make(rounds=1, chat_turns=1), policy, always(0), seed=0)
+    warned = {str(each.message) for each in recwarn if "ignores" in str(each.message)}
+    assert [warning in text for text in warned] == ([True] if warning else [])
+
+
+def test_moves_and_trust_are_scored_as_in_one_plain_pass(tmp_path):
+    model, tokenizer = save_tiny_model(tmp_path)
     policy = player(tmp_path, temperature=0, trust=True)
     match = ipd_env.play(ipd_env.make(rounds=2), policy, always(0), seed=0)
     request, reply = list(policy.journal.calls.values())[-1]
@@ -88,17 +205,7 @@ def test_scores_equal_those_of_one_plain_pass(tmp_path, kind):
     assert reply.logprobs == pytest.approx(expected, abs=1e-3)
     move = match.decisions[1, 0]
     assert f"{['COOPERATE', 'DEFECT'][move]}\nTrust: {move.trust:g}" == max(expected, key=expected.get)
-    assert (reply.cached_tokens > reply.input_tokens / 2) == (kind != "lfm2")
-
-
-def test_greedy_text_equals_that_of_transformers(tmp_path):
-    model, tokenizer = save_tiny_model(tmp_path)
-    policy = player(tmp_path, scoring=False, temperature=0, max_tokens=12)
-    assert asyncio.run(policy.decide_once(view_of())).problem == "cut_off"
-    ((request, reply),) = policy.journal.calls.values()
-    prompt = torch.tensor([prompt_tokens(tokenizer, request)])
-    written = model.generate(prompt, do_sample=False, max_new_tokens=12)[0, prompt.shape[1] :]
-    assert reply.text == tokenizer.decode(written)
+    assert reply.cached_tokens > reply.input_tokens / 2
 
 
 def test_results_do_not_depend_on_the_order_of_calls_or_on_global_state(tmp_path):
@@ -149,6 +256,13 @@ def test_models_without_a_chat_template_or_a_system_role_play(tmp_path, template
     assert player(tmp_path).act(view_of("tictactoe")).problems == ()
 
 
+def test_rules_reach_a_model_whose_template_drops_system_messages(tmp_path):
+    _, tokenizer = save_tiny_model(tmp_path, template=TEMPLATE.replace("%}", "if m.role != 'system' %}", 1))
+    (policy := player(tmp_path)).act(view_of())
+    ((request, reply),) = policy.journal.calls.values()
+    assert reply.input_tokens > sum(len(tokenizer.encode(message.content)) for message in request.messages)
+
+
 def test_a_prompt_that_is_too_long_says_what_to_do(tmp_path):
     save_tiny_model(tmp_path)
     with pytest.raises(TransportError, match="history="):
@@ -184,6 +298,7 @@ def real_model():
     return DEMO_MODEL
 
 
+@pytest.mark.integration
 def test_a_real_model_scores_the_right_answer_highest(real_model):
     question = "What is the capital of France? Answer in one word."
     policy = ipd_env.make_policy(f"llm:local:{real_model}(temperature=0)")
@@ -215,6 +330,7 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.mark.integration
 def test_a_match_against_a_real_model_behind_a_real_server(real_model, real_server):
     options = {"temperature": 0, "max_tokens": 8, "reasks": 0}
     served, in_process = LLMPolicy(real_server, **options), player(real_model, scoring=False, **options)

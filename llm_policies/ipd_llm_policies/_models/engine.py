@@ -1,20 +1,21 @@
 """Scoring and generating with a loaded transformers model."""
 
-import copy
-import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
-from jinja2 import TemplateError
 
-from ipd_llm_policies._calls import ChatMessage, Reply, Request, TransportError
-from ipd_llm_policies._models.prefixes import PrefixCache, State
+from ipd_llm_policies._calls import Reply, Request, TransportError
+from ipd_llm_policies._models.chat_template import ChatTemplate
+from ipd_llm_policies._models.prefixes import State
+from ipd_llm_policies._models.reading import checked_reader
+from ipd_llm_policies._replies.thinking import split_thinking
 
 _SCORING_DEFAULTS = {"temperature": 1.0, "seed": 0}
 _GENERATING_DEFAULTS = {**_SCORING_DEFAULTS, "top_p": 0.9, "max_tokens": 256}
+_SAMPLE_TEXT = " ".join(f"In round {n} you scored {n * n % 7}." for n in range(1, 25))
 
 Tokens = tuple[int, ...]
 
@@ -23,20 +24,45 @@ class Engine:
     def __init__(self, source: str, model: Any, tokenizer: Any) -> None:
         self._source = source
         self._tokenizer = tokenizer
-        self._prefixes = PrefixCache(model)
+        self._template = ChatTemplate(source, tokenizer)
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 10**9
         stops = model.generation_config.eos_token_id
         self._stops = {tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
-        controls = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-        self._controls = re.compile("|".join(map(re.escape, controls)) or "(?!)")
+        with torch.inference_mode():
+            self._reader = checked_reader(model, self._encode(_SAMPLE_TEXT)[: self._context])
+
+    def ignored(self, settings: Mapping[str, Any], scores: bool) -> list[str]:
+        """Why each of these settings that would have no effect has none."""
+        reasons = []
+        if settings.get("extra_body"):
+            reasons.append("extra_body, which is for servers")
+        if scores and "top_p" in settings:
+            reasons.append("top_p in its moves, which are scored unless scoring=false")
+        thinking = settings.get("thinking")
+        # A scored player's chat asks for no thinking unbidden, which suits a model that has none.
+        if thinking is None or (thinking is False and not scores and not self._template.may_think):
+            return reasons
+        if not self._template.obeys(bool(thinking)):
+            reasons.append("thinking, for which its chat template has no switch")
+        elif scores and thinking:
+            reasons.append("thinking in its moves, which are scored unless scoring=false")
+        elif isinstance(thinking, str):
+            reasons.append(f"the level in thinking={thinking}: its thinking is only on or off")
+        return reasons
 
     def answer(self, request: Request) -> Reply:
         started = time.perf_counter()
         defaults = _SCORING_DEFAULTS if request.choices else _GENERATING_DEFAULTS
         settings = {name: request.settings.get(name, default) for name, default in defaults.items()}
-        # A model that is scored has no room to think first.
-        thinking = False if request.choices else request.settings.get("thinking")
-        prompt = self._encode(self._prompt_text(request.messages, thinking))
+        if request.choices:
+            text, is_thinking = self._template.for_scoring(request.messages)
+        else:
+            asked = request.settings.get("thinking")
+            thinking = None if asked is None else bool(asked)
+            text, is_thinking = self._template.for_writing(request.messages, thinking)
+            if thinking is not None and self._template.obeys(thinking):
+                settings["thinking"] = thinking
+        prompt = self._encode(text)
         endings = self._endings(request.choices or ())
         if len(prompt) + max(map(len, endings), default=1) > self._context:
             raise TransportError(
@@ -47,13 +73,16 @@ class Engine:
             if request.choices:
                 # The start that all choices share tells none apart, so it is read as part of the prompt.
                 shared = _shared_start(endings)
-                state, reused = self._prefixes.read(prompt + endings[0][:shared])
+                state, reused = self._reader.read(prompt + endings[0][:shared])
                 reply = self._choose(
                     state, request.choices, [ending[shared:] for ending in endings], settings
                 )
             else:
-                state, reused = self._prefixes.read(prompt)
+                state, reused = self._reader.read(prompt)
                 reply = self._generate(state, settings, room=self._context - len(prompt))
+        if is_thinking and split_thinking(f"<think>{reply.text}").unfinished:
+            # The opening tag is in the prompt, so nothing else would show that this is no answer.
+            reply = replace(reply, text=f"<think>{reply.text}")
         seconds = time.perf_counter() - started
         return replace(
             reply,
@@ -62,26 +91,8 @@ class Engine:
             cached_tokens=reused,
             cost=0.0,
             seconds=seconds,
+            model=self._source,
         )
-
-    def _prompt_text(self, messages: Sequence[ChatMessage], thinking: object) -> str:
-        # Quoted text must not be able to end its turn and pose as the system.
-        turns = [
-            {"role": message.role, "content": self._controls.sub(_defuse, message.content)}
-            for message in messages
-        ]
-        if not self._tokenizer.chat_template:
-            text = "".join(f"{turn['content']}\n\n" for turn in turns)
-            return f"{self._tokenizer.bos_token or ''}{text}Reply:\n"
-        options = {"tokenize": False, "add_generation_prompt": True}
-        if thinking is not None:
-            options["enable_thinking"] = bool(thinking)
-        try:
-            return str(self._tokenizer.apply_chat_template(turns, **options))
-        except TemplateError:  # some models have no system role
-            system, first, *rest = turns
-            merged = {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}
-            return str(self._tokenizer.apply_chat_template([merged, *rest], **options))
 
     def _encode(self, text: str) -> Tokens:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
@@ -119,7 +130,7 @@ class Engine:
                 scores[branch[0]] = first
                 continue
             run = branch[0][depth : _shared_start(branch)]
-            after = self._prefixes.advance(copy.deepcopy(state.cache), run, keep=len(run))
+            after = self._reader.advance(state.copy(), run)
             shared = first + sum(float(after.logprobs[index, later]) for index, later in enumerate(run[1:]))
             for ending, rest in self._score(after, branch, depth + len(run)).items():
                 scores[ending] = shared + rest
@@ -132,7 +143,7 @@ class Engine:
         finish_reason = "length"
         for _ in range(min(settings["max_tokens"], room)):
             if written:
-                state = self._prefixes.advance(state.cache, written[-1:])
+                state = self._reader.advance(state, written[-1:])
             token = _sample(state.logprobs[-1], settings["temperature"], settings["top_p"], generator)
             if token in self._stops:
                 finish_reason = "stop"
@@ -140,10 +151,6 @@ class Engine:
             written.append(token)
         # Special tokens stay, since some models mark their thinking with them.
         return Reply(self._tokenizer.decode(written), finish_reason=finish_reason, output_tokens=len(written))
-
-
-def _defuse(control: re.Match[str]) -> str:
-    return f"{control[0][0]} {control[0][1:]}"
 
 
 def _shared_start(sequences: Sequence[Tokens]) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -34,6 +35,8 @@ class LocalModel:
 
     async def send(self, request: Request, transport: Transport) -> Reply:
         engine = await _engine(self.source, transport.device)
+        for reason in engine.ignored(request.settings, scores=bool(request.choices)):
+            warnings.warn(f"{self.name} ignores {reason}", stacklevel=1)
         return await asyncio.wrap_future(_worker(os.getpid()).submit(engine.answer, request))
 
 

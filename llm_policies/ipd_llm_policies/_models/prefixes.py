@@ -4,12 +4,13 @@ import hashlib
 from array import array
 from collections import OrderedDict
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import torch
 from transformers import DynamicCache
 
-_BLOCK_TOKENS = 64
+BLOCK_TOKENS = 64
 _MAX_BYTES = 512 * 2**20
 
 _Block = list[tuple[torch.Tensor, torch.Tensor]]  # each layer's keys and values
@@ -18,9 +19,25 @@ _Block = list[tuple[torch.Tensor, torch.Tensor]]  # each layer's keys and values
 class State(NamedTuple):
     """The model after some tokens."""
 
+    tokens: tuple[int, ...]
     cache: Any
     logprobs: torch.Tensor
     """[position, token]. The last row is for the token that comes next."""
+
+    def copy(self) -> "State":
+        return self._replace(cache=deepcopy(self.cache))
+
+
+def run(model: Any, cache: Any, tokens: Sequence[int], keep: int = 1) -> tuple[Any, torch.Tensor]:
+    """Feed tokens to a model, which changes `cache`: its cache, and its predictions after the last few."""
+    inputs = torch.tensor([tokens], device=model.device)
+    output = model(input_ids=inputs, cache=cache, use_cache=True, logits_to_keep=keep)
+    return output.cache, last_logprobs(output, keep)
+
+
+def last_logprobs(output: Any, keep: int) -> torch.Tensor:
+    logprobs: torch.Tensor = output.logits[0, -keep:].float().log_softmax(-1).cpu()
+    return logprobs
 
 
 class PrefixCache:
@@ -30,16 +47,9 @@ class PrefixCache:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._blocks: OrderedDict[bytes, _Block] = OrderedDict()
-        # The state of a recurrent layer can't be cut into blocks.
-        layers = DynamicCache(config=model.config).layers
-        self._is_usable = all(
-            type(layer).__name__ in ("DynamicLayer", "DynamicSlidingWindowLayer") for layer in layers
-        )
 
     def read(self, tokens: Sequence[int]) -> tuple[State, int]:
         """The state after the tokens, and how many of them were reused."""
-        if not self._is_usable:
-            return self.advance(None, tokens), 0
         names = _block_names(tokens)
         found = next((index for index, name in enumerate(names) if name not in self._blocks), len(names))
         cache = DynamicCache()
@@ -47,20 +57,15 @@ class PrefixCache:
             keys, values = zip(*layer, strict=True)
             cache.update(torch.cat(keys, dim=-2), torch.cat(values, dim=-2), index)
         for index in range(found, len(names)):
-            span = slice(index * _BLOCK_TOKENS, (index + 1) * _BLOCK_TOKENS)
-            self.advance(cache, tokens[span])
+            span = slice(index * BLOCK_TOKENS, (index + 1) * BLOCK_TOKENS)
+            run(self._model, cache, tokens[span])
             self._blocks[names[index]] = [
                 (layer.keys[..., span, :].clone(), layer.values[..., span, :].clone())
                 for layer in cache.layers
             ]
         self._keep_recent(names)
-        return self.advance(cache, tokens[len(names) * _BLOCK_TOKENS :]), found * _BLOCK_TOKENS
-
-    def advance(self, cache: Any, tokens: Sequence[int], keep: int = 1) -> State:
-        """Feed tokens to the model, and keep its predictions after the last few. This changes `cache`."""
-        inputs = torch.tensor([tokens], device=self._model.device)
-        output = self._model(input_ids=inputs, cache=cache, use_cache=True, logits_to_keep=keep)
-        return State(output.cache, output.logits[0, -keep:].float().log_softmax(-1).cpu())
+        rest = tokens[len(names) * BLOCK_TOKENS :]
+        return State(tuple(tokens), *run(self._model, cache, rest)), found * BLOCK_TOKENS
 
     def _keep_recent(self, names: list[bytes]) -> None:
         # A block is useless without those before it, so the earlier ones are dropped last.
@@ -75,7 +80,7 @@ class PrefixCache:
 def _block_names(tokens: Sequence[int]) -> list[bytes]:
     """A hash of all that leads up to the end of each block. The last token is always left to run."""
     digest, names = hashlib.sha256(), []
-    for end in range(_BLOCK_TOKENS, len(tokens), _BLOCK_TOKENS):
-        digest.update(array("q", tokens[end - _BLOCK_TOKENS : end]))
+    for end in range(BLOCK_TOKENS, len(tokens), BLOCK_TOKENS):
+        digest.update(array("q", tokens[end - BLOCK_TOKENS : end]))
         names.append(digest.digest())
     return names

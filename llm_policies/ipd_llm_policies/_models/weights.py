@@ -1,6 +1,5 @@
 """Loading a model from a folder, the disk cache or the Hugging Face hub."""
 
-from pathlib import Path
 from typing import Any
 
 import huggingface_hub
@@ -10,6 +9,7 @@ from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationE
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
+from ipd_env.support import expanded_path
 from ipd_llm_policies._calls import FatalModelError
 
 _HUB_SECONDS = min(huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT, 60)
@@ -17,7 +17,7 @@ _HUB_SECONDS = min(huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT, 60)
 
 def load_pretrained(source: str, device: str) -> tuple[Any, Any]:
     """The model and its tokenizer. A model that is on disk is used as it is, with no word to the hub."""
-    folder = Path(source).expanduser()
+    folder = expanded_path(source)
     try:
         if folder.is_dir():
             return _load_from_disk(str(folder), device)

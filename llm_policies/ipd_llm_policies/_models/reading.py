@@ -1,0 +1,120 @@
+"""How a model reads tokens: by the quickest way that gives the result of one plain pass over them all."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from transformers import DynamicCache
+
+from ipd_llm_policies._models.prefixes import BLOCK_TOKENS, PrefixCache, State, last_logprobs, run
+
+_ATTENTION_LAYERS = ("DynamicLayer", "DynamicSlidingWindowLayer")
+# These turn a token by its position alone. "dynamic" does so within the context, which no call exceeds.
+_STEADY_ROPE = ("default", "linear", "yarn", "llama3", "proportional", "dynamic")
+# Mean errors in log-probability. The first is the most that rounding in single precision explains.
+_EXACT, _CLOSE = 1e-4, 1e-3
+_ROUNDINGS = 32
+_CHECKED_TOKENS = 4
+
+
+class PlainReader:
+    """Reads everything again for each step, which is right for any model."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def read(self, tokens: Sequence[int]) -> tuple[State, int]:
+        """The state after the tokens, and how many of them were reused."""
+        return self.read_whole(tuple(tokens), 1), 0
+
+    def advance(self, state: State, tokens: Sequence[int]) -> State:
+        """The state with a prediction after each of these further tokens. The old state is used up."""
+        return self.read_whole((*state.tokens, *tokens), len(tokens))
+
+    def read_whole(self, tokens: tuple[int, ...], keep: int) -> State:
+        """One pass with no cache, and the predictions after the last few tokens."""
+        inputs = torch.tensor([tokens], device=self._model.device)
+        output = self._model(input_ids=inputs, use_cache=False, logits_to_keep=keep)
+        return State(tokens, None, last_logprobs(output, keep))
+
+
+class _ContinuingReader(PlainReader):
+    """Goes on from the model's own cache. That is void once a text outgrows `short_length`."""
+
+    def __init__(self, model: Any, short_length: float, prefixes: PrefixCache | None = None) -> None:
+        super().__init__(model)
+        self._short_length, self._prefixes = short_length, prefixes
+
+    def read(self, tokens: Sequence[int]) -> tuple[State, int]:
+        if self._prefixes and len(tokens) <= self._short_length:
+            return self._prefixes.read(tokens)
+        return State(tuple(tokens), *run(self._model, None, tokens)), 0
+
+    def advance(self, state: State, tokens: Sequence[int]) -> State:
+        whole = (*state.tokens, *tokens)
+        if len(state.tokens) <= self._short_length < len(whole):
+            return State(whole, *run(self._model, None, whole, len(tokens)))
+        return State(whole, *run(self._model, state.cache, tokens, len(tokens)))
+
+
+class _SteppingReader(_ContinuingReader):
+    """Some recurrent layers heed their state only when they are given one token at a time."""
+
+    def advance(self, state: State, tokens: Sequence[int]) -> State:
+        rows = []
+        for token in tokens:
+            state = super().advance(state, [token])
+            rows.append(state.logprobs)
+        return state._replace(logprobs=torch.cat(rows))
+
+
+def checked_reader(model: Any, sample: Sequence[int]) -> PlainReader:
+    """The quickest reader that suits the model's design and agrees with a plain pass on the sample."""
+    plain = PlainReader(model)
+    short_length = _short_length(model.config.get_text_config())
+    if short_length is None:
+        return plain
+    sample = sample[: BLOCK_TOKENS + 2 * _CHECKED_TOKENS]
+    expected = plain.read_whole(tuple(sample), _CHECKED_TOKENS).logprobs
+    tolerance = max(_CLOSE, _ROUNDINGS * torch.finfo(model.dtype).eps)
+    reusing = _ContinuingReader(model, short_length, PrefixCache(model))
+    if _has_only_attention(model) and _error(reusing, sample, expected) <= tolerance:
+        return reusing
+    stepping, continuing = _SteppingReader(model, short_length), _ContinuingReader(model, short_length)
+    rounding = _error(stepping, sample, expected)
+    if not rounding <= tolerance:
+        return plain
+    # A state that is ignored may matter little in the sample, so this has to be as good as stepping.
+    return continuing if _error(continuing, sample, expected) <= min(2 * rounding, _EXACT) else stepping
+
+
+def _error(reader: PlainReader, sample: Sequence[int], expected: torch.Tensor) -> float:
+    """The mean error in log-probability when it goes on from the sample's start to its last tokens."""
+    try:
+        state, _ = reader.read(sample[:-_CHECKED_TOKENS])
+        found = reader.advance(state, sample[-_CHECKED_TOKENS:]).logprobs
+    except Exception:  # a model that keeps its state in a way of its own can fail in any way
+        return math.inf
+    return float((found - expected)[expected.isfinite()].abs().mean())
+
+
+def _has_only_attention(model: Any) -> bool:
+    """The state of any other layer can't be cut into blocks."""
+    layers = DynamicCache(config=model.config).layers
+    return all(type(layer).__name__ in _ATTENTION_LAYERS for layer in layers)
+
+
+def _short_length(config: Any) -> float | None:
+    """The length past which a text's positions are all encoded differently, or None if that is unknown.
+
+    No short sample would show this.
+    """
+    rope = getattr(config, "rope_parameters", None) or {}
+    by_layer = [part for part in rope.values() if isinstance(part, Mapping)] or [rope]
+    changing = [part for part in by_layer if part.get("rope_type", "default") not in _STEADY_ROPE]
+    if not changing:
+        return math.inf
+    lengths = {part.get("original_max_position_embeddings") for part in changing}
+    is_known = len(lengths) == 1 and all(part["rope_type"] == "longrope" for part in changing)
+    return lengths.pop() if is_known else None
