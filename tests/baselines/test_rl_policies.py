@@ -11,7 +11,6 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
 
 import ipd_env
 from ipd_baselines import from_sb3
@@ -204,7 +203,5 @@ def test_a_bad_spec_is_refused(spec, message, tmp_path, monkeypatch):
 def test_models_that_cannot_play_are_refused(tmp_path):
     with pytest.raises(ipd_env.InputError, match="no game here"):
         from_sb3(PPO("MlpPolicy", "CartPole-v1"))
-    with pytest.raises(ipd_env.InputError, match="norm_obs"):
-        from_sb3(PPO("MlpPolicy", VecNormalize(make_sb3("ipd", 2))))
     with pytest.raises(ipd_env.InputError, match="plain arrays"):
         from_sb3(scrambled("recurrent")).save(tmp_path / "agent.npz")

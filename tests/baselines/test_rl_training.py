@@ -137,6 +137,8 @@ def test_an_edited_opponent_is_another_training(tmp_path):
         ({"steps": 50}, "less than one match"),
         ({"seat": "left"}, "seat must be"),
         ({"out": "agent.pt"}, "must end in .zip"),
+        ({"out": "agent.zip", "arrays": "./agent.zip"}, "a file of their own"),
+        ({"algorithm": "recurrent_ppo", "arrays": "agent.npz"}, "plain arrays"),
         ({"out": "file/agent.zip"}, "can't write"),
         ({"hyperparameters": {"ent_coeff": 1}}, "Did you mean 'ent_coef'"),
         ({"hyperparameters": {"batch_size": 1}}, "refuses these hyperparameters"),
@@ -163,3 +165,10 @@ def test_the_command_trains_draws_and_saves(ipd):
     assert "exact optimum: 14" in page
     assert "PPO against &lt;b&gt;bold" in page
     assert ipd("train", "grim", code=1).err.startswith("error: agent.zip holds a training that differs")
+
+
+@pytest.mark.parametrize("name", ["agent.html", "agent.zip", "notes.npz"])
+def test_the_command_replaces_no_file_that_it_did_not_write(ipd, name):
+    Path(name).write_text("mine")
+    assert name in ipd("train", "grim", "--arrays", "notes.npz", code=1).err
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [(name, "mine")]

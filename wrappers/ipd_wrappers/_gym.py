@@ -20,6 +20,7 @@ from ipd_env.hosting import (
     unrecorded_move,
 )
 from ipd_wrappers._lineup import Lineup, Seat, early_forfeit, is_self_play, matchup
+from ipd_wrappers._spaces import marked
 
 Observation: TypeAlias = NDArray[np.float32]
 
@@ -40,7 +41,7 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         self._game = ipd_env.make(game, render_mode=render_mode, **options)
         self.rules, self.encoder, self.render_mode = self._game.rules, self._game.encoder, render_mode
         self.observation_space = self._game.observation_space(AGENTS[0])
-        self.action_space = self._game.action_space(AGENTS[0])
+        self.action_space = marked(self._game.action_space(AGENTS[0]), self.rules)
         if is_self_play(opponent):
             raise ipd_env.InputError("self-play fills both seats, so it needs make_sb3 or make_gym_vec")
         self._lineup = Lineup(self.rules, ipd_env.make_players(opponent), seat)

@@ -22,8 +22,8 @@ class GymVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         self.rules, self.encoder = learners.game.rules, learners.game.encoder
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = learners.size
-        self.single_observation_space = learners.game.single_observation_space
-        self.single_action_space = learners.game.single_action_space
+        self.single_observation_space = learners.observation_space
+        self.single_action_space = learners.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 

@@ -12,6 +12,7 @@ from ipd_env.hosting import MAX_ENVS
 from ipd_env.support import checked_count
 from ipd_wrappers._lineup import SELF, Lineup, Seat, early_forfeit, is_self_play
 from ipd_wrappers._opponents import Opponents
+from ipd_wrappers._spaces import marked
 
 Observations = NDArray[np.float32]
 Flags = NDArray[np.bool_]
@@ -33,6 +34,8 @@ class Learners(ABC):
 
     def __init__(self, game: VectorGame, size: int) -> None:
         self.game, self.size = game, size
+        self.observation_space = game.single_observation_space
+        self.action_space = marked(game.single_action_space, game.rules)
         self.seats = np.zeros(size, np.intp)
         self.opponents = np.full(size, SELF, object)
         self.resting = np.ones(size, np.bool_)

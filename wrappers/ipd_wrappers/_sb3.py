@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ipd_env.authoring import Players
 from ipd_env.hosting import rules_for
 from ipd_env.support import require_extra
-from ipd_wrappers._learners import make_learners
+from ipd_wrappers._learners import Learners, make_learners
 from ipd_wrappers._lineup import Seat
 
 if TYPE_CHECKING:
@@ -19,7 +19,10 @@ def make_sb3(
 
     With `opponent="self"`, environments 2i and 2i + 1 are the two seats of one match.
     """
-    learners = make_learners(rules_for(game, options), num_envs, opponent, seat)
+    return as_sb3(make_learners(rules_for(game, options), num_envs, opponent, seat))
+
+
+def as_sb3(learners: Learners) -> "VecEnv":
     require_extra("stable_baselines3", "rl")
     from ipd_wrappers._sb3_vector import SB3VectorEnv
 

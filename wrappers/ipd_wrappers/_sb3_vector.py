@@ -20,8 +20,7 @@ class SB3VectorEnv(VecEnv):
         self._learners = learners
         self.rules, self.encoder = learners.game.rules, learners.game.encoder
         self.render_mode = None
-        game = learners.game
-        super().__init__(learners.size, game.single_observation_space, game.single_action_space)
+        super().__init__(learners.size, learners.observation_space, learners.action_space)
         self._actions: NDArray[Any] = np.zeros(self.num_envs, np.int64)
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)

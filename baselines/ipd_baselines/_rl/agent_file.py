@@ -1,28 +1,38 @@
-"""Agents as plain arrays, format version 1: an .npz file that holds no code.
+"""Agents as plain arrays, an .npz file that holds no code.
 
 Its members are `card` (JSON text), `activation` (text), and `weights_N` and `biases_N` for each layer.
+Format 2 adds `input_mean`, `input_deviation` and `input_clip`. Only agents that need them are written in it,
+so that a reader of format 1 refuses just those.
 """
 
 import io
 import json
-import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ipd_baselines._rl.network import ACTIVATIONS, Array, DenseNetwork
+from ipd_baselines._rl.network import (
+    ACTIVATIONS,
+    Array,
+    DenseNetwork,
+    Network,
+    Normalization,
+    NormalizedNetwork,
+    normalized,
+)
 from ipd_env import Encoder, InputError, IpdError, MissingExtraError, Rules
 from ipd_env._games import find_game
 from ipd_env.hosting import rules_for
 from ipd_env.support import brief
 
-FORMAT = 1
+FORMAT, NORMALIZED_FORMAT = 1, 2
+CARD_ATTRIBUTE = "ipd_env_card"
 MAX_UNPACKED_BYTES = 2**30
 
 
@@ -44,20 +54,28 @@ class Card:
         }
 
     @staticmethod
-    def from_dict(data: Mapping[str, Any]) -> "Card":
-        versions = {"file format": (data["format"], FORMAT)}
-        if data["format"] == FORMAT:
+    def from_dict(data: Mapping[str, Any], format: int = FORMAT) -> "Card":
+        versions = {"file format": (data["format"], format)}
+        if data["format"] == format:
             versions["encoder"] = (data["encoder"]["version"], Encoder.version)
         for part, (found, known) in versions.items():
             if found != known:
-                raise InputError(f"its {part} has version {brief(found)}, and this ipd-env reads {known}")
+                raise InputError(f"its {part} has version {brief(found)}, but this ipd-env expects {known}")
         rules = None if data["rules"] is None else rules_for(data["game"], data["rules"])
         encoder = Encoder(find_game(data["game"]).name, int(data["encoder"]["memory"]))
         return Card(encoder, rules, dict(data["training"]))
 
 
-def agent_bytes(network: DenseNetwork, card: Card) -> bytes:
-    members: dict[str, Any] = {"card": json.dumps(card.to_dict()), "activation": network.activation}
+def agent_bytes(network: Network, card: Card) -> bytes | None:
+    """None for a recurrent or custom network."""
+    data, members = card.to_dict(), dict[str, Any]()
+    if isinstance(network, NormalizedNetwork):
+        data["format"] = NORMALIZED_FORMAT
+        members = {f"input_{name}": array for name, array in vars(network.normalization).items()}
+        network = network.inner
+    if not isinstance(network, DenseNetwork):
+        return None
+    members |= {"card": json.dumps(data), "activation": network.activation}
     for index, (weights, biases) in enumerate(network.layers):
         members |= {f"weights_{index}": weights, f"biases_{index}": biases}
     buffer = io.BytesIO()
@@ -65,20 +83,24 @@ def agent_bytes(network: DenseNetwork, card: Card) -> bytes:
     return buffer.getvalue()
 
 
-def read_agent(archive: zipfile.ZipFile) -> tuple[DenseNetwork, Card]:
+def read_agent(archive: zipfile.ZipFile) -> tuple[Network, Card]:
     def member(name: str) -> Array:
         with archive.open(f"{name}.npy") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
     if "card.npy" not in archive.namelist():
         raise InputError("it is no agent's file. A Stable-Baselines3 checkpoint is played with sb3:PATH")
-    card = Card.from_dict(json.loads(str(member("card"))))
+    statistics = None
+    if "input_mean.npy" in archive.namelist():
+        parts = (member(f"input_{part.name}").astype(np.float64) for part in fields(Normalization))
+        statistics = Normalization(*parts)
+    card = Card.from_dict(json.loads(str(member("card"))), NORMALIZED_FORMAT if statistics else FORMAT)
     depth = sum(name.startswith("weights_") for name in archive.namelist())
     arrays = [[member(f"{kind}_{index}") for kind in ("weights", "biases")] for index in range(depth)]
     layers = tuple((weights.astype(np.float32), biases.astype(np.float32)) for weights, biases in arrays)
     network = DenseNetwork(layers, str(member("activation")))
     _check_shapes(network, card.encoder)
-    return network, card
+    return normalized(network, statistics, card.encoder.size), card
 
 
 def _check_shapes(network: DenseNetwork, encoder: Encoder) -> None:
@@ -112,20 +134,3 @@ def loading(path: Path) -> Iterator[None]:
         raise InputError(f"can't load {path}: {error}") from error
     except Exception as error:  # zip, NumPy, JSON, pickle and torch each have errors of their own
         raise InputError(f"can't load {path}: it is damaged, or no agent ({brief(error, 100)})") from error
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Whatever goes wrong, the path holds either its old content or the new."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"can't write {path}: {error.strerror}") from error

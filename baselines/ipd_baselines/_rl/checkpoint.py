@@ -6,50 +6,85 @@ survives SB3's own loading and saving. A standard network is also stored in it a
 
 import io
 import json
+import os
+import pickle
 import zipfile
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ipd_baselines._rl.agent_file import (
+    CARD_ATTRIBUTE,
     Card,
     agent_bytes,
     checked_archive,
     loading,
     read_agent,
-    write_atomically,
 )
-from ipd_baselines._rl.network import DenseNetwork, Network
+from ipd_baselines._rl.inputs import check_stated, check_unnormalized, find_card
+from ipd_baselines._rl.network import Network, Normalization, normalized
 from ipd_baselines._rl.policy import TrainedPolicy
-from ipd_env import Encoder, InputError
-from ipd_env._games import GAMES
-from ipd_env.support import brief, require_extra
+from ipd_baselines._rl.traces import Traces
+from ipd_env import InputError, MissingExtraError
+from ipd_env.support import brief, replacing, require_extra, user_path
 
-CARD_ATTRIBUTE = "ipd_env_card"
 _ARRAYS_MEMBER = "agent.npz"
 
 
-def from_sb3(model: Any, name: str | None = None, *, deterministic: bool = True) -> TrainedPolicy:
-    """A frozen copy of a model that learnt on this package's array observations, as a policy."""
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of a model's training. None is nothing said."""
+
+    game: str | None = None
+    memory: int | None = None
+    vec_normalize: Any = None
+
+
+def from_sb3(
+    model: Any,
+    name: str | None = None,
+    *,
+    deterministic: bool = True,
+    game: str | None = None,
+    memory: int | None = None,
+    vec_normalize: Any = None,
+) -> TrainedPolicy:
+    """A frozen copy of a model that learnt on this package's array observations, as a policy.
+
+    `game` and `memory` are for a model that doesn't know its own. `vec_normalize` is the VecNormalize that it
+    learnt under, or that one's saved file, or False for none. By default it is the model's own.
+    """
     if not hasattr(model, "policy_class"):
         raise InputError(f"expected a Stable-Baselines3 model, not {brief(model)}")
-    if model.get_vec_normalize_env() and model.get_vec_normalize_env().norm_obs:
-        raise InputError("a model that learnt on normalised observations can't play: use norm_obs=False")
-    network, card = _read_model(vars(model), model.policy.state_dict())
-    return TrainedPolicy(network, card, name or type(model).__name__, deterministic)
+    name = name or type(model).__name__
+    stated = Stated(game, memory, model.get_vec_normalize_env() if vec_normalize is None else vec_normalize)
+    try:
+        network, card = _read_model(vars(model), model.get_parameters(), stated)
+    except MissingExtraError:
+        raise
+    except InputError as error:
+        raise InputError(f"{name} can't play: {error}") from error
+    return TrainedPolicy(network, card, name, deterministic)
 
 
-def read_checkpoint(path: Path) -> tuple[Network, Card]:
+def read_checkpoint(path: Path, stated: Stated) -> tuple[Network, Card]:
     with loading(path), checked_archive(path) as archive:
         if _ARRAYS_MEMBER in archive.namelist():
             with checked_archive(io.BytesIO(archive.read(_ARRAYS_MEMBER))) as arrays:
-                return read_agent(arrays)
+                network, card = read_agent(arrays)
+            if stated.vec_normalize:
+                raise InputError("it comes from train, which doesn't normalise: leave out vec_normalize")
+            check_stated(card, stated.game, stated.memory)
+            return network, card
         if "policy.pth" not in archive.namelist():
             raise InputError("it holds no Stable-Baselines3 model. Plain arrays are played with agent:PATH")
         loader = require_extra("stable_baselines3.common.save_util", "rl")
         # Unlike a model's own `load`, this serves any algorithm and leaves the global generators alone.
-        attributes, weights, _ = loader.load_from_zip_file(path, device="cpu")
-        return _read_model(attributes, weights["policy"])
+        attributes, parameters, _ = loader.load_from_zip_file(path, device="cpu")
+        return _read_model(attributes, parameters, stated)
 
 
 def stored_card(path: Path) -> Card | None:
@@ -62,32 +97,47 @@ def stored_card(path: Path) -> Card | None:
 def write_checkpoint(path: Path, model: Any, extra_members: Mapping[str, bytes]) -> None:
     buffer = io.BytesIO()
     model.save(buffer, exclude=["ep_info_buffer"])
-    network, card = _read_model(vars(model), model.policy.state_dict())
+    network, card = _read_model(vars(model), model.get_parameters(), Stated(vec_normalize=False))
     with zipfile.ZipFile(buffer, "a") as archive:
-        if isinstance(network, DenseNetwork):
-            archive.writestr(_ARRAYS_MEMBER, agent_bytes(network, card))
+        if arrays := agent_bytes(network, card):
+            archive.writestr(_ARRAYS_MEMBER, arrays)
         for name, content in extra_members.items():
             archive.writestr(name, content)
-    write_atomically(path, buffer.getvalue())
+    with replacing(path) as file:
+        file.write(buffer.getvalue())
 
 
-def _read_model(attributes: Mapping[str, Any], weights: Mapping[str, Any]) -> tuple[Network, Card]:
+def _read_model(
+    attributes: Mapping[str, Any], parameters: Mapping[str, Any], stated: Stated
+) -> tuple[Network, Card]:
     require_extra("sb3_contrib", "rl")
     from ipd_baselines._rl.torch_network import network_of
 
-    if CARD_ATTRIBUTE in attributes:
-        card = Card.from_dict(attributes[CARD_ATTRIBUTE])
-    else:
-        card = Card(_encoder_for(attributes["observation_space"], attributes["action_space"]))
-    return network_of(attributes, weights), card
+    statistics = _statistics(stated.vec_normalize)
+    traces = Traces(attributes, parameters.get("policy.optimizer", {}), statistics is not None)
+    card = find_card(attributes, traces, stated.game, stated.memory)
+    if stated.vec_normalize is None:
+        check_unnormalized(traces, card.encoder)
+    return normalized(network_of(attributes, parameters["policy"]), statistics, card.encoder.size), card
 
 
-def _encoder_for(observations: Any, actions: Any) -> Encoder:
-    """The number of actions tells the game, and then the observation's size tells the memory."""
-    for game in GAMES.values():
-        if getattr(actions, "n", None) == len(game.actions) and observations.shape:
-            spare = observations.shape[0] - Encoder(game.name, 0).size
-            encoder = Encoder(game.name, max(0, spare // (2 * len(game.actions))))
-            if encoder.space() == observations:
-                return encoder
-    raise InputError(f"the model's spaces, {brief(observations)} and {actions}, are those of no game here")
+def _statistics(given: Any) -> Normalization | None:
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    if given is None or given is False:
+        return None
+    wrapper = given
+    if isinstance(given, str | os.PathLike):
+        try:
+            wrapper = pickle.loads(user_path(given).read_bytes())
+        except OSError as error:
+            raise InputError(f"can't read its statistics, {given}: {error.strerror}") from error
+        except Exception as error:  # a damaged pickle can raise anything
+            raise InputError(f"{given} is damaged, or wasn't written by VecNormalize's save") from error
+    if not isinstance(wrapper, VecNormalize):
+        raise InputError(f"vec_normalize takes a VecNormalize, its saved file or false, not {brief(given)}")
+    if not wrapper.norm_obs:
+        return None
+    moments: Any = wrapper.obs_rms
+    deviation = np.sqrt(moments.var + wrapper.epsilon)
+    return Normalization(moments.mean.copy(), deviation, np.array(wrapper.clip_obs, np.float64))

@@ -11,8 +11,7 @@ from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._solvers.response import best_response
 from ipd_env import InputError, Rules
 from ipd_env.authoring import derive
-from ipd_wrappers._learners import AgainstOpponents
-from ipd_wrappers._lineup import Lineup, Seat
+from ipd_wrappers.learning import AgainstOpponents, Lineup, Seat
 
 
 class _EvenLineup(Lineup):

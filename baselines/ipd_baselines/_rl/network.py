@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ipd_env import InputError
+
 Array: TypeAlias = NDArray[Any]
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
@@ -44,6 +46,52 @@ class DenseNetwork:
             values = ACTIVATIONS[self.activation](values @ weights + biases)
         weights, biases = self.layers[-1]
         return values @ weights + biases, state
+
+
+@dataclass(frozen=True, eq=False)
+class Normalization:
+    """The statistics that VecNormalize gathered, frozen."""
+
+    mean: Array
+    deviation: Array
+    clip: Array
+
+    def apply(self, observations: Array) -> Array:
+        scaled = (observations - self.mean) / self.deviation
+        return np.asarray(np.clip(scaled, -self.clip, self.clip), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class NormalizedNetwork:
+    inner: Network
+    normalization: Normalization
+
+    def __post_init__(self) -> None:
+        statistics = self.normalization
+        if not ((statistics.deviation > 0).all() and statistics.clip.shape == () and statistics.clip > 0):
+            raise InputError("its normalisation's deviations and clipping limit must be above 0")
+
+    @property
+    def state_size(self) -> int:
+        return self.inner.state_size
+
+    @property
+    def parameters(self) -> Iterable[Array]:
+        statistics = self.normalization
+        # An infinite limit is a fair way to say that nothing is clipped, and no sign of divergence.
+        clip = np.minimum(statistics.clip, np.finfo(np.float32).max)
+        return (*self.inner.parameters, statistics.mean, statistics.deviation, clip)
+
+    def forward(self, observations: Array, state: Array) -> tuple[Array, Array]:
+        return self.inner.forward(self.normalization.apply(observations), state)
+
+
+def normalized(network: Network, normalization: Normalization | None, inputs: int) -> Network:
+    if normalization is None:
+        return network
+    if not normalization.mean.shape == normalization.deviation.shape == (inputs,):
+        raise InputError(f"it has {inputs} inputs, but its statistics are for {normalization.mean.size}")
+    return NormalizedNetwork(network, normalization)
 
 
 def weights_digest(network: Network) -> str:

@@ -13,7 +13,7 @@ from ipd_env import Encoder, InputError, Rules, make_policy
 from ipd_env.authoring import Players
 from ipd_env.hosting import FunctionPolicy, checked_seed, named_players
 from ipd_env.support import checked_count
-from ipd_wrappers._lineup import SELF, Lineup, Seat
+from ipd_wrappers.learning import SELF, Lineup, Seat
 
 LEAGUE = "league"
 MAX_STEPS = 10**12

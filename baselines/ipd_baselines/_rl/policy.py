@@ -1,17 +1,16 @@
 """A trained network as a player."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ipd_baselines._rl.agent_file import Card, agent_bytes, write_atomically
-from ipd_baselines._rl.network import Array, DenseNetwork, Network, weights_digest
+from ipd_baselines._rl.agent_file import Card, agent_bytes
+from ipd_baselines._rl.network import Array, Network, weights_digest
 from ipd_env import PASS, BatchActor, BatchView, Encoder, InputError, PublicRules, Rules, Setting, View
 from ipd_env.authoring import ScalarOrArray, uniform
 from ipd_env.hosting import BatchEncoder, SeatLog
-from ipd_env.support import brief
+from ipd_env.support import brief, replacing
 
 
 class TrainedPolicy:
@@ -69,9 +68,10 @@ class TrainedPolicy:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write plain arrays that `agent:PATH` plays without torch."""
-        if not isinstance(self._network, DenseNetwork):
+        if (content := agent_bytes(self._network, self._card)) is None:
             raise InputError(f"{self.name} is recurrent or custom, so it can't be saved as plain arrays")
-        write_atomically(Path(path), agent_bytes(self._network, self._card))
+        with replacing(path) as file:
+            file.write(content)
 
     def __repr__(self) -> str:
         return f"TrainedPolicy({self.name!r}, game={self.encoder.game!r})"

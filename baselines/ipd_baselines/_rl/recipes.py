@@ -18,6 +18,10 @@ class Recipe:
     settings: Mapping[str, Any]
     policy: str = "MlpPolicy"
 
+    @property
+    def is_recurrent(self) -> bool:
+        return "lstm_hidden_size" in self.settings
+
     def load(self) -> Any:
         return getattr(require_extra(self.module, "rl"), self.class_name)
 

@@ -3,19 +3,26 @@
 from pathlib import Path
 
 from ipd_baselines._rl.agent_file import checked_archive, loading, read_agent
-from ipd_baselines._rl.checkpoint import read_checkpoint
+from ipd_baselines._rl.checkpoint import Stated, read_checkpoint
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_env.support import unknown_name, user_path
 
 _SHIPPED = Path(__file__).with_name("agents")
 
 
-def sb3_from_spec(path: str, deterministic: bool = True) -> TrainedPolicy:
+def sb3_from_spec(
+    path: str,
+    deterministic: bool = True,
+    game: str | None = None,
+    memory: int | None = None,
+    vec_normalize: str | bool | None = None,
+) -> TrainedPolicy:
     """A Stable-Baselines3 checkpoint. Loading one can run code from it."""
     file = user_path(path)
     if not file.is_file() and Path(f"{file}.zip").is_file():  # SB3 adds the suffix when it saves
         file = Path(f"{file}.zip")
-    return TrainedPolicy(*read_checkpoint(file), f"sb3:{path}", deterministic)
+    network, card = read_checkpoint(file, Stated(game, memory, vec_normalize))
+    return TrainedPolicy(network, card, f"sb3:{path}", deterministic)
 
 
 def agent_from_spec(name: str, deterministic: bool = True) -> TrainedPolicy:

@@ -15,8 +15,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from ipd_baselines._rl.agent_file import Card, loading
-from ipd_baselines._rl.checkpoint import CARD_ATTRIBUTE, from_sb3, write_checkpoint
+from ipd_baselines._rl.agent_file import CARD_ATTRIBUTE, Card, loading
+from ipd_baselines._rl.checkpoint import from_sb3, write_checkpoint
 from ipd_baselines._rl.evaluation import evaluate, mean_length
 from ipd_baselines._rl.league import League
 from ipd_baselines._rl.plan import LEAGUE, Plan
@@ -24,9 +24,7 @@ from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._rl.recipes import new_model
 from ipd_env import InputError, IpdError, Rules
 from ipd_env.authoring import named_key
-from ipd_wrappers._learners import AgainstOpponents, Learners, SelfPlay
-from ipd_wrappers._lineup import SELF, Lineup
-from ipd_wrappers._sb3_vector import SB3VectorEnv
+from ipd_wrappers.learning import SELF, AgainstOpponents, Learners, Lineup, SelfPlay, as_sb3
 
 _STAGES = 20
 _MAX_EVALUATION_MATCHES = 256
@@ -40,13 +38,13 @@ class Trainer:
         self._plan, self._checkpoint, self.points = plan, checkpoint, points
         self._card = Card(plan.encoder, plan.rules)
         self._league = League(self._card) if LEAGUE in plan.opponents else None
-        self._env = _ScaledRewards(SB3VectorEnv(self._learners()), plan.rules)
+        self._env = _ScaledRewards(as_sb3(self._learners()), plan.rules)
         self.model = self._resumed(checkpoint) if checkpoint and points else self._new_model()
         self.model.set_logger(Logger(None, []))  # the default one leaves a folder behind
 
     @property
     def policy(self) -> TrainedPolicy:
-        return from_sb3(self.model, self._plan.algorithm)
+        return from_sb3(self.model, self._plan.algorithm, vec_normalize=False)
 
     def run(self, advance: Callable[..., None]) -> None:
         advance(min(self.model.num_timesteps, self._plan.steps))

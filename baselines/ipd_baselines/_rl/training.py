@@ -6,16 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ipd_baselines._rl.agent_file import write_atomically
 from ipd_baselines._rl.checkpoint import stored_card
 from ipd_baselines._rl.evaluation import measure_of, optimum
+from ipd_baselines._rl.outputs import checked_outputs
 from ipd_baselines._rl.plan import Plan, make_plan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_env import InputError
 from ipd_env.authoring import Players
 from ipd_env.hosting import rules_for
-from ipd_env.support import progress_bar, require_extra
-from ipd_wrappers._lineup import Seat
+from ipd_env.support import progress_bar, replacing, require_extra
+from ipd_wrappers.learning import Seat
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +53,8 @@ class Training:
         from ipd_baselines._rl.curve import curve_page
 
         page = curve_page(self._points, self._plan.rules, self._title, self.optimum, self._optimum_name)
-        write_atomically(Path(path), page.encode(errors="replace"))
+        with replacing(path) as file:
+            file.write(page.encode(errors="replace"))
 
     def __str__(self) -> str:
         """A summary of three lines."""
@@ -85,6 +86,8 @@ def train(
     seed: int = 0,
     seat: Seat | None = None,
     out: str | os.PathLike[str] | None = None,
+    curve: str | os.PathLike[str] | None = None,
+    arrays: str | os.PathLike[str] | None = None,
     hyperparameters: Mapping[str, Any] | None = None,
     progress: bool | None = None,
     **options: Any,
@@ -92,12 +95,14 @@ def train(
     """Train an agent against one opponent, a list, "self", or a "league" of its past selves.
 
     `algorithm` is ppo, a2c, dqn, recurrent_ppo or maskable_ppo. `out` is a checkpoint for `sb3:PATH`,
-    kept up to date; the same call resumes it, up to `steps` in all. Other options are the game's.
+    kept up to date; the same call resumes it, up to `steps` in all. `curve` and `arrays` are files for the
+    learning curve and for `agent:PATH`. No file that a training didn't write is replaced. Other options are
+    the game's.
     """
     plan = make_plan(rules_for(game, options), opponent, seat, algorithm, hyperparameters or {}, steps, seed)
-    path = None if out is None else Path(out).expanduser()
-    if path and path.suffix != ".zip":
-        raise InputError(f"a checkpoint's name must end in .zip, unlike {path}")
+    path = checked_outputs(out, curve, arrays)
+    if arrays is not None and plan.recipe.is_recurrent:
+        raise InputError("a recurrent network can't be saved as plain arrays")
     points = _curve_so_far(path, plan) if path and path.exists() else []
     require_extra("sb3_contrib", "rl")
     from ipd_baselines._rl.trainer import Trainer, isolated
@@ -105,12 +110,18 @@ def train(
     with isolated(), progress_bar(f"Training {plan.recipe.class_name}", plan.steps, progress) as advance:
         trainer = Trainer(plan, path, points)
         trainer.run(advance)
-        return Training(plan, trainer.policy, trainer.model, trainer.points)
+        training = Training(plan, trainer.policy, trainer.model, trainer.points)
+    checked_outputs(out, curve, arrays)  # a file may have appeared meanwhile
+    if curve is not None:
+        training.save_curve(curve)
+    if arrays is not None:
+        training.policy.save(arrays)
+    return training
 
 
 def _curve_so_far(path: Path, plan: Plan) -> list[dict[str, Any]]:
     card = stored_card(path)
-    if card is None:
+    if card is None or not card.training:
         raise InputError(f"{path} holds a model that wasn't trained here: choose another file")
     changed = [key for key, value in plan.identity.items() if card.training.get(key) != value]
     if not changed and card.training.get("definitions", plan.definitions) != plan.definitions:

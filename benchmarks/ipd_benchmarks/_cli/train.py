@@ -47,6 +47,7 @@ def train(
     from ipd_benchmarks._cli.output import print_json, say
     from ipd_env.support import parse_assignments, parse_value
 
+    curve = out.parent / f"{out.stem}.html"
     training = ipd_baselines.train(
         game,
         opponents,
@@ -55,13 +56,11 @@ def train(
         seed=seed,
         seat=None if seat is None else parse_value(seat),
         out=out,
+        curve=curve,
+        arrays=arrays,
         hyperparameters=parse_assignments(hyper or []),
         **common.game_options(preset, assignments),
     )
-    curve = out.with_suffix(".html")
-    training.save_curve(curve)
-    if arrays:
-        training.policy.save(arrays)
     specs = [f"sb3:{out}", *([f"agent:{arrays}"] if arrays else [])]
     if json:
         last = training.curve.to_dict("records")[-1]

@@ -1,0 +1,12 @@
+"""The parts that the vector adapters are made of, for a trainer that deals out opponents in its own way.
+
+A `Lineup` says whom a learner meets. `AgainstOpponents` and `SelfPlay` are `Learners`: many matches stepped
+at once, which `as_sb3` gives to Stable-Baselines3. `mark_of` tells which game a saved model learnt.
+"""
+
+from ipd_wrappers._learners import AgainstOpponents, Learners, SelfPlay
+from ipd_wrappers._lineup import SELF, Lineup, Seat
+from ipd_wrappers._sb3 import as_sb3
+from ipd_wrappers._spaces import mark_of
+
+__all__ = ["SELF", "AgainstOpponents", "Learners", "Lineup", "Seat", "SelfPlay", "as_sb3", "mark_of"]
