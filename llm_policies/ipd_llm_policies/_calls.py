@@ -63,7 +63,7 @@ class Reply:
     reasoning: str = ""
     """Reasoning that the provider returned apart from the text."""
     finish_reason: str | None = "stop"
-    """The value "length" means that the token limit cut the reply off."""
+    """One of "stop", "length" (cut off by the token limit), "content_filter" and "error" (never played)."""
     refused: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The settings really sent. Some providers' formats drop a seed or a temperature."""

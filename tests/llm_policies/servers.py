@@ -27,12 +27,16 @@ INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 100, 40, 10
 
 @dataclass
 class Say:
-    """A well-formed answer. `ending` is "stop", "length", "refusal" or, in a stream, "broken"."""
+    """A well-formed answer. `ending` is "stop", "length", "refusal" or, in a stream, "broken".
+
+    Any other ending is sent as it is, as the finish reason. `usage` replaces fields of the format's own.
+    """
 
     text: str
     reasoning: str = ""
-    ending: str = "stop"
+    ending: str | None = "stop"
     delay: float = 0
+    usage: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -117,6 +121,7 @@ class FakeServer:
             return answer
         write = next(write for ending, write in _FORMATS.items() if path.partition("?")[0].endswith(ending))
         written = write(answer, body.get("model", MODELS["google"]))
+        written["usageMetadata" if "candidates" in written else "usage"].update(answer.usage)
         return _anthropic_stream(written) if body.get("stream") else Raw(200, json.dumps(written))
 
 
@@ -168,19 +173,25 @@ def _texts(value):
         yield from _texts([value.get(name) for name in ("content", "parts", "text")])
 
 
+def _reason(say, **words):
+    return words.get(say.ending, say.ending)
+
+
 def _chat_completion(say, model):
     message = {"role": "assistant", "content": say.text}
     if say.ending == "refusal":
         message = {"role": "assistant", "content": None, "refusal": say.text}
     if say.reasoning:
         message["reasoning_content"] = say.reasoning
+    reason = _reason(say, refusal="stop")
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",
         "created": 1,
         "model": model,
         "provider": "OpenAI",  # OpenRouter adds this
-        "choices": [{"index": 0, "message": message, "finish_reason": say.ending.replace("refusal", "stop")}],
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "system_fingerprint": "fp_1",
         "usage": {
             "prompt_tokens": INPUT_TOKENS,
             "completion_tokens": OUTPUT_TOKENS,
@@ -211,7 +222,7 @@ def _response(say, model):
         "object": "response",
         "created_at": 1,
         "model": model,
-        "status": "incomplete" if say.ending == "length" else "completed",
+        "status": _reason(say, stop="completed", length="incomplete", refusal="completed"),
         "incomplete_details": {"reason": "max_output_tokens"} if say.ending == "length" else None,
         "output": [thought, message] if say.reasoning else [message],
         "parallel_tool_calls": False,
@@ -235,7 +246,7 @@ def _anthropic_message(say, model):
         "role": "assistant",
         "model": model,
         "content": thoughts + ([{"type": "text", "text": say.text}] if say.text else []),
-        "stop_reason": {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}.get(say.ending),
+        "stop_reason": _reason(say, stop="end_turn", length="max_tokens", broken=None),
         "usage": {
             "input_tokens": INPUT_TOKENS - CACHED_TOKENS,
             "cache_read_input_tokens": CACHED_TOKENS,
@@ -259,7 +270,7 @@ def _anthropic_stream(message):
     )
     events.append(("message_stop", {}))
     if message["stop_reason"] is None:
-        del events[-3:]
+        del events[max(len(events) - 3, 1) :]
     body = "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events)
     return Raw(200, body, {"content-type": "text/event-stream"})
 
@@ -268,7 +279,7 @@ def _google_content(say, model):
     thoughts = [{"text": say.reasoning, "thought": True}] if say.reasoning else []
     candidate = {
         "content": {"role": "model", "parts": [*thoughts, {"text": say.text}]},
-        "finishReason": {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}[say.ending],
+        "finishReason": _reason(say, stop="STOP", length="MAX_TOKENS", refusal="SAFETY"),
     }
     return {
         "candidates": [candidate],

@@ -7,6 +7,7 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -14,6 +15,7 @@ import pytest
 import ipd_env
 from ipd_env import InputError
 from ipd_llm_policies import FatalModelError, LLMPolicy, TransportError
+from ipd_llm_policies._models.address import PROVIDERS
 from ipd_llm_policies._prices import price
 
 from .servers import MODELS, FakeServer, Raw, Say, error
@@ -268,6 +270,33 @@ def test_a_providers_key_is_not_sent_to_another_server(provider, monkeypatch):
     with FakeServer() as server:
         ipd_env.make_policy(server.spec(provider)).act(view_of())
     assert KEY not in repr(server.calls)
+
+
+@pytest.mark.parametrize("provider", MODELS)
+@pytest.mark.parametrize("is_providers_own", [False, True])
+def test_headers_from_the_environment_go_to_their_own_provider_only(provider, is_providers_own, monkeypatch):
+    for name in ("ORG_ID", "PROJECT_ID", "ADMIN_KEY", "WEBHOOK_SECRET"):
+        monkeypatch.setenv(f"OPENAI_{name}", "for-openai")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: for-openai\nAuthorization: Bearer for-openai")
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: for-anthropic\nx-api-key: for-anthropic")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "for-anthropic")
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "for-google")
+    with FakeServer() as server:
+        if is_providers_own:
+            url = server.model(provider).partition("@")[2]
+            monkeypatch.setitem(PROVIDERS, provider, replace(PROVIDERS[provider], url=url))
+        player(server, provider).act(view_of())
+    seen = {owner for owner in ("openai", "anthropic", "google") if f"for-{owner}" in repr(server.calls)}
+    owners = {provider.removesuffix("-chat")} & {"openai", "anthropic"}
+    assert seen == (owners if is_providers_own else set())
+
+
+def test_a_key_that_is_also_a_setting_is_not_recorded():
+    with FakeServer() as server:
+        (policy := player(server, api_key="letmein-please", extra_body={"a": ["letmein-please"]})).act(
+            view_of()
+        )
+    assert policy.journal.replies[0].settings["a"] == ["[key]"]
 
 
 def test_a_key_comes_from_the_variable_named(monkeypatch):

@@ -1,16 +1,17 @@
 """A function as a model gets the concurrency and the retries of a hosted one."""
 
 import asyncio
+import sys
 import threading
 
 import pytest
 
 from ipd_benchmarks import tournament
-from ipd_llm_policies import LLMPolicy, TransportError
-from ipd_llm_policies._journal import raise_if_stopped
+from ipd_llm_policies import FatalModelError, LLMPolicy, Reply, TransportError
+from ipd_llm_policies._journal import note_failed_attempt, raise_if_stopped
 
 from .servers import FakeServer, error
-from .support import view_of
+from .support import MemoryJournal, Script, view_of
 
 
 class APITimeoutError(Exception):
@@ -97,3 +98,47 @@ def test_a_stopped_run_starts_no_further_attempt(refusal):
     with FakeServer(refusal) as server, pytest.raises(InterruptedError):
         asyncio.run(act(server))
     assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(("text", "reason"), [("COOPERATE", "error"), ("COOPERATE", "OTHER"), ("", None)])
+def test_a_failed_generation_is_counted_and_retried(text, reason):
+    failed = []
+
+    async def act():
+        note_failed_attempt.set(failed.append)
+        script = Script(Reply(text, finish_reason=reason, cost=0.5), "DEFECT")
+        return await LLMPolicy(script, backoff=0).act_async(view_of())
+
+    move = asyncio.run(act())
+    assert (move, move.problems) == (1, ())
+    assert [(attempt.cost, attempt.raw_finish_reason) for attempt in failed] == [(0.5, reason)]
+
+
+@pytest.mark.parametrize(
+    ("reason", "problems"),
+    [("end_turn", ()), (None, ()), ("MAX_TOKENS", ("cut_off",)), ("SAFETY", ("refused",))],
+)
+def test_a_servers_fields_copied_into_a_reply_keep_their_meaning(reason, problems):
+    policy = LLMPolicy(Script(Reply("I choose DEFECT", finish_reason=reason, input_tokens=None), "DEFECT"))
+    policy.journal = MemoryJournal()
+    assert policy.act(view_of()).problems == problems
+    assert (policy.journal.replies[0].raw_finish_reason, policy.journal.replies[0].input_tokens) == (
+        reason,
+        0,
+    )
+
+
+async def exits_later(messages):
+    sys.exit(3)
+
+
+@pytest.mark.parametrize("model", [lambda messages: sys.exit(), exits_later, failing(KeyboardInterrupt())])
+def test_a_function_that_exits_is_an_error_and_other_models_go_on(model):
+    with pytest.raises(FatalModelError, match=r"sys\.exit|KeyboardInterrupt"):
+        LLMPolicy(model).act(view_of())
+    assert LLMPolicy(failing()).act(view_of()) == 1
+
+
+def test_settings_that_a_function_never_sees_are_a_warning():
+    with pytest.warns(UserWarning, match="no effect: temperature"):
+        LLMPolicy(failing(), temperature=0).act(view_of())

@@ -49,6 +49,11 @@ class Address:
         assert url is not None
         return url
 
+    @property
+    def is_providers_own(self) -> bool:
+        """Whether calls go to the provider itself, the only server that may see its credentials."""
+        return self.url == PROVIDERS[self.provider].url
+
 
 def parse_address(text: str) -> Address:
     """Errors never repeat the model or the URL, where a key may have been pasted."""

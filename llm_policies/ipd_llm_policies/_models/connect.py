@@ -8,8 +8,7 @@ from pydantic_ai.models import Model
 from ipd_env.support import require_extra
 from ipd_llm_policies._models.address import Address
 
-# Tags that never occur, so that pydantic-ai leaves <think> in the text for the parser to judge.
-_RAW_TEXT: Any = {"thinking_tags": ("<\0>", "</\0>")}
+_OLLAMA_EFFORTS = frozenset({"none", "low", "medium", "high"})
 
 
 def build_model(address: Address, secret: str, http: httpx2.AsyncClient) -> Model:
@@ -27,10 +26,15 @@ def _anthropic(address: Address, secret: str, http: httpx2.AsyncClient) -> Model
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     client = sdk.AsyncAnthropic(api_key=secret, base_url=address.url, http_client=http, max_retries=0)
+    if not address.is_providers_own:
+        client._custom_headers = {}  # ANTHROPIC_CUSTOM_HEADERS, which the SDK has no option to ignore
+    # A thinking budget that doesn't fit is refused, where pydantic-ai would lower it without a word.
+    profile: Any = {"anthropic_fits_thinking_budget_to_max_tokens": False}
     # Anthropic caches a prefix only when asked to.
     return AnthropicModel(
         address.model,
         provider=AnthropicProvider(anthropic_client=client),
+        profile=profile,
         settings={"cache": {"messages": False}},
     )
 
@@ -58,6 +62,10 @@ def _openai_format(address: Address, secret: str, http: httpx2.AsyncClient) -> M
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
     client = sdk.AsyncOpenAI(api_key=secret, base_url=address.url, http_client=http, max_retries=0)
+    if not (address.provider in ("openai", "openai-chat") and address.is_providers_own):
+        client.organization = client.project = client.admin_api_key = None
+        client._custom_headers = {}  # OPENAI_CUSTOM_HEADERS, which the SDK has no option to ignore
+    profile: Any = _thinking_profile(address)
     classes: dict[str, tuple[Any, Any]] = {
         "openai": (OpenAIResponsesModel, OpenAIProvider),
         "openai-chat": (OpenAIChatModel, OpenAIProvider),
@@ -68,12 +76,29 @@ def _openai_format(address: Address, secret: str, http: httpx2.AsyncClient) -> M
     if address.provider in classes:
         model_class, provider_class = classes[address.provider]
         model: Model = model_class(
-            address.model, provider=provider_class(openai_client=client), profile=_RAW_TEXT
+            address.model, provider=provider_class(openai_client=client), profile=profile
         )
         return model
     # Other servers all know max_tokens, and some silently ignore its successor.
-    profile: Any = {**_RAW_TEXT, "openai_chat_supports_max_completion_tokens": False}
+    profile["openai_chat_supports_max_completion_tokens"] = False
     name = "x-ai" if address.provider == "xai" else address.provider
     return OpenAIChatModel(
         address.model, provider=OpenAICompatibleProvider(name, openai_client=client), profile=profile
     )
+
+
+def _thinking_profile(address: Address) -> dict[str, Any]:
+    """xAI and Ollama document `reasoning_effort`, which pydantic-ai doesn't send them by itself."""
+    from pydantic_ai.profiles.grok import grok_model_profile
+
+    if address.provider == "ollama":
+        return {"supports_thinking": True, "openai_reasoning_efforts": _OLLAMA_EFFORTS}
+    if address.provider == "xai":
+        grok: Any = grok_model_profile(address.model)
+        if efforts := grok["grok_reasoning_efforts"]:
+            return {
+                "supports_thinking": True,
+                "thinking_always_enabled": grok["thinking_always_enabled"],
+                "openai_reasoning_efforts": efforts,
+            }
+    return {}

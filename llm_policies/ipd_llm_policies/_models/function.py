@@ -4,17 +4,23 @@ import asyncio
 import inspect
 import re
 import time
-from collections.abc import Awaitable, Callable
+import warnings
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from ipd_env.support import brief
 from ipd_llm_policies._calls import FatalModelError, Reply, Request
+from ipd_llm_policies._journal import note_failed_attempt
+from ipd_llm_policies._models.answers import token_count
+from ipd_llm_policies._models.endings import known_ending, why_failed
 from ipd_llm_policies._models.retries import Setback, send_with_retries
 from ipd_llm_policies._options import Transport
 
+FUNCTION = "function"
 ModelFunction = Callable[[list[dict[str, str]]], str | Reply | Awaitable[str | Reply]]
 
 # By name, since those of httpx, requests and the providers' SDKs don't derive from Python's own.
@@ -28,12 +34,13 @@ class FunctionModel:
 
     @property
     def name(self) -> str:
-        return f"function:{getattr(self.function, '__name__', type(self.function).__name__)}"
+        return f"{FUNCTION}:{getattr(self.function, '__name__', type(self.function).__name__)}"
 
     async def load(self, transport: Transport) -> None:
         pass
 
     async def send(self, request: Request, transport: Transport) -> Reply:
+        warn_of_unused(self.name, request.settings)
         # Functions that share a name need not share a server, so they queue only if given limits.
         limits = transport.model_dump(
             include={"max_concurrency", "requests_per_minute"}, exclude_defaults=True
@@ -47,6 +54,8 @@ class FunctionModel:
             answer = await self._call_in_own_thread(request)
             if inspect.isawaitable(answer):
                 answer = await answer
+        except SystemExit as error:  # it would end the event loop, and every caller would wait for ever
+            raise FatalModelError(f"{self.name} called sys.exit() instead of giving a reply") from error
         except Exception as error:
             if not _may_pass(error):
                 raise
@@ -55,7 +64,7 @@ class FunctionModel:
             return Reply(answer, seconds=time.perf_counter() - started)
         if not isinstance(answer, Reply):
             raise FatalModelError(f"{self.name} returned {brief(answer)}, which is neither text nor a Reply")
-        return answer
+        return _judged(answer)
 
     async def _call_in_own_thread(self, request: Request) -> object:
         """A function that blocks holds up no other match, as it would in asyncio's small shared pool."""
@@ -69,6 +78,35 @@ class FunctionModel:
             return self.function(request.to_dict()["messages"])
         except StopIteration as error:  # a future can't carry this one, and its waiter would hang
             raise FatalModelError(f"{self.name} ran out of replies") from error
+        except KeyboardInterrupt as error:  # not Ctrl-C, which never reaches this thread
+            raise FatalModelError(f"{self.name} raised KeyboardInterrupt") from error
+
+
+def warn_of_unused(name: str, settings: Mapping[str, Any]) -> None:
+    if unused := [setting for setting in settings if setting != "seed"]:
+        warnings.warn(
+            f"{name} is given only the messages, so these have no effect: {', '.join(unused)}. "
+            "Set them in the function's own call to the model",
+            stacklevel=1,
+        )
+
+
+def _judged(reply: Reply) -> Reply | Setback:
+    """A function often copies a server's fields into its Reply, so they are read as that server's are."""
+    counts = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+    numbers: dict[str, Any] = {name: token_count(getattr(reply, name)) for name in counts}
+    reply = replace(reply, text=reply.text or "", reasoning=reply.reasoning or "", **numbers)
+    reason = reply.finish_reason
+    ending = known_ending(reason, bool(reply.text or reply.reasoning or reply.output_tokens))
+    if ending != reason:
+        reply = replace(reply, raw_finish_reason=reply.raw_finish_reason or reason)
+    if reply.refused or ending == "content_filter":
+        return replace(reply, finish_reason=ending or "content_filter", refused=True)
+    if ending is not None:
+        return replace(reply, finish_reason=ending)
+    if reply.input_tokens or reply.output_tokens or reply.cost:
+        note_failed_attempt.get()(replace(reply, finish_reason="error"))
+    return Setback(why_failed(reason))
 
 
 def _may_pass(error: Exception) -> bool:

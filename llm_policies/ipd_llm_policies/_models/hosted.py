@@ -1,8 +1,9 @@
 """Models behind an HTTP API: their keys, and which of their failures are worth a retry."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ipd_env.support import require_extra
 from ipd_llm_policies._calls import FatalModelError, Reply, Request, TransportError
@@ -32,8 +33,14 @@ class HostedModel:
     async def send(self, request: Request, transport: Transport) -> Reply:
         return await in_background(self._send(request, transport))
 
+    async def check(self, settings: Mapping[str, Any]) -> None:
+        """Needs no key, since nothing is sent."""
+        await self._client(None).check(settings)
+
     async def _connect(self, transport: Transport) -> "Client":
-        key = find_key(self.address, self.key, transport.api_key_env)
+        return self._client(find_key(self.address, self.key, transport.api_key_env))
+
+    def _client(self, key: Key | None) -> "Client":
         require_extra("pydantic_ai", "llm")
         from ipd_llm_policies._models.wire import client_for
 
@@ -41,11 +48,12 @@ class HostedModel:
 
     async def _send(self, request: Request, transport: Transport) -> Reply:
         client = await self._connect(transport)
-        attempt = partial(self._attempt, client, request, transport.timeout)
+        await client.check_once(request)
+        attempt = partial(self._attempt, client, request, transport)
         return await send_with_retries(self.name, attempt, transport, self.address.url)
 
-    async def _attempt(self, client: "Client", request: Request, timeout: float) -> Reply | Setback:
-        outcome = await client.attempt(request, timeout)
+    async def _attempt(self, client: "Client", request: Request, transport: Transport) -> Reply | Setback:
+        outcome = await client.attempt(request, transport)
         if isinstance(outcome, Reply):
             return outcome
         if outcome.kind == "fatal":

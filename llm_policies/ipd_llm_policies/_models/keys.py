@@ -1,7 +1,7 @@
 """Finding a model's key, and keeping it out of everything else."""
 
 import os
-from typing import Self
+from typing import Any, Self
 
 from ipd_llm_policies._calls import FatalModelError
 from ipd_llm_policies._models.address import PROVIDERS, Address
@@ -19,18 +19,23 @@ class Key:
     def __reduce__(self) -> tuple[type[Self], tuple[None, str]]:
         return type(self), (None, "api_key=, which is never pickled: use api_key_env=")
 
-    def redact(self, text: str) -> str:
-        if self.secret and len(self.secret) >= _SHORTEST_SECRET:
-            return text.replace(self.secret, "[key]")
-        return text
+    def redact(self, data: Any) -> Any:
+        """Text or other JSON data, without the secret."""
+        if not self.secret or len(self.secret) < _SHORTEST_SECRET:
+            return data
+        if isinstance(data, dict):
+            return {self.redact(name): self.redact(value) for name, value in data.items()}
+        if isinstance(data, list):
+            return [self.redact(item) for item in data]
+        return data.replace(self.secret, "[key]") if isinstance(data, str) else data
 
 
 def find_key(address: Address, given: Key | None, variable: str | None) -> Key | None:
     """The key to send, or None for a server that needs none."""
     provider = PROVIDERS[address.provider]
     if given is None:
-        variables = (variable,) if variable else provider.key_variables * (address.url == provider.url)
-        if not variables:
+        variables = (variable,) if variable else provider.key_variables
+        if not variables or not (variable or address.is_providers_own):
             return None
         name = next((name for name in variables if os.environ.get(name)), variables[0])
         # A key that was mistaken for the name of a variable must not be shown.

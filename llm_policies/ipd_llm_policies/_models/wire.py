@@ -1,141 +1,140 @@
-"""One attempt at one call through pydantic-ai, and what came of it."""
+"""One attempt at one call: pydantic-ai writes and sends the request, and the answer becomes a Reply."""
 
 import asyncio
-import json
-import re
 import time
-from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any, Literal, cast
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, cast
 
-import httpx2
-from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as parts
 from pydantic_ai.direct import model_request
 from pydantic_ai.settings import ModelSettings
 
 from ipd_llm_policies._calls import ChatMessage, Reply, Request
-from ipd_llm_policies._models.address import PROVIDERS, Address
+from ipd_llm_policies._journal import note_failed_attempt
+from ipd_llm_policies._models.address import Address
+from ipd_llm_policies._models.answers import Answer, at, reader_for
 from ipd_llm_policies._models.connect import build_model
+from ipd_llm_policies._models.dropped import dropped_settings
+from ipd_llm_policies._models.endings import why_failed
+from ipd_llm_policies._models.exchange import Exchange, Finished, current_exchange, http_client
+from ipd_llm_policies._models.failures import Failure, failure_from
 from ipd_llm_policies._models.keys import Key
-
-_NOT_SETTINGS = {
-    "model",
-    "stream",
-    "messages",
-    "input",
-    "instructions",
-    "system",
-    "contents",
-    "systemInstruction",
-}
-_REFUSAL_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
-_CONNECT_SECONDS = 10
-
-_settings_sent: ContextVar[dict[str, Any]] = ContextVar("settings_sent")
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A value and not an exception, so that no traceback carries the SDK's request and its key."""
-
-    kind: Literal["passing", "lasting", "fatal"]
-    """Whether another attempt may work, only another request may, or nothing will."""
-    message: str
-    retry_after: float | None = None
+from ipd_llm_policies._models.truncation import PromptWatch
+from ipd_llm_policies._options import Transport
+from ipd_llm_policies._prices import cost_of
 
 
 class Client:
     def __init__(self, address: Address, key: Key) -> None:
         self._address = address
         self._key = key
-        http = httpx2.AsyncClient(
-            # `attempt` sets the deadline, and the gate limits the connections.
-            timeout=httpx2.Timeout(24 * 3600, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            event_hooks={"request": [_note_settings]},
-        )
-        self._model = build_model(address, key.secret or "no-key", http)
+        self._model = build_model(address, key.secret or "no-key", http_client())
+        self._read = reader_for(address.provider)
+        self._watches: defaultdict[str | None, PromptWatch] = defaultdict(PromptWatch)
+        self._checked: set[str] = set()
+        self._checking = asyncio.Lock()
 
-    async def attempt(self, request: Request, timeout: float) -> Reply | Failure:
-        sent: dict[str, Any] = {}
-        _settings_sent.set(sent)
+    async def attempt(self, request: Request, transport: Transport) -> Reply | Failure:
+        """An attempt that reported usage is either returned or passed to `note_failed_attempt`."""
+        exchange = Exchange()
+        failure = None
         started = time.perf_counter()
         try:
-            async with asyncio.timeout(timeout):
-                response = await model_request(
-                    self._model,
-                    [_to_message(message) for message in request.messages],
-                    model_settings=self._settings(request),
-                    instrument=False,
-                )
+            async with asyncio.timeout(transport.timeout):
+                await self._exchange(exchange, request.messages, request.settings)
         except TimeoutError:
-            return Failure("passing", f"timed out after {timeout:g} s")
+            failure = Failure("passing", f"timed out after {transport.timeout:g} s")
         except Exception as error:  # a broken body can raise anything, even TypeError
-            if _is_refusal(error):
-                seconds = time.perf_counter() - started
-                return Reply("", "", "content_filter", refused=True, settings=sent, seconds=seconds)
-            return self._failure(error)
-        if not self._is_whole(response):
-            return Failure("passing", "the server's answer is incomplete")
-        return Reply(
-            text=self._key.redact(response.text or ""),
-            reasoning=self._key.redact(
-                response.thinking or (response.provider_details or {}).get("refusal", "")
-            ),
-            finish_reason=response.finish_reason,
-            refused=response.finish_reason == "content_filter",
-            settings=sent,
-            input_tokens=response.usage.input_tokens,
-            output_tokens=response.usage.output_tokens,
-            cached_tokens=response.usage.cache_read_tokens,
-            cost=self._cost(response),
-            seconds=time.perf_counter() - started,
-        )
+            failure = failure_from(error, exchange.body, request, self._key)
+        answer = self._read(exchange.body)
+        reply = self._reply(answer, exchange, time.perf_counter() - started)
+        failure = failure or self._fault_in(reply, exchange.body, request, transport)
+        if failure is None:
+            return reply
+        if failure.kind == "refused":
+            return replace(
+                reply, text="", reasoning=failure.message, finish_reason="content_filter", refused=True
+            )
+        if answer.usage.was_reported:
+            note_failed_attempt.get()(replace(reply, finish_reason="error"))
+        return failure
 
-    def _settings(self, request: Request) -> ModelSettings:
-        settings = dict(request.settings)
+    async def check(self, settings: Mapping[str, Any]) -> None:
+        """Warn of the settings that would be dropped, and refuse impossible ones. Nothing is sent."""
+        always_thinks = self._model.profile.get("thinking_always_enabled", False)
+        for warning in await dropped_settings(str(self._address), settings, self._rehearse, always_thinks):
+            warnings.warn(warning, stacklevel=1)
+
+    async def check_once(self, request: Request) -> None:
+        # Every call has a seed unless told otherwise, so its loss is no news to most.
+        settings = {name: value for name, value in request.settings.items() if name != "seed"}
+        if not settings or repr(settings) in self._checked:
+            return
+        async with self._checking:
+            if repr(settings) not in self._checked:
+                await self.check(settings)
+                self._checked.add(repr(settings))
+
+    async def _rehearse(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        exchange = Exchange(is_rehearsal=True)
+        with suppress(Exception):  # settings from which no request can be written fail the call itself
+            await self._exchange(exchange, [ChatMessage("user", "Hello.")], settings)
+        return exchange.settings
+
+    async def _exchange(
+        self, exchange: Exchange, messages: Sequence[ChatMessage], settings: Mapping[str, Any]
+    ) -> None:
+        settings = dict(settings)
         if self._address.provider == "anthropic" and settings.keys() & {"temperature", "top_p"}:
             # Later versions of the API take no sampling settings.
             settings["extra_headers"] = {"anthropic-version": "2023-06-01"}
-        return cast(ModelSettings, settings)
+        current_exchange.set(exchange)
+        with suppress(Finished):
+            await model_request(
+                self._model,
+                [_to_message(message) for message in messages],
+                model_settings=cast(ModelSettings, settings),
+                instrument=False,
+            )
 
-    def _is_whole(self, response: parts.ModelResponse) -> bool:
-        if response.finish_reason is not None:
-            return response.finish_reason != "error"
-        # Some servers never say why a reply ended. Anthropic always does, unless its stream broke off.
-        return self._address.provider != "anthropic" and bool(response.parts or response.usage.input_tokens)
+    def _reply(self, answer: Answer, exchange: Exchange, seconds: float) -> Reply:
+        redact, usage = self._key.redact, answer.usage
+        return Reply(
+            text=redact(answer.text),
+            reasoning=redact(answer.reasoning),
+            finish_reason=answer.ending,
+            refused=answer.ending == "content_filter",
+            settings=redact(exchange.settings),
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cached_tokens=usage.cached_tokens,
+            cost=cost_of(self._address, answer),
+            seconds=seconds,
+            model=redact(answer.model),
+            fingerprint=redact(answer.fingerprint),
+            raw_finish_reason=redact(answer.raw_finish_reason),
+            reasoning_tokens=usage.reasoning_tokens,
+        )
 
-    def _cost(self, response: parts.ModelResponse) -> float | None:
-        if response.usage.cost is not None:  # what the provider says that it billed
-            return float(response.usage.cost)
-        if self._address.provider == "ollama":
-            return 0.0
-        if PROVIDERS[self._address.provider].price_list is None:
-            return None
-        try:
-            return float(response.cost().total_price)
-        except (LookupError, ValueError):
-            return None
-
-    def _failure(self, error: Exception) -> Failure:
-        detail = self._key.redact(_detail(error))[:300]
-        detail = " ".join("".join(char if char.isprintable() else " " for char in detail).split())
-        if isinstance(error, errors.ModelAuthenticationError):
-            if self._key.secret is None:
-                return Failure(
-                    "fatal", f"the server wants a key: name its variable with api_key_env= ({detail})"
-                )
-            return Failure("fatal", f"the key in {self._key.source} was refused ({detail})")
-        if isinstance(error, errors.ModelNotFoundError):
-            return Failure("fatal", f"the server knows no such model or path ({detail})")
-        if isinstance(error, errors.ModelQuotaExceededError):
-            return Failure("fatal", f"the account is out of credit or quota ({detail})")
-        if isinstance(error, errors.ModelContextWindowExceededError):
-            return Failure("lasting", f"the prompt is too long: show fewer rounds with history= ({detail})")
-        if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
-            return Failure("fatal", f"the request was rejected ({detail})")
-        return Failure("passing", detail, _retry_after(error))
+    def _fault_in(self, reply: Reply, body: Any, request: Request, transport: Transport) -> Failure | None:
+        if at(body, "error") or at(body, "choices", 0, "error"):
+            return failure_from(None, body, request, self._key)
+        if reply.finish_reason is None:
+            return Failure("passing", why_failed(reply.raw_finish_reason))
+        prompt = "\n".join(message.content for message in request.messages)
+        watch = self._watches[reply.model]
+        if transport.check_truncation and watch.was_cut(prompt, reply.input_tokens, reply.cached_tokens):
+            return Failure(
+                "lasting",
+                f"the server truncated the prompt, reading only {reply.input_tokens:,} tokens of its "
+                f"{len(prompt):,} characters: give the server a longer context window, or show fewer rounds "
+                "with history= (if it only miscounts, set check_truncation=false)",
+            )
+        return None
 
 
 _clients: dict[tuple[asyncio.AbstractEventLoop, Address, str | None, str], Client] = {}
@@ -149,42 +148,9 @@ def client_for(address: Address, key: Key | None) -> Client:
     return _clients[identity]
 
 
-async def _note_settings(request: httpx2.Request) -> None:
-    """Read the settings off the wire, since the layers above drop some without a word."""
-    body = json.loads(request.content or "{}")
-    body.update(body.pop("generationConfig", {}))
-    _settings_sent.get().update((name, value) for name, value in body.items() if name not in _NOT_SETTINGS)
-
-
 def _to_message(message: ChatMessage) -> parts.ModelMessage:
     if message.role == "assistant":
         return parts.ModelResponse([parts.TextPart(message.content)])
     if message.role == "system":
         return parts.ModelRequest([parts.SystemPromptPart(message.content)])
     return parts.ModelRequest([parts.UserPromptPart(message.content)])
-
-
-def _is_refusal(error: Exception) -> bool:
-    code = getattr(error, "provider_error_code", None)
-    return isinstance(error, errors.ContentFilterError) or code in _REFUSAL_CODES
-
-
-def _retry_after(error: Exception) -> float | None:
-    """pydantic-ai reads whole seconds and dates, but servers also send fractions."""
-    header = (getattr(error, "headers", None) or {}).get("retry-after", "")
-    return float(header) if re.fullmatch(r"\d+\.\d+", header) else getattr(error, "retry_after", None)
-
-
-def _detail(error: Exception) -> str:
-    if isinstance(error, errors.ModelHTTPError):
-        body = error.body
-        while isinstance(body, dict) and (
-            inner := body.get("error") or body.get("message") or body.get("detail")
-        ):
-            body = inner
-        return f"HTTP {error.status_code}: {body}" if body else f"HTTP {error.status_code}"
-    if isinstance(error, errors.ModelConnectionError):
-        return f"the connection failed ({error})"
-    if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
-        return str(error)
-    return f"the server's answer can't be read ({type(error).__name__}: {error})"

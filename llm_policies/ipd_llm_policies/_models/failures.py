@@ -1,0 +1,120 @@
+"""What an error means for the run: try again, count a refusal, fail the match, or stop."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic_ai import exceptions as errors
+
+from ipd_llm_policies._calls import Request
+from ipd_llm_policies._models.answers import at, text_at
+from ipd_llm_policies._models.keys import Key
+
+# Most servers give these a status that also means something else, so only their words tell.
+_MODERATION = re.compile(
+    r"content[ _](filter|policy|management policy|moderation|exists risk)|invalid_prompt|data_inspection"
+    r"|requires moderation|was flagged|violates usage guidelines|safety_check",
+    re.IGNORECASE,
+)
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|max(imum)? (allowed )?(prompt|input|model) length"
+    r"|(prompt|input|request)( is|_)? ?too[ _](long|large)|input (length|token count)|model token limit"
+    r"|`inputs` (tokens|must have less)",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"available credits|any credits|spending limit|insufficient balance", re.IGNORECASE)
+_NO_SYSTEM_ROLE = re.compile(
+    r"(system|developer) (role|message|prompt|instruction)s? (is |are )?not (support|allow|enabl)"
+    r"|(not support|unsupported|not allow)[^.]{0,30}\b(system|developer)\b"
+    r"|roles must alternate|only user and assistant roles",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A value and not an exception, so that no traceback carries the SDK's request and its key."""
+
+    kind: Literal["passing", "refused", "lasting", "fatal"]
+    """Another attempt may work; a filter turned the prompt away; only another request may; nothing will."""
+    message: str
+    retry_after: float | None = None
+
+
+def failure_from(error: Exception | None, body: Any, request: Request, key: Key) -> Failure:
+    """`error` is what pydantic-ai raised, if anything, and `body` the server's answer as JSON data."""
+    report = at(body, "error") or at(body, "choices", 0, "error") or body
+    detail = one_line(key.redact(_detail(error, report)))
+    words = _words(report) or detail
+    status = getattr(error, "status_code", None) or at(report, "code")
+    wait = _retry_after(error, report)
+    is_busy = status == 429 or (isinstance(status, int) and status >= 500)
+
+    if status == 402 and wait is not None:  # OpenRouter holds credit back for the calls in flight
+        return Failure("passing", detail, wait)
+    if isinstance(error, errors.ModelQuotaExceededError) or status == 402 or _NO_CREDIT.search(words):
+        return Failure("fatal", f"the account is out of credit or quota ({detail})")
+    is_flagged = at(report, "metadata", "reasons") or at(report, "metadata", "flagged_input")  # OpenRouter
+    if (
+        isinstance(error, errors.ContentFilterError)
+        or is_flagged
+        or (not is_busy and _MODERATION.search(words))
+    ):
+        return Failure("refused", detail)
+    if (
+        isinstance(error, errors.ModelContextWindowExceededError)
+        or status == 413
+        or at(report, "type") == "exceed_context_size_error"  # llama.cpp has sent it with a 500
+        or (not is_busy and _OVERFLOW.search(words))
+    ):
+        return Failure("lasting", f"the prompt is too long: show fewer rounds with history= ({detail})")
+    if any(message.role == "system" for message in request.messages) and _NO_SYSTEM_ROLE.search(words):
+        return Failure("fatal", f"the model takes no system message: set system_role=false ({detail})")
+    if isinstance(error, errors.ModelAuthenticationError):
+        if key.secret is None:
+            return Failure("fatal", f"the server wants a key: name its variable with api_key_env= ({detail})")
+        return Failure("fatal", f"the key in {key.source} was refused ({detail})")
+    if isinstance(error, errors.ModelNotFoundError):
+        return Failure("fatal", f"the server knows no such model or path ({detail})")
+    if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
+        return Failure("fatal", f"the request was rejected ({detail})")
+    return Failure("passing", detail, wait)
+
+
+def one_line(text: str) -> str:
+    """A server's text, made fit for a terminal."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text[:300]).split())
+
+
+def _words(report: Any) -> str:
+    """The server's own words for an error, without the fields in which it repeats the prompt."""
+    places = [("code",), ("type",), ("metadata", "error_type"), ("metadata", "raw")]
+    return " ".join([_message(report), *(text_at(report, *place) for place in places)]).strip()
+
+
+def _message(report: Any) -> str:
+    while inner := at(report, "error") or at(report, "message") or at(report, "detail"):
+        report = inner
+    return report if isinstance(report, str) else ""
+
+
+def _retry_after(error: Exception | None, report: Any) -> float | None:
+    """pydantic-ai reads whole seconds and dates, but servers also send fractions."""
+    header = text_at(getattr(error, "headers", None), "retry-after")
+    header = header or text_at(report, "metadata", "headers", "Retry-After")
+    return float(header) if re.fullmatch(r"\d+(\.\d+)?", header) else getattr(error, "retry_after", None)
+
+
+def _detail(error: Exception | None, report: Any) -> str:
+    said = _message(report)
+    if isinstance(error, errors.ModelHTTPError):
+        # OpenRouter says only "Provider returned error", and puts that error beside it.
+        said = f"{said or error.body or ''} {text_at(report, 'metadata', 'raw')}".strip()
+        return f"HTTP {error.status_code}: {said}" if said else f"HTTP {error.status_code}"
+    if said or error is None:
+        return said or "the server reported an error"
+    if isinstance(error, errors.ModelConnectionError):
+        return f"the connection failed ({error})"
+    if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
+        return str(error)
+    return f"the server's answer can't be read ({type(error).__name__}: {error})"
