@@ -100,11 +100,12 @@ def test_stacked_frames_are_refused_and_a_memory_as_long_is_not(frames, memory, 
 
 
 def test_the_user_says_what_cannot_be_known(tmp_path):
-    model = learnt(A2C, marked=False, steps=ROUNDS, memory=5)
+    assert saved(learnt(A2C, marked=False, steps=ROUNDS, memory=5), tmp_path).encoder.memory == 5
+    model = learnt(A2C, marked=False, steps=ROUNDS, memory=5, noise=0.3)
     with pytest.raises(ipd_env.InputError, match="give memory=5"):
         saved(model, tmp_path)
     assert saved(model, tmp_path, "game=ipd, memory=5").encoder == ipd_env.Encoder("ipd", 5)
-    assert saved(learnt(A2C, steps=ROUNDS, memory=5), tmp_path).encoder == ipd_env.Encoder("ipd", 5)
+    assert saved(learnt(A2C, steps=ROUNDS, memory=5, noise=0.3), tmp_path).encoder.memory == 5
 
 
 def test_what_the_user_says_is_checked(tmp_path, monkeypatch):

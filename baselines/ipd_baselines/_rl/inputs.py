@@ -105,8 +105,8 @@ def _unmarked_encoder(
             "If it learnt one, on observations that weren't stacked, say which with game= and memory="
         )
     plain = readings.pop(1)
-    stacks = {traces.last_are_from(encoder) for encoder in readings.values()} - {False}
-    if True in stacks and traces.are_from(plain) is False:
+    stacks = [encoder for encoder in readings.values() if traces.may_be_stack_of(encoder)]
+    if any(map(traces.last_are_from, stacks)) and traces.are_from(plain) is False:
         raise InputError(_STACKED)
     # At the start of a match, stacked frames look just like an empty memory.
     if stacks and model["num_timesteps"] and not traces.sums_are_from(plain):

@@ -10,6 +10,7 @@ from ipd_baselines._rl.network import Array
 from ipd_env import Encoder
 
 _ROUNDING = 1e-3
+_LSTM_GATES = 4
 
 
 class Traces:
@@ -23,7 +24,8 @@ class Traces:
         # An algorithm with a replay buffer keeps an original observation whatever its environment.
         self.may_be_normalized = original is not None and (last is not None or "buffer_size" not in model)
         self._last = original if is_normalized else last
-        self._sums = None if is_normalized else _mean_gradient(model, optimizer)
+        self._sums = None if is_normalized else _input_gradients(model, optimizer, "exp_avg")
+        self._squares = _input_gradients(model, optimizer, "exp_avg_sq", "square_avg")
         self._own_moves = int(getattr(model["action_space"], "n", 0))
 
     def are_from(self, encoder: Encoder) -> bool | None:
@@ -62,6 +64,14 @@ class Traces:
         own, other = self._moves_shown(rounds)
         return bool(np.abs(own - other).max() <= _ROUNDING * np.abs(self._sums).max())
 
+    def may_be_stack_of(self, encoder: Encoder) -> bool:
+        """An input that the newest frame never showed, such as a slip, can't have been in an older one."""
+        if self._squares is not None:
+            was_shown = self._squares.any(axis=0).reshape(-1, encoder.size)
+            if (was_shown & ~was_shown[-1]).any():
+                return False
+        return self.last_are_from(encoder) is not False
+
     def _moves_shown(self, rounds: Array) -> tuple[Array, Array]:
         return rounds[..., : self._own_moves].sum(-1), rounds[..., self._own_moves :].sum(-1)
 
@@ -73,14 +83,15 @@ def _parts(rows: Array, encoder: Encoder) -> tuple[Array, Array]:
     return rounds, rows[:, width:].T
 
 
-def _mean_gradient(model: Mapping[str, Any], optimizer: Mapping[str, Any]) -> Array | None:
-    """Adam's, for the layer that reads the observations, if nothing else has gone into it."""
-    if "features_extractor_class" in model["policy_kwargs"]:
+def _input_gradients(model: Mapping[str, Any], optimizer: Mapping[str, Any], *names: str) -> Array | None:
+    """The optimiser's running means as [unit, input], for the layers that read the observations."""
+    if "features_extractor_class" in model["policy_kwargs"] or not model["observation_space"].shape:
         return None
     if any(group.get("weight_decay") for group in optimizer.get("param_groups", ())):
         return None
-    states = optimizer.get("state", {})
-    gradient = states.get(0, {}).get("exp_avg")
-    if gradient is None or tuple(gradient.shape[1:]) != model["observation_space"].shape:
-        return None
-    return np.asarray(gradient.cpu())
+    inputs = model["observation_space"].shape[0]
+    means = [state[name] for state in optimizer.get("state", {}).values() for name in names if name in state]
+    if any(mean.shape[:1] in ((inputs,), (_LSTM_GATES * inputs,)) for mean in means):
+        return None  # a hidden layer as wide as the observation could be taken for it
+    layers = [np.asarray(mean.cpu()) for mean in means if mean.shape[1:] == (inputs,)]
+    return np.concatenate(layers) if layers else None
