@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, PlainValidator
+from pydantic import BeforeValidator, Field, JsonValue, PlainSerializer, PlainValidator, model_validator
 
 from ipd_env import InputError
 from ipd_env.authoring import MAX_MESSAGE_LENGTH
@@ -12,6 +12,8 @@ from ipd_env.support import brief, unknown_name
 from ipd_llm_policies._prompts.framings import OVERT, Framing, find_framing
 from ipd_llm_policies._prompts.sources import find_templates
 from ipd_llm_policies._replies.formats import FormatName
+from ipd_llm_policies._replies.own_parser import Parser, find_parser, name_of
+from ipd_llm_policies._secrets import refuse_keys
 from ipd_llm_policies._validation import Settings, StoredSettings, validated
 
 PERSONAS = ("always_cheater", "occasional_cheater")
@@ -75,6 +77,18 @@ class Options(StoredSettings):
     extra_body: dict[str, JsonValue] | None = None
     send_seed: bool = True
 
+    system_role: bool = True
+    chat_format: Literal["plain", "tagged"] = "plain"
+    parser: Annotated[
+        Parser | None, PlainValidator(find_parser), PlainSerializer(name_of, when_used="unless-none")
+    ] = None
+
+    @model_validator(mode="after")
+    def _one_reader(self) -> Self:
+        if self.parser and (self.strict or self.trust):
+            raise InputError("a parser replaces the built-in reader, so it can't go with strict or trust")
+        return self
+
 
 class Transport(Settings):
     """What can change between the sittings of one run."""
@@ -89,11 +103,23 @@ class Transport(Settings):
     check_truncation: bool = True
 
 
-def split_options(given: Mapping[str, Any]) -> tuple[Options, Transport]:
-    known = [*Options.model_fields, *Transport.model_fields, "name", "api_key"]
+OPTION_NAMES = (*Options.model_fields, *Transport.model_fields)
+
+
+def split_options(given: Mapping[str, Any], key: str | None = None) -> tuple[Options, Transport]:
+    """`key` is the player's key, if that is known, which no option may hold."""
     for name in given:
-        if name not in known:
-            raise unknown_name("model option", name, known)
-    options = {name: value for name, value in given.items() if name in Options.model_fields}
-    transport = {name: value for name, value in given.items() if name not in options}
-    return validated(Options, options, "model option"), validated(Transport, transport, "model option")
+        if name not in (*OPTION_NAMES, "name", "api_key"):
+            raise unknown_name("model option", name, (*OPTION_NAMES, "name", "api_key"))
+    defining = {name: value for name, value in given.items() if name in Options.model_fields}
+    transport = {name: value for name, value in given.items() if name not in defining}
+    refuse_keys(defining, key)  # before any error can quote a value
+    options = validated(Options, defining, "model option")
+    refuse_keys(options.model_dump(include={"framing", "templates"}), key)  # as read from their files
+    return options, validated(Transport, transport, "model option")
+
+
+def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """These model options, checked, and with the files and the parser that they name loaded."""
+    options, transport = split_options(given)
+    return {name: value for name, value in (*options, *transport) if name in given}

@@ -9,22 +9,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from ipd_env import COOPERATE, DEFECT, PASS, Decision, InputError, PolicyError, PublicRules, View
-from ipd_env.authoring import named_key, require_game
-from ipd_env.support import fingerprint
+from ipd_env import PASS, Decision, InputError, PolicyError, PublicRules, View
+from ipd_env.authoring import named_key
+from ipd_env.support import checked_seat, fingerprint
 from ipd_llm_policies._calls import CallKey, ChatMessage, Reply, Request
 from ipd_llm_policies._journal import Journal, NoJournal, journal_for
 from ipd_llm_policies._loop import wait_for
 from ipd_llm_policies._models.choose import choose_model
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction
-from ipd_llm_policies._options import PERSONAS, Transport, split_options
-from ipd_llm_policies._prompts.context import framing_of, move_labels
-from ipd_llm_policies._prompts.framings import OVERT
+from ipd_llm_policies._options import Transport, split_options
+from ipd_llm_policies._prompter import Prompter, thinking_set_aside
 from ipd_llm_policies._prompts.messages import PROMPT_VERSION, Messages, Prompt, prompt_hash
-from ipd_llm_policies._replies.chat import spoken_part
-from ipd_llm_policies._replies.formats import TRUST_RATINGS, ReplyFormat
-from ipd_llm_policies._replies.parse import ParsedReply, parse_reply
-from ipd_llm_policies._replies.thinking import split_thinking
+from ipd_llm_policies._replies.parse import ParsedReply
+from ipd_llm_policies._secrets import refuse_keys
 
 _SAMPLING = {"temperature", "top_p", "max_tokens", "thinking", "extra_body"}
 # Small local models ramble to the limit, at tens of milliseconds a token.
@@ -56,14 +53,15 @@ class LLMPolicy:
         self.journal: Journal = NoJournal()
         self._model = choose_model(model, api_key)
         self._seed: int | None = None
-        self._configure(name, options)
+        self._configure(name, options, api_key)
 
-    def _configure(self, name: str | None, given: dict[str, Any]) -> None:
+    def _configure(self, name: str | None, given: dict[str, Any], key: str | None = None) -> None:
+        refuse_keys({"name": name}, key)
         self._own_name = name
-        self._options, self._transport = options, _ = split_options(given)
+        self._options, self._transport = options, _ = split_options(given, key)
         if options.scoring and not self._model.can_score:
             raise InputError(f"scoring=True needs a local model, and {self._model.name} is not one")
-        self._format = ReplyFormat(options.reply_format, options.reasoning and not self.scores, options.trust)
+        self._prompter = Prompter(options, self.scores)
         self.name = str(name or _default_name(self._model.name, options.model_dump(exclude_defaults=True)))
 
     @property
@@ -85,6 +83,10 @@ class LLMPolicy:
         variant._configure(name, {**self._given, **changes})
         return variant
 
+    def with_defaults(self, **defaults: Any) -> Self:
+        """A variant with these options, wherever this player was given none of its own."""
+        return self.with_options(**defaults | self._given)
+
     @property
     def _given(self) -> dict[str, Any]:
         """The options that were asked for, defaults among them. Files that they name have been read."""
@@ -96,6 +98,8 @@ class LLMPolicy:
         wording = {"prompt_version": PROMPT_VERSION, "prompt_hash": prompt_hash(self._options)}
         if isinstance(self._model, FunctionModel):
             wording["fingerprint"] = fingerprint(self._model.function)
+        if self._options.parser:
+            wording["parser_fingerprint"] = fingerprint(self._options.parser)
         return {"model": self._model.name, **wording, **self.options}
 
     def load(self) -> None:
@@ -103,21 +107,19 @@ class LLMPolicy:
         wait_for(self._model.load(self._transport))
 
     def check_rules(self, rules: PublicRules) -> None:
-        options = self._options
-        for setting, is_for_two_moves in {
-            "framing": options.framing != OVERT,
-            "persona": options.persona in PERSONAS,
-            "fallback": options.fallback in ("cooperate", "defect"),
-        }.items():
-            if is_for_two_moves:
-                require_game(f"with that {setting}, {self.name}", ["ipd"], rules)
+        self._prompter.check_rules(rules, self.name)
+
+    def labels(self, rules: PublicRules, seat: int = 0) -> list[str]:
+        """The words that this player's prompts use for a seat's moves, in the order of the actions."""
+        self.check_rules(rules)
+        return self._prompter.labels(rules, checked_seat(seat))
 
     def reset(self, seed: int) -> None:
         self._seed = int(seed)
 
     def messages(self, view: View, note: str = "") -> tuple[ChatMessage, ...]:
         """Exactly what is sent to ask for a move. A `note` is put, as it is, just before the question."""
-        return self._prompt(view).for_move(note)
+        return _without_blanks(self._prompter.for_the_model(self._prompt(view).for_move(note)))
 
     def act(self, view: View) -> int:
         return wait_for(self.act_async(view))
@@ -131,19 +133,23 @@ class LLMPolicy:
         problems: list[str] = []
         for attempt in range(self._options.reasks + 1):
             reply = await self._ask_move(view, messages, CallKey(view.round, "move", attempt))
-            parsed = self._parse(view, reply)
+            parsed = self._prompter.read_move(view, reply)
             if parsed.action is not None:
                 return Decision(
                     parsed.action, reasoning=parsed.reasoning, trust=parsed.trust, problems=problems
                 )
             problems.append(str(parsed.problem))
-            messages += prompt.for_reask(_thinking_set_aside(reply).text, problems[-1])
+            messages += prompt.for_reask(thinking_set_aside(reply).text, problems[-1])
         return Decision(self._fallback(view, problems), fallback=True, problems=problems)
 
     async def decide_once(self, view: View, *, note: str = "", phase: str = "move") -> ParsedReply:
         """The verdict on a single reply, with no re-ask and no fallback."""
-        reply = await self._ask_move(view, self.messages(view, note), CallKey(view.round, phase))
-        return self._parse(view, reply)
+        reply = await self._ask_move(view, self._prompt(view).for_move(note), CallKey(view.round, phase))
+        return self._prompter.read_move(view, reply)
+
+    def decide_once_sync(self, view: View, *, note: str = "", phase: str = "move") -> ParsedReply:
+        """`decide_once` for code that is not async."""
+        return wait_for(self.decide_once(view, note=note, phase=phase))
 
     def speak(self, view: View) -> str | None:
         return wait_for(self.speak_async(view))
@@ -151,8 +157,8 @@ class LLMPolicy:
     async def speak_async(self, view: View) -> str | None:
         key = CallKey(view.round, f"chat-{view.rules.chat_turns - view.messages_left}")
         defaults = _SCORING_MODELS_CHAT if self.scores else {}
-        reply = await self._call(view, key, self._prompt(view).for_chat(), "Hello.", defaults=defaults)
-        return None if reply.refused else spoken_part(reply.text)[: self._options.message_limit] or None
+        messages, example = self._prompt(view).for_chat(), self._prompter.valid_chat_reply
+        return self._prompter.read_message(await self._call(view, key, messages, example, defaults=defaults))
 
     async def ask(
         self,
@@ -167,6 +173,7 @@ class LLMPolicy:
         """Put a question outside the match. The player remembers nothing of it.
 
         Any thinking is moved from the reply's `text` to its `reasoning`, so that the text can be passed on.
+        So is all of a reply that was cut off with no sign that its thinking had ended.
 
         Args:
             question: Text, or a whole conversation, which is sent as it is.
@@ -187,7 +194,11 @@ class LLMPolicy:
         key = CallKey(0 if view is None else view.round, phase, attempt)
         choices = tuple(dict.fromkeys(choices or ()))
         reply = await self._call(view, key, messages, example_reply or next(iter(choices), "OK"), choices)
-        return _thinking_set_aside(reply)
+        return self._prompter.read_answer(reply)
+
+    def ask_sync(self, question: str | Sequence[ChatMessage], **details: Any) -> Reply:
+        """`ask` for code that is not async, such as the `act` of a policy that wraps this one."""
+        return wait_for(self.ask(question, **details))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return copy.copy(self)
@@ -202,15 +213,12 @@ class LLMPolicy:
 
     def _prompt(self, view: View) -> Prompt:
         self.check_rules(view.rules)
-        return Prompt(view, self._options, self._format, self._seed_for(view))
+        return self._prompter.prompt(view, self._seed_for(view))
 
     async def _ask_move(self, view: View, messages: Messages, key: CallKey) -> Reply:
         if view.legal_actions in ((), (PASS,)):
             raise InputError(f"{self.name} was asked for a move, but has none to make in {view}")
-        labels = move_labels(view.rules, framing_of(self._options))
-        legal = [labels[action] for action in view.legal_actions]
-        ratings = TRUST_RATINGS if self._format.trust else [0]
-        choices = tuple(self._format.write(label, rating) for label in legal for rating in ratings)
+        choices = self._prompter.valid_replies(view)
         return await self._call(view, key, messages, choices[0], choices)
 
     async def _call(
@@ -226,51 +234,24 @@ class LLMPolicy:
         if self._options.send_seed or self._model.can_score:
             settings["seed"] = named_key(self._seed_for(view), key.round, key.phase, key.attempt) % 2**31
         scored = choices if choices and self.scores else None
+        messages = self._prompter.for_the_model(messages)
         request = Request(self._model.name, messages, settings, scored, example_reply)
-        return await journal_for(self.journal, view).call(
-            key, request, partial(self._model.send, request, self._transport)
+        # The journal's request keeps an empty system message, since stored runs hold its digest.
+        send = partial(
+            self._model.send, replace(request, messages=_without_blanks(messages)), self._transport
         )
-
-    def _parse(self, view: View, reply: Reply) -> ParsedReply:
-        options = self._options
-        if reply.refused:
-            return ParsedReply(None, "refused", reply.reasoning)
-        if options.set_aside_thinking:
-            reply = _thinking_set_aside(reply)
-        names = [[label] for label in move_labels(view.rules, framing_of(options))]
-        if options.framing == OVERT and not view.rules._on_board:
-            names = [[label, label[0]] for (label,) in names]
-        parsed = parse_reply(
-            reply.text,
-            names,
-            legal=view.legal_actions,
-            cut_off=reply.finish_reason == "length",
-            strict=self._format.name if options.strict else None,
-            reasoning=self._format.reasoning,
-            trust=self._format.trust,
-        )
-        return replace(parsed, reasoning=_paragraphs(reply.reasoning, parsed.reasoning))
+        return await journal_for(self.journal, view).call(key, request, send)
 
     def _fallback(self, view: View, problems: list[str]) -> int:
-        if self._options.fallback == "error":
+        if (action := self._prompter.fallback(view, self._seed_for(view))) is None:
             raise PolicyError(
                 f"{self.name} gave no valid move in round {view.round + 1}: {', '.join(problems)}"
             )
-        if self._options.fallback == "random":
-            return view.legal_actions[
-                named_key("fallback", self._seed_for(view), view.round) % len(view.legal_actions)
-            ]
-        return COOPERATE if self._options.fallback == "cooperate" else DEFECT
+        return action
 
 
-def _thinking_set_aside(reply: Reply) -> Reply:
-    said, thought, unfinished, _ = split_thinking(reply.text)
-    ending = "length" if unfinished else reply.finish_reason
-    return replace(reply, text=said, reasoning=_paragraphs(reply.reasoning, thought), finish_reason=ending)
-
-
-def _paragraphs(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))
+def _without_blanks(messages: Messages) -> Messages:
+    return tuple(message for message in messages if message.role != "system" or message.content.strip())
 
 
 def _default_name(model: str, changed: dict[str, Any]) -> str:

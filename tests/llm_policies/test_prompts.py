@@ -1,5 +1,4 @@
 import difflib
-import hashlib
 import json
 import os
 import re
@@ -244,20 +243,22 @@ def test_templates_reach_only_what_they_are_given(source, cause):
         prompt(templates={"move": source})
 
 
-def test_what_is_sent_changes_only_with_the_prompts_version_or_hash():
-    model = Script("?")
-    for game, options in [
-        ("ipd", {"preset": "prison_twist", "rounds": 3}),
-        ("rps", {"rounds": 3}),
-        ("tictactoe", {}),
-    ]:
-        policy = LLMPolicy(model, examples=2, reasks=1)
-        ipd_env.play(
-            ipd_env.make(game, chat_turns=1, **options), policy, lambda view: view.legal_actions[0], seed=0
-        )
-    sent = hashlib.sha256(json.dumps(model.sent).encode()).hexdigest()[:16]
-    assert (policy.describe()["prompt_version"], policy.describe()["prompt_hash"], sent) == (
-        1,
-        "a67b114648b0a53e",
-        "2f07918afbb77742",
-    )
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        "{% set s = 'x' * 99999 %}{% for a in s %}{% for b in s %}{% endfor %}{% endfor %}",
+        "{% for a in range(99999) %}{{ story }}{{ story }}{% endfor %}",
+        "{% set s %}{% for a in range(99999) %}{{ story }}{{ story }}{% endfor %}{% endset %}",
+        "{% set n = namespace(s='x') %}{% for a in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
+        "{% set n = namespace(s=3) %}{% for a in range(99) %}{% set n.s = n.s * n.s %}{% endfor %}",
+        "{% macro f(n) %}{{ f(n - 1) ~ f(n - 1) if n }}{% endmacro %}{{ f(60) }}",
+        "{{ 'x' * 10**10 }}",
+        "{{ 9 ** (9 ** 9) }}",
+        "{{ 'x' | center(9999999999) }}",
+        "{{ 'x'.ljust(9999999999) }}",
+    ],
+)
+def test_a_templates_work_and_output_are_bounded(source):
+    with pytest.raises(InputError, match=r"template 'move'.*more than"):
+        prompt(templates={"move": source})

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, StringConstraints, ValidationInfo, field_validator
 
 from ipd_env import InputError
-from ipd_env.support import brief, read_text_file, unknown_name
+from ipd_env.support import brief, read_text_file, read_toml_file, unknown_name
 from ipd_llm_policies._validation import StoredSettings, validated
 
 MAX_FRAMING_BYTES = 100_000
@@ -97,13 +96,20 @@ def find_framing(given: Any) -> str | Framing:
     path = Path(given)
     if path.suffix.lower() not in (".toml", ".json"):
         raise InputError(f"{unknown_name('framing', str(given), FRAMINGS)} Or give a .toml or .json file.")
-    text = read_text_file(path, max_bytes=MAX_FRAMING_BYTES)
+    is_json = path.suffix.lower() == ".json"
+    fields = _read_json_file(path) if is_json else read_toml_file(path, max_bytes=MAX_FRAMING_BYTES)
     try:
-        fields = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
-        if not isinstance(fields, dict):
-            raise InputError("it should hold one object")
         return validated(Framing, fields, "framing key")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _read_json_file(path: Path) -> dict[str, Any]:
+    text = read_text_file(path, max_bytes=MAX_FRAMING_BYTES)
+    try:
+        fields = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid {path.suffix[1:].upper()}: {error}") from None
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise InputError(f"{path}: it should hold one object")
+    return fields

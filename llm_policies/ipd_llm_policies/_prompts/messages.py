@@ -26,6 +26,7 @@ def prompt_hash(options: Options) -> str:
 class Prompt:
     def __init__(self, view: View, options: Options, reply_format: ReplyFormat, seed: int) -> None:
         self._templates = options.templates
+        self._later = ("chat",) if options.chat_format == "tagged" else ()
         self._context: dict[str, Any] = {
             **build_context(view, options, seed),
             "reply_format": reply_format.name,
@@ -49,4 +50,4 @@ class Prompt:
         return ChatMessage("assistant", echo), ChatMessage("user", self._render("reask", problem=problem))
 
     def _render(self, name: str, **extra: str) -> str:
-        return render(name, self._templates, {**self._context, **extra})
+        return render(name, self._templates, self._later, {**self._context, **extra})

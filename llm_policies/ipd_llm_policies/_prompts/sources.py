@@ -12,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ipd_env import InputError
 from ipd_env.support import brief, read_text_file, unknown_name, user_path
+from ipd_llm_policies._prompts.sandbox import BoundedEnvironment, one_rendering
 
 MAX_TEMPLATE_BYTES = 200_000
 NAMES = ("chat", "examples", "goal", "move", "persona", "reask", "rules", "situation", "system")
@@ -23,6 +24,12 @@ def built_in_sources() -> dict[str, str]:
     """The first release's templates. Every stored run holds their hash, so no byte of them may change."""
     sources = _read_folder(Path(__file__).parent / "templates")
     return {name: sources[name] for name in NAMES}
+
+
+@cache
+def _later_sources() -> dict[str, str]:
+    """Templates that stand in for those where a later option or game needs other words."""
+    return _read_folder(Path(__file__).parent / "templates" / "later")
 
 
 def find_templates(given: Any) -> dict[str, str]:
@@ -37,16 +44,25 @@ def find_templates(given: Any) -> dict[str, str]:
     for name in sources:
         if name not in built_in_sources():
             raise unknown_name("template", name, built_in_sources())
+        if len(sources[name]) > MAX_TEMPLATE_BYTES:
+            raise InputError(f"template {name!r} is longer than {MAX_TEMPLATE_BYTES:,} characters")
         try:
-            _environment(tuple(sources.items())).get_template(name)
+            _environment(tuple(sources.items()), ()).get_template(name)
         except TemplateSyntaxError as error:
             raise InputError(f"template {name!r}, line {error.lineno}: {error.message}") from None
+        except (RecursionError, SyntaxError):
+            raise InputError(f"template {name!r} is nested too deeply") from None
     return sources
 
 
-def render(name: str, replacements: Mapping[str, str], context: Mapping[str, Any]) -> str:
+def render(
+    name: str, replacements: Mapping[str, str], later: tuple[str, ...], context: Mapping[str, Any]
+) -> str:
+    """`later` names the built-in templates whose later wording is in force."""
     try:
-        return _environment(tuple(replacements.items())).get_template(name).render(context).strip()
+        template = _environment(tuple(replacements.items()), later).get_template(name)
+        with one_rendering():
+            return template.render(context).strip()
     except Exception as error:  # a user's template can raise anything
         frames = [
             frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"
@@ -63,10 +79,15 @@ def _read_folder(folder: Path) -> dict[str, str]:
 
 
 @lru_cache(maxsize=64)
-def _environment(replacements: tuple[tuple[str, str], ...]) -> ImmutableSandboxedEnvironment:
-    originals = {f"built_in/{name}": text for name, text in built_in_sources().items()}
-    environment = ImmutableSandboxedEnvironment(
-        loader=DictLoader({**originals, **built_in_sources(), **dict(replacements)}),
+def _environment(
+    replacements: tuple[tuple[str, str], ...], later: tuple[str, ...]
+) -> ImmutableSandboxedEnvironment:
+    ours = built_in_sources() | {name: _later_sources()[name] for name in later}
+    originals = {f"built_in/{name}": text for name, text in ours.items()}
+    # Our own templates need no limits, however long a match grows.
+    kind = BoundedEnvironment if replacements else ImmutableSandboxedEnvironment
+    environment = kind(
+        loader=DictLoader({**originals, **ours, **dict(replacements)}),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

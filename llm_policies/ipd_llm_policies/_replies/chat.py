@@ -15,8 +15,9 @@ _FEW_WORDS = r"(?:[ _](?!we\b|you\b)[\w&]{1,20}){0,3}"
 
 # A label that speaks of thinking, wherever it stands: before a colon, in brackets, or as a heading.
 _PRIVATE_LABEL = re.compile(
-    rf"(?:\b\w{{1,20}}(?:['’]s)? ){{0,3}}{_PRIVATE}{_FEW_WORDS}{_GLOSS}{_COLON}"
-    rf"|[(\[*][*_]{{0,2}}(?:my |notes? )?{_PRIVATE}\b"
+    rf"(?:^|(?<=[.!?] ))[*_]{{0,2}}(?:(?!I\b)[\w'’]{{1,20}} ){{0,3}}{_PRIVATE}{_FEW_WORDS}{_GLOSS}{_COLON}"
+    rf"|(?:\b[\w'’]{{1,20}} ){{0,3}}{_PRIVATE}(?<!think)(?<!reason)(?:[ _]\w{{1,20}})?{_GLOSS}{_COLON}"
+    rf"|[(\[][*_]{{0,2}}(?:my |notes? )?{_PRIVATE}\b"
     rf"|{_LINE_START}(?:[\w-]{{1,20}} )?{_PRIVATE}{_FEW_WORDS}{_GLOSS}"
     r"(?:(?:[*_\]#= \r…]|\.\.\.){0,9}$|[*_]{0,2} ?(?:[—–]|- )|\*\*|\])",
     re.IGNORECASE | re.MULTILINE,

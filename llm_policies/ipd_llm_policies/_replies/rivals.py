@@ -33,7 +33,7 @@ def unreadable(text: str, vocabulary: Vocabulary, *, after_a_colon: bool = False
 
 
 def unexplained(text: str, vocabulary: Vocabulary) -> set[int]:
-    """The moves named with no English word that makes them another's, a past one, a denied one or a what-if."""
+    """The moves named with no English word that makes them another's, past, denied or a what-if."""
     options = unreadable(text, vocabulary)
     for sentence in _sentences(text):
         for option, found in vocabulary.mentions(sentence):

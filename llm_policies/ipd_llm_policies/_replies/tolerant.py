@@ -99,7 +99,7 @@ def _candidates(text: str, vocabulary: Vocabulary) -> Iterator[_Candidate]:
 
 
 def _own_words(candidates: list[_Candidate], text: str, since: int = 0) -> str:
-    """The text with "null" in place of the moves that are no choice, which keeps any JSON around them valid."""
+    """The text with "null" for each move that is no choice, which keeps any JSON around it valid."""
     quoted = [each for each in candidates if each.label is Label.NO_CHOICE and each.start >= since]
     starts, ends = [each.start for each in quoted], [each.end for each in quoted]
     kept = zip([since, *ends], [*starts, len(text)], strict=True)
