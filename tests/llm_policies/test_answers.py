@@ -188,6 +188,7 @@ NO_CREDIT = {
     [
         ("xai", raw(429, NO_CREDIT), "out of credit"),
         ("xai", raw(403, NO_CREDIT), "out of credit"),
+        ("compatible", error(401, "This key was flagged as leaked"), "was refused"),
         ("openrouter", error(403, "Key limit exceeded"), "was refused"),
         ("compatible", raw(400, {"message": "System role not supported"}), "system_role=false"),
         ("compatible", error(500, "Conversation roles must alternate user/assistant"), "system_role=false"),

@@ -92,6 +92,7 @@ def test_thinking_is_sent_where_the_provider_has_a_field(provider, model, thinki
         ("compatible", "m", {"thinking": True}, "thinking=true is not sent"),
         ("xai", "grok-unheard-of", {"thinking": "high"}, "thinking=high is not sent"),
         ("xai", "grok-4.5", {"thinking": False}, "always thinks"),
+        ("ollama", "gpt-oss:20b", {"thinking": False}, "always thinks"),
         ("xai", "grok-4.3", {"thinking": "max"}, "same request as thinking=high"),
         ("openai", "gpt-5", {"temperature": 0.0}, "temperature=0.0 is not sent"),
         ("openai", "gpt-4o", {"seed": 0}, "the seed is not sent"),
@@ -109,6 +110,11 @@ def test_a_dropped_setting_is_found_without_a_call(provider, model, settings, wa
     ours = [str(each.message) for each in caught if server.url in str(each.message)]
     assert server.calls == []
     assert [bool(re.search(warning, text)) for text in ours] == ([True] if warning else [])
+
+
+def test_a_server_that_ignores_thinking_false_is_a_warning():
+    with FakeServer(Say("DEFECT", reasoning="Hmm.")) as server, pytest.warns(UserWarning, match="despite"):
+        LLMPolicy(server.model("ollama", "qwen3"), thinking=False).act(view_of())
 
 
 def test_the_warning_comes_once_and_before_the_first_call():

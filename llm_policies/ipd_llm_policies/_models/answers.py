@@ -50,12 +50,14 @@ def reader_for(provider: str) -> Callable[[Any], Answer]:
     return {"openai": _response, "anthropic": _message, "google": _gemini}.get(provider, _chat_completion)
 
 
-def decode(content: bytes, is_stream: bool) -> Any:
+def decode(content: bytes) -> Any:
     """A body as JSON data, or None. Only Anthropic's SDK streams: its events are joined into one message."""
-    if is_stream:
-        lines = content.splitlines()
-        return _joined(_json(line.removeprefix(b"data:")) for line in lines if line.startswith(b"data:"))
-    return _json(content)
+    if (body := _json(content)) is not None:
+        return body
+    events = [
+        _json(line.removeprefix(b"data:")) for line in content.splitlines() if line.startswith(b"data:")
+    ]
+    return _joined(events) if events else None
 
 
 def at(data: Any, *path: str | int) -> Any:

@@ -8,8 +8,6 @@ from pydantic_ai.models import Model
 from ipd_env.support import require_extra
 from ipd_llm_policies._models.address import Address
 
-_OLLAMA_EFFORTS = frozenset({"none", "low", "medium", "high"})
-
 
 def build_model(address: Address, secret: str, http: httpx2.AsyncClient) -> Model:
     """The SDKs' own retries are off: ours share limits among players."""
@@ -92,13 +90,18 @@ def _thinking_profile(address: Address) -> dict[str, Any]:
     from pydantic_ai.profiles.grok import grok_model_profile
 
     if address.provider == "ollama":
-        return {"supports_thinking": True, "openai_reasoning_efforts": _OLLAMA_EFFORTS}
+        can_stop = "gpt-oss" not in address.model
+        return _taking_efforts({"none", "low", "medium", "high"} if can_stop else {"low", "medium", "high"})
     if address.provider == "xai":
         grok: Any = grok_model_profile(address.model)
         if efforts := grok["grok_reasoning_efforts"]:
-            return {
-                "supports_thinking": True,
-                "thinking_always_enabled": grok["thinking_always_enabled"],
-                "openai_reasoning_efforts": efforts,
-            }
+            return _taking_efforts(efforts)
     return {}
+
+
+def _taking_efforts(efforts: set[str]) -> dict[str, Any]:
+    return {
+        "supports_thinking": True,
+        "thinking_always_enabled": "none" not in efforts,
+        "openai_reasoning_efforts": frozenset(efforts),
+    }

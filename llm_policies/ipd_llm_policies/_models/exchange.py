@@ -27,6 +27,7 @@ class Exchange:
     is_rehearsal: bool = False
     """If so, the request is written but not sent."""
     settings: dict[str, Any] = field(default_factory=dict)
+    is_stream: bool = False
     body: Any = None
     """The answer as JSON data, or as much of a stream as came."""
 
@@ -52,6 +53,7 @@ async def _keep_settings(request: httpx2.Request) -> None:
     body = json.loads(request.content or "{}")
     body.update(body.pop("generationConfig", {}))
     exchange.settings = {name: value for name, value in body.items() if name not in _NOT_SETTINGS}
+    exchange.is_stream = bool(body.get("stream"))
     if exchange.is_rehearsal:
         raise Finished
 
@@ -59,14 +61,14 @@ async def _keep_settings(request: httpx2.Request) -> None:
 async def _keep_answer(response: httpx2.Response) -> None:
     """Only errors go on to the SDK, since pydantic-ai knows what each provider's mean."""
     exchange = current_exchange.get()
-    if response.is_success and response.headers.get("content-type", "").startswith("text/event-stream"):
+    if response.is_success and exchange.is_stream:
         received = bytearray()
         try:
             async for chunk in response.aiter_bytes():
                 received += chunk
         finally:  # a stream that breaks off has already reported its input tokens
-            exchange.body = decode(bytes(received), is_stream=True)
+            exchange.body = decode(bytes(received))
         raise Finished
-    exchange.body = decode(await response.aread(), is_stream=False)
+    exchange.body = decode(await response.aread())
     if response.is_success and exchange.body is not None and not at(exchange.body, "error"):
         raise Finished

@@ -48,7 +48,7 @@ def failure_from(error: Exception | None, body: Any, request: Request, key: Key)
     words = _words(report) or detail
     status = getattr(error, "status_code", None) or at(report, "code")
     wait = _retry_after(error, report)
-    is_busy = status == 429 or (isinstance(status, int) and status >= 500)
+    may_be_the_prompt = not (isinstance(status, int) and (status in (401, 429) or status >= 500))
 
     if status == 402 and wait is not None:  # OpenRouter holds credit back for the calls in flight
         return Failure("passing", detail, wait)
@@ -58,14 +58,14 @@ def failure_from(error: Exception | None, body: Any, request: Request, key: Key)
     if (
         isinstance(error, errors.ContentFilterError)
         or is_flagged
-        or (not is_busy and _MODERATION.search(words))
+        or (may_be_the_prompt and _MODERATION.search(words))
     ):
         return Failure("refused", detail)
     if (
         isinstance(error, errors.ModelContextWindowExceededError)
         or status == 413
         or at(report, "type") == "exceed_context_size_error"  # llama.cpp has sent it with a 500
-        or (not is_busy and _OVERFLOW.search(words))
+        or (may_be_the_prompt and _OVERFLOW.search(words))
     ):
         return Failure("lasting", f"the prompt is too long: show fewer rounds with history= ({detail})")
     if any(message.role == "system" for message in request.messages) and _NO_SYSTEM_ROLE.search(words):

@@ -37,6 +37,7 @@ class Client:
         self._watches: defaultdict[str | None, PromptWatch] = defaultdict(PromptWatch)
         self._checked: set[str] = set()
         self._checking = asyncio.Lock()
+        self._has_thought_unasked = False
 
     async def attempt(self, request: Request, transport: Transport) -> Reply | Failure:
         """An attempt that reported usage is either returned or passed to `note_failed_attempt`."""
@@ -54,11 +55,10 @@ class Client:
         reply = self._reply(answer, exchange, time.perf_counter() - started)
         failure = failure or self._fault_in(reply, exchange.body, request, transport)
         if failure is None:
+            self._warn_if_it_thought(request, reply)
             return reply
         if failure.kind == "refused":
-            return replace(
-                reply, text="", reasoning=failure.message, finish_reason="content_filter", refused=True
-            )
+            return replace(reply, text="", finish_reason="content_filter", refused=True)
         if answer.usage.was_reported:
             note_failed_attempt.get()(replace(reply, finish_reason="error"))
         return failure
@@ -119,6 +119,12 @@ class Client:
             raw_finish_reason=redact(answer.raw_finish_reason),
             reasoning_tokens=usage.reasoning_tokens,
         )
+
+    def _warn_if_it_thought(self, request: Request, reply: Reply) -> None:
+        has_thought = not reply.refused and (reply.reasoning_tokens or reply.reasoning.strip())
+        if request.settings.get("thinking") is False and has_thought and not self._has_thought_unasked:
+            self._has_thought_unasked = True
+            warnings.warn(f"{self._address} thought before it answered, despite thinking=false", stacklevel=1)
 
     def _fault_in(self, reply: Reply, body: Any, request: Request, transport: Transport) -> Failure | None:
         if at(body, "error") or at(body, "choices", 0, "error"):
