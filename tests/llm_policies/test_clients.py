@@ -291,11 +291,11 @@ def test_headers_from_the_environment_go_to_their_own_provider_only(provider, is
     assert seen == (owners if is_providers_own else set())
 
 
-def test_a_key_that_is_also_a_setting_is_not_recorded():
+def test_a_key_that_is_also_a_setting_is_not_recorded(monkeypatch):
     with FakeServer() as server:
-        (policy := player(server, api_key="letmein-please", extra_body={"a": ["letmein-please"]})).act(
-            view_of()
-        )
+        policy = player(server, api_key=None, api_key_env="MY_KEY", extra_body={"a": ["letmein-please"]})
+        monkeypatch.setenv("MY_KEY", "letmein-please")
+        policy.act(view_of())
     assert policy.journal.replies[0].settings["a"] == ["[key]"]
 
 
