@@ -1,16 +1,15 @@
 """Reading a server's answer, in each of the four formats.
 
 The SDKs turn a whole paid answer away for one null count, and hide its finish reason and its bill. So the
-few fields that matter are read here, and a field that is missing or of another type reads as empty.
+few fields that matter are read here.
 """
 
-import json
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ipd_llm_policies._models.endings import known_ending
+from ipd_llm_policies._models.fields import amount, at, count_at, dict_at, list_at, parse_json, text_at
 
 _TICKS_A_DOLLAR = 10**10  # xAI's unit
 
@@ -52,46 +51,27 @@ def reader_for(provider: str) -> Callable[[Any], Answer]:
 
 def decode(content: bytes) -> Any:
     """A body as JSON data, or None. Only Anthropic's SDK streams: its events are joined into one message."""
-    if (body := _json(content)) is not None:
+    if (body := parse_json(content)) is not None:
         return body
     events = [
-        _json(line.removeprefix(b"data:")) for line in content.splitlines() if line.startswith(b"data:")
+        parse_json(line.removeprefix(b"data:")) for line in content.splitlines() if line.startswith(b"data:")
     ]
     return _joined(events) if events else None
-
-
-def at(data: Any, *path: str | int) -> Any:
-    """What is found along a path of keys and indices, or None."""
-    try:
-        for step in path:
-            data = data[step]
-    except (LookupError, TypeError):
-        return None
-    return data
-
-
-def text_at(data: Any, *path: str | int) -> str:
-    found = at(data, *path)
-    return found if isinstance(found, str) else ""
-
-
-def token_count(value: Any) -> int:
-    return int(_amount(value) or 0)
 
 
 def _chat_completion(body: Any) -> Answer:
     choice = at(body, "choices", 0)
     message = at(choice, "message")
-    chunks = _list(message, "content")  # Mistral's content is a list
+    chunks = list_at(message, "content")  # Mistral's content is a list
     text = text_at(message, "content") or "".join(text_at(chunk, "text") for chunk in chunks)
     reasoning = (
         text_at(message, "reasoning")
         or text_at(message, "reasoning_content")
         or _paragraphs(
             text_at(detail, "text") or text_at(detail, "summary")
-            for detail in _list(message, "reasoning_details")
+            for detail in list_at(message, "reasoning_details")
         )
-        or _paragraphs(text_at(part, "text") for chunk in chunks for part in _list(chunk, "thinking"))
+        or _paragraphs(text_at(part, "text") for chunk in chunks for part in list_at(chunk, "thinking"))
     )
     usage = _openai_usage(body, "prompt_tokens", "completion_tokens")
     reason = at(choice, "finish_reason")
@@ -105,14 +85,14 @@ def _chat_completion(body: Any) -> Answer:
 
 
 def _response(body: Any) -> Answer:
-    items = _list(body, "output")
-    messages = [_list(item, "content") for item in items if at(item, "type") == "message"]
+    items = list_at(body, "output")
+    messages = [list_at(item, "content") for item in items if at(item, "type") == "message"]
     text = _paragraphs("".join(text_at(part, "text") for part in message) for message in messages)
     thoughts = [item for item in items if at(item, "type") == "reasoning"]
     reasoning = _paragraphs(
         text_at(part, "text")
         for item in thoughts
-        for part in _list(item, "summary") or _list(item, "content")
+        for part in list_at(item, "summary") or list_at(item, "content")
     )
     reason = at(body, "incomplete_details", "reason") or at(body, "status")
     ending = known_ending(reason, bool(text or reasoning))
@@ -125,17 +105,17 @@ def _response(body: Any) -> Answer:
 
 def _openai_usage(body: Any, input_name: str, output_name: str) -> Usage:
     usage = at(body, "usage")
-    sent, written = _count(usage, input_name), _count(usage, output_name)
+    sent, written = count_at(usage, input_name), count_at(usage, output_name)
     cached = (
-        _count(usage, f"{input_name}_details", "cached_tokens")
-        or _count(usage, "prompt_cache_hit_tokens")  # DeepSeek
-        or _count(usage, "cache_read_input_tokens")  # proxies for Anthropic
-        or _count(usage, "cached_tokens")
+        count_at(usage, f"{input_name}_details", "cached_tokens")
+        or count_at(usage, "prompt_cache_hit_tokens")  # DeepSeek
+        or count_at(usage, "cache_read_input_tokens")  # proxies for Anthropic
+        or count_at(usage, "cached_tokens")
     )
-    stored = _count(usage, f"{input_name}_details", "cache_write_tokens")
-    stored = stored or _count(usage, "cache_creation_input_tokens")
-    reasoning = _count(usage, f"{output_name}_details", "reasoning_tokens")
-    if reasoning > written or _count(usage, "total_tokens") == sent + written + reasoning:
+    stored = count_at(usage, f"{input_name}_details", "cache_write_tokens")
+    stored = stored or count_at(usage, "cache_creation_input_tokens")
+    reasoning = count_at(usage, f"{output_name}_details", "reasoning_tokens")
+    if reasoning > written or count_at(usage, "total_tokens") == sent + written + reasoning:
         written += reasoning  # xAI counts it apart
     if cached + stored > sent:  # they were counted apart
         sent += cached + stored
@@ -144,8 +124,11 @@ def _openai_usage(body: Any, input_name: str, output_name: str) -> Usage:
 
 
 def _message(body: Any) -> Answer:
-    blocks, usage, reason = _list(body, "content"), at(body, "usage"), at(body, "stop_reason")
-    cached, stored = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
+    blocks, usage, reason = list_at(body, "content"), at(body, "usage"), at(body, "stop_reason")
+    cached, stored = (
+        count_at(usage, "cache_read_input_tokens"),
+        count_at(usage, "cache_creation_input_tokens"),
+    )
     ending = known_ending(reason, has_tokens=False)  # Anthropic always says, unless its stream broke off
     thoughts = _paragraphs(text_at(block, "thinking") for block in blocks)
     return Answer(
@@ -154,11 +137,11 @@ def _message(body: Any) -> Answer:
         ending=ending,
         raw_finish_reason=_word(reason),
         usage=Usage(
-            input_tokens=_count(usage, "input_tokens") + cached + stored,
-            output_tokens=_count(usage, "output_tokens"),
+            input_tokens=count_at(usage, "input_tokens") + cached + stored,
+            output_tokens=count_at(usage, "output_tokens"),
             cached_tokens=cached,
             cache_write_tokens=stored,
-            reasoning_tokens=_count(usage, "output_tokens_details", "thinking_tokens"),
+            reasoning_tokens=count_at(usage, "output_tokens_details", "thinking_tokens"),
             cost=_billed(usage),
             tier=_tier(usage, "speed"),
         ),
@@ -174,8 +157,8 @@ def _joined(events: Iterable[Any]) -> dict[str, Any]:
         if at(event, "type") == "error":
             message["error"] = at(event, "error") or "the stream failed"
         if at(event, "type") in ("message_start", "message_delta"):
-            message.update(_dict(event, "message") or _dict(event, "delta"))
-            counts = _dict(event, "message", "usage") or _dict(event, "usage")
+            message.update(dict_at(event, "message") or dict_at(event, "delta"))
+            counts = dict_at(event, "message", "usage") or dict_at(event, "usage")
             usage.update((name, count) for name, count in counts.items() if count is not None)
         for kind, texts in pieces.items():
             texts.append(text_at(event, "content_block", kind) + text_at(event, "delta", kind))
@@ -184,21 +167,21 @@ def _joined(events: Iterable[Any]) -> dict[str, Any]:
 
 def _gemini(body: Any) -> Answer:
     candidate, usage = at(body, "candidates", 0), at(body, "usageMetadata")
-    parts = _list(candidate, "content", "parts")
+    parts = list_at(candidate, "content", "parts")
     reason = at(candidate, "finishReason")
     ending = known_ending(reason, has_tokens=False)  # without a reason, the model has not finished
     if candidate is None and (blocked := at(body, "promptFeedback", "blockReason")):
         reason, ending = blocked, "content_filter"
-    thought = _count(usage, "thoughtsTokenCount")
+    thought = count_at(usage, "thoughtsTokenCount")
     return Answer(
         text="".join(text_at(part, "text") for part in parts if not at(part, "thought")),
         reasoning=_paragraphs(text_at(part, "text") for part in parts if at(part, "thought")),
         ending=ending,
         raw_finish_reason=_word(reason),
         usage=Usage(
-            input_tokens=_count(usage, "promptTokenCount"),
-            output_tokens=_count(usage, "candidatesTokenCount") + thought,
-            cached_tokens=_count(usage, "cachedContentTokenCount"),
+            input_tokens=count_at(usage, "promptTokenCount"),
+            output_tokens=count_at(usage, "candidatesTokenCount") + thought,
+            cached_tokens=count_at(usage, "cachedContentTokenCount"),
             reasoning_tokens=thought,
         ),
         model=_word(at(body, "modelVersion")),
@@ -206,7 +189,7 @@ def _gemini(body: Any) -> Answer:
 
 
 def _billed(usage: Any) -> float | None:
-    if (ticks := _amount(at(usage, "cost_in_usd_ticks"))) is not None:
+    if (ticks := amount(at(usage, "cost_in_usd_ticks"))) is not None:
         return ticks / _TICKS_A_DOLLAR
     places = (
         ("cost",),  # OpenRouter, and many gateways
@@ -216,9 +199,9 @@ def _billed(usage: Any) -> float | None:
         ("pydantic_ai_gateway", "cost_estimate"),
     )
     for place in places:
-        if (cost := _amount(at(usage, *place))) is not None:
+        if (cost := amount(at(usage, *place))) is not None:
             if at(usage, "is_byok"):  # OpenRouter's fee, on top of the bill for the user's own key
-                cost += _amount(at(usage, "cost_details", "upstream_inference_cost")) or 0
+                cost += amount(at(usage, "cost_details", "upstream_inference_cost")) or 0
             return cost
     return None
 
@@ -227,40 +210,9 @@ def _tier(data: Any, name: str) -> dict[str, str]:
     return {name: value} if (value := text_at(data, name)) else {}
 
 
-def _amount(value: Any) -> float | None:
-    if value is None or isinstance(value, bool):
-        return None
-    try:
-        amount = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return amount if math.isfinite(amount) and amount >= 0 else None
-
-
-def _count(data: Any, *path: str) -> int:
-    return token_count(at(data, *path))
-
-
-def _list(data: Any, *path: str) -> list[Any]:
-    found = at(data, *path)
-    return found if isinstance(found, list) else []
-
-
-def _dict(data: Any, *path: str) -> dict[str, Any]:
-    found = at(data, *path)
-    return found if isinstance(found, dict) else {}
-
-
 def _word(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
 def _paragraphs(texts: Iterable[str]) -> str:
     return "\n\n".join(filter(None, texts))
-
-
-def _json(content: bytes) -> Any:
-    try:
-        return json.loads(content.decode("utf-8-sig", errors="replace"))
-    except (ValueError, RecursionError):
-        return None

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from ipd_llm_policies._calls import FatalModelError
-from ipd_llm_policies._models.answers import at
+from ipd_llm_policies._models.fields import at
 
 Rehearse = Callable[[Mapping[str, Any]], Awaitable[dict[str, Any]]]
 """From a player's settings to the fields of the request that they give."""

@@ -7,7 +7,8 @@ from typing import Any
 
 import httpx2
 
-from ipd_llm_policies._models.answers import at, decode
+from ipd_llm_policies._models.answers import decode
+from ipd_llm_policies._models.fields import at
 
 _NOT_SETTINGS = {
     "model",

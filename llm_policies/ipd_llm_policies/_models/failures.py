@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic_ai import exceptions as errors
 
 from ipd_llm_policies._calls import Request
-from ipd_llm_policies._models.answers import at, text_at
+from ipd_llm_policies._models.fields import at, text_at
 from ipd_llm_policies._models.keys import Key
 
 # Most servers give these a status that also means something else, so only their words tell.

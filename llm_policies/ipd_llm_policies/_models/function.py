@@ -15,8 +15,8 @@ from typing import Any
 from ipd_env.support import brief
 from ipd_llm_policies._calls import FatalModelError, Reply, Request
 from ipd_llm_policies._journal import note_failed_attempt
-from ipd_llm_policies._models.answers import token_count
 from ipd_llm_policies._models.endings import known_ending, why_failed
+from ipd_llm_policies._models.fields import token_count
 from ipd_llm_policies._models.retries import Setback, send_with_retries
 from ipd_llm_policies._options import Transport
 

@@ -16,12 +16,13 @@ from pydantic_ai.settings import ModelSettings
 from ipd_llm_policies._calls import ChatMessage, Reply, Request
 from ipd_llm_policies._journal import note_failed_attempt
 from ipd_llm_policies._models.address import Address
-from ipd_llm_policies._models.answers import Answer, at, reader_for
+from ipd_llm_policies._models.answers import Answer, reader_for
 from ipd_llm_policies._models.connect import build_model
 from ipd_llm_policies._models.dropped import dropped_settings
 from ipd_llm_policies._models.endings import why_failed
 from ipd_llm_policies._models.exchange import Exchange, Finished, current_exchange, http_client
 from ipd_llm_policies._models.failures import Failure, failure_from
+from ipd_llm_policies._models.fields import at
 from ipd_llm_policies._models.keys import Key
 from ipd_llm_policies._models.truncation import PromptWatch
 from ipd_llm_policies._options import Transport
