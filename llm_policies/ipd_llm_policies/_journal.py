@@ -47,7 +47,6 @@ note_failed_attempt: ContextVar[Callable[[Reply], None]] = ContextVar(
     "note_failed_attempt", default=lambda attempt: None
 )
 """Set by a run around a call, to hear of each attempt that reported usage but gave no reply to use."""
-inside_a_run = ContextVar("inside_a_run", default=False)
 
 _hosts_journal: ContextVar[Journal | None] = ContextVar("hosts_journal", default=None)
 # A new thread starts with an empty context, so these two are shared by the whole process.

@@ -21,7 +21,7 @@ def play(
     import ipd_env
     from ipd_benchmarks._cli.commentary import Commentary, PromptPrinter, match_data
     from ipd_benchmarks._cli.output import note, print_json, say
-    from ipd_benchmarks._runs.journals import models_in
+    from ipd_benchmarks._runs.seats import WithJournal
     from ipd_env.hosting import check_rules, named_players
 
     env = ipd_env.make(game, **common.game_options(preset, assignments))
@@ -31,15 +31,18 @@ def play(
     policies: list[Any] = [ipd_env.make_policy(spec) for spec in players.values()]
     names = list(players)
     write = note if as_json else say
-    for name, policy in zip(names, policies, strict=True):
+    for policy in policies:
         check_rules(policy, env.rules.public)
         if hasattr(policy, "narrates"):  # the commentary already tells a person what happened
             policy.narrates = False
-        for model in models_in(policy) if show_prompts else ():
-            model.journal = PromptPrinter(name, write)
 
     # A person who is playing must not be shown what the rules keep from players.
     people = [seat for seat, policy in enumerate(policies) if getattr(policy, "interactive", False)]
+    if show_prompts:
+        policies = [
+            WithJournal(policy, PromptPrinter(name, write))
+            for name, policy in zip(names, policies, strict=True)
+        ]
     commentary = Commentary(env, names, people, write)
     quiet = as_json and not people
     if not quiet:

@@ -12,6 +12,7 @@ import typer
 from ipd_benchmarks._cli.output import note, print_json, print_table, say
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.run import UnfinishedRunWarning
+from ipd_benchmarks._runs.settings import OutIfModelsAreCalled
 
 UNFINISHED_EXIT_CODE = 3
 
@@ -26,10 +27,16 @@ def run_settings(
 ) -> dict[str, Any]:
     """A command's options as keywords for a run. One that has a model is always stored."""
     warnings.simplefilter("ignore", UnfinishedRunWarning)  # show_results says it better
-    if out is None and not dry_run and has_model:
-        out = fresh_path("run", ".db")
-        note(f"Keeping the model's replies in {out}. To resume this run, add: --out {out}")
-    return {"out": out, "executor": scheduler, "dry_run": dry_run, **settings}
+    keywords = {"out": out, "executor": scheduler, "dry_run": dry_run, **settings}
+    if out is None and not dry_run:
+        keywords["out"] = _file_for_replies() if has_model else OutIfModelsAreCalled(_file_for_replies)
+    return keywords
+
+
+def _file_for_replies() -> Path:
+    out = fresh_path("run", ".db")
+    note(f"Keeping the model's replies in {out}. To resume this run, add: --out {out}")
+    return out
 
 
 def fresh_path(stem: str, suffix: str = "") -> Path:

@@ -36,13 +36,13 @@ def tournament(
     """Play a round robin and print the standings."""
     import ipd_benchmarks
     from ipd_benchmarks._cli.running import run_settings, show_results
-    from ipd_benchmarks._runs.journals import models_in
+    from ipd_benchmarks._runs.callers import may_call_models
     from ipd_env import make_players
 
     options = common.game_options(preset, assignments)
     entrants = make_players(players or _default_players(game))
     settings = run_settings(
-        any(map(models_in, entrants.values())),
+        any(map(may_call_models, entrants.values())),
         out=out,
         scheduler=scheduler,
         dry_run=dry_run,

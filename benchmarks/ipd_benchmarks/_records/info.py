@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 import ipd_env
+from ipd_benchmarks._records.determinism import deterministic_players
+from ipd_benchmarks._records.sources import is_ours, source_hash
 from ipd_env import Encoder, Rules
 from ipd_env.support import brief, fingerprint
 
@@ -34,9 +36,7 @@ class RunInfo:
             "python": platform.python_version(),
             "numpy": np.__version__,
         }
-        return cls(
-            kind, seed, _as_json(dict(design)), datetime.now(UTC).isoformat("T", "seconds"), [versions]
-        )
+        return cls(kind, seed, as_json(dict(design)), datetime.now(UTC).isoformat("T", "seconds"), [versions])
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,13 @@ class ArmInfo:
     rules: Rules
     labels: dict[str, Any]
     players: dict[str, dict[str, Any]]
+    # The players known to leave nothing to chance.
+    deterministic: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, rules: Rules, labels: Mapping[str, Any], players: Mapping[str, object]) -> Self:
         described = {name: _describe(policy) for name, policy in players.items()}
-        return cls(rules, _as_json(dict(labels)), _as_json(described))
+        return cls(rules, as_json(dict(labels)), as_json(described), deterministic_players(rules, players))
 
 
 def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:
@@ -64,14 +66,23 @@ def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:
 
 
 def _describe(policy: object) -> dict[str, Any]:
+    """A user's own `describe()` has the last word. Without one, the user's source code counts too."""
     describe = getattr(policy, "describe", None)
     if not callable(describe):
-        return {"class": type(policy).__qualname__, "fingerprint": fingerprint(policy)}
+        return {
+            "class": type(policy).__qualname__,
+            "fingerprint": fingerprint(policy),
+            "source": source_hash(policy),
+        }
     description = describe()
-    return description if isinstance(description, dict) else {"description": description}
+    if not isinstance(description, dict):
+        return {"description": description}
+    if is_ours(describe) and ("fingerprint" in description or not is_ours(type(policy))):
+        return {**description, "source": source_hash(policy)}
+    return description
 
 
-def _as_json(data: Any) -> Any:
+def as_json(data: Any) -> Any:
     """The data as it will be after storing, with lists for tuples."""
     return json.loads(
         json.dumps(data, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))

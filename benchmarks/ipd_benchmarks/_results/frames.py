@@ -18,6 +18,13 @@ _REPLY_FIELDS = (
     *("reasoning", "finish_reason", "refused", "settings", "logprobs"),
     *("input_tokens", "output_tokens", "cached_tokens", "cost", "seconds"),
 )
+# Replies that earlier versions stored lack these.
+_LATER_REPLY_FIELDS = {
+    "answered_by": "model",
+    "fingerprint": "fingerprint",
+    "raw_finish_reason": "raw_finish_reason",
+    "reasoning_tokens": "reasoning_tokens",
+}
 
 
 def _names(numbers: NDArray[Any], names: Mapping[str, int]) -> Any:
@@ -100,16 +107,39 @@ def calls_frame(records: Records, calls: Iterable[tuple[Any, ...]]) -> pd.DataFr
     rows = []
     for *place, _, request_json, reply_json in calls:
         request, reply = json.loads(request_json), json.loads(reply_json)
-        rows.append(
-            (*place, request["model"], request["messages"], reply["text"], *map(reply.get, _REPLY_FIELDS))
-        )
-    frame = _text_frame(rows, [*CALL_PLACE, "model", "prompt", "reply", *_REPLY_FIELDS])
+        if not reply.get("person"):
+            details = map(reply.get, (*_REPLY_FIELDS, *_LATER_REPLY_FIELDS.values()))
+            rows.append(
+                (
+                    *place,
+                    request["model"],
+                    request["messages"],
+                    reply["text"],
+                    *details,
+                    request.get("settings"),
+                    reply.get("used", True),
+                )
+            )
+    frame = _text_frame(
+        rows,
+        [
+            *CALL_PLACE,
+            "model",
+            "prompt",
+            "reply",
+            *_REPLY_FIELDS,
+            *_LATER_REPLY_FIELDS,
+            "settings_asked",
+            "used",
+        ],
+    )
+    frame = frame.astype({"cost": float, "reasoning_tokens": "Int64", "used": bool})
     frame["round"] += 1
     keys = ["arm", "player_a", "player_b", "repetition"]
     played = pd.MultiIndex.from_frame(pd.DataFrame(_identity(records, slice(None) if rows else slice(0))))
     found = pd.Series(played.get_indexer(pd.MultiIndex.from_frame(frame[keys])), dtype="Int64")
-    frame.insert(0, "match", found.mask(found < 0))
-    return frame.astype({"cost": float})
+    frame.insert(0, "match", found.mask((found < 0) | ~frame["used"]))
+    return frame
 
 
 def _text_frame(rows: list[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:

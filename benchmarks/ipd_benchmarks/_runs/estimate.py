@@ -1,11 +1,12 @@
 """What the calls of a dry run would have cost."""
 
+import json
 from collections.abc import Iterable
 
 import pandas as pd
 
 from ipd_llm_policies import Request
-from ipd_llm_policies._prices import price
+from ipd_llm_policies.hosting import check_settings, price
 
 CHARACTERS_A_TOKEN = 4
 _COLUMNS = ["player", "calls", "input_tokens", "output_tokens", "cost", "cost_at_token_limit"]
@@ -13,8 +14,13 @@ _COLUMNS = ["player", "calls", "input_tokens", "output_tokens", "cost", "cost_at
 
 def estimate(rehearsed: Iterable[tuple[str, Request]]) -> pd.DataFrame:
     """By player. `cost` assumes the shortest valid replies; models that reason at length cost more."""
-    rows = []
+    rows, checked = [], set[str]()
     for player, request in rehearsed:
+        settings = {name: value for name, value in request.settings.items() if name != "seed"}
+        kind = json.dumps([request.model, settings])
+        if kind not in checked:  # a setting that would be dropped is best known before paying
+            checked.add(kind)
+            check_settings(request.model, settings)
         sent = sum(len(message.content) for message in request.messages) // CHARACTERS_A_TOKEN + 1
         shortest = len(request.example_reply) // CHARACTERS_A_TOKEN + 1
         limit = request.settings.get("max_tokens")

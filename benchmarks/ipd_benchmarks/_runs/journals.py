@@ -1,52 +1,142 @@
-"""Connecting the models in a policy, or inside it, to a run's ledger."""
+"""One player's journal in one match: it gives each call a place, and replays what is stored there."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
-from types import ModuleType
-from typing import Any
+from functools import cached_property, partial
+from itertools import count
 
-from ipd_benchmarks._runs.ledger import Ledger
-from ipd_benchmarks._store.calls import CallSite
-from ipd_llm_policies import CallKey, Reply, Request
-from ipd_llm_policies._journal import Send
+from ipd_benchmarks._runs.callers import models_in as models_in
+from ipd_benchmarks._runs.ledger import Call, Ledger, inside_a_call
+from ipd_benchmarks._store.calls import CallSite, StoredCall
+from ipd_env import IpdError
+from ipd_llm_policies import CallKey, FatalModelError, Reply, Request, TransportError
+from ipd_llm_policies.hosting import Send, in_background
 
-_DEPTH = 4
-_ITEMS_LOOKED_AT = 50
+_NUMBER = re.compile(r"#\d+$")
+# Calls made inside another call. They are not asked for again once that one is stored.
+_INNER = "inner/"
+
+
+class SeatJournal:
+    """Calls that share a key are stored as "move", "move#2" and so on, and each is replayed once.
+
+    They are found by their prompts, as threads may ask in another order the next time.
+    """
+
+    def __init__(self, ledger: Ledger, site: CallSite, asks_once: bool) -> None:
+        """`asks_once` says that the player never asks two things under one key."""
+        self.site, self._ledger, self._asks_once = site, ledger, asks_once
+        # The run's own errors must end the match even if the player catches them.
+        self.stop: IpdError | None = None
+        self.model_failure: IpdError | None = None
+        self._taken: set[CallKey] = set()
+        self._numbers: dict[CallKey, Iterator[int]] = defaultdict(partial(count, 2))
+
+    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        if inside_a_call.get():
+            key = replace(key, phase=_INNER + key.phase)
+        try:
+            return await in_background(self._call(key, request, send))
+        except (TransportError, FatalModelError) as error:
+            self.model_failure = error
+            raise
+        except IpdError as error:
+            self.stop = error
+            raise
+
+    def replay(self, key: CallKey, request: Request) -> Reply | None:
+        for stored in self._unclaimed(key):
+            if stored.digest == request.digest:
+                self._taken.add(stored.key)
+                return self._ledger.log.reply_at(self.site, stored.key)
+        return None
+
+    def keep_entry(self, key: CallKey, request: Request, text: str) -> None:
+        """Commit what a person typed."""
+        self._ledger.log.add_entry(self.site, self._free_place(key), request, text)
+
+    def close(self) -> None:
+        """At the end of a match, mark the stored replies that had no part in it."""
+        left = [stored for calls in self._stored.values() for stored in calls if self._is_waiting(stored)]
+        if left and not self._ledger.is_dry_run:
+            self._ledger.log.mark_unused(self.site, [stored.key for stored in left])
+            self._ledger.diverged.add(self.site)
+
+    async def _call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        if reply := self.replay(key, request):
+            return reply
+        self._check_departure(key)
+        place = self._free_place(key)
+        keep_reply = partial(self._ledger.log.add, self.site, place, request)
+        keep_failure = partial(self._keep_failure, place, request)
+        return await self._ledger.pay_for(Call(self.site.player, request, send, keep_reply, keep_failure))
+
+    def _keep_failure(self, key: CallKey, request: Request, attempt: Reply) -> None:
+        place = self._free_place(replace(key, phase=f"{key.phase}/failed"))
+        self._ledger.log.add(self.site, place, request, attempt, used=False)
+
+    def _check_departure(self, key: CallKey) -> None:
+        """A prompt that isn't stored is in order if nothing else is stored in its place."""
+        others = [stored for stored in self._unclaimed(key) if self._is_waiting(stored)]
+        if any(stored.read_otherwise for stored in others):
+            self._ledger.diverged.add(self.site)
+        if all(stored.read_otherwise for stored in others):
+            return
+        if self._asks_once or self._went_past(key.round):
+            site = self.site
+            raise self._ledger.log.error(
+                f"{site.player}'s prompt for round {key.round + 1} ({key.phase}) is not the stored one. "
+                f"Either prompts have changed, or a player in {site.player_a} against {site.player_b} "
+                "doesn't repeat its play from a seed: mend it, and enter it under a new name"
+            )
+
+    def _went_past(self, round: int) -> bool:
+        """If not, the other prompt may be one of several that are asked at once.
+
+        Questions without a view all count as round 0, so that round is never over.
+        """
+        later = [calls for family, calls in self._stored.items() if 0 < round < family.round]
+        return any(not stored.read_otherwise for calls in later for stored in calls)
+
+    def _is_waiting(self, stored: StoredCall) -> bool:
+        return stored.used and stored.key not in self._taken and not stored.key.phase.startswith(_INNER)
+
+    def _unclaimed(self, key: CallKey) -> list[StoredCall]:
+        return [stored for stored in self._stored.get(_family(key), ()) if stored.key not in self._taken]
+
+    def _free_place(self, key: CallKey) -> CallKey:
+        family, place = _family(key), key
+        stored = {each.key for each in self._stored.get(family, ())}
+        while place in self._taken or place in stored:
+            place = replace(key, phase=f"{family.phase}#{next(self._numbers[family])}")
+        self._taken.add(place)
+        return place
+
+    @cached_property
+    def _stored(self) -> dict[CallKey, list[StoredCall]]:
+        """What was there before this player's first call."""
+        families = defaultdict(list)
+        for stored in sorted(self._ledger.log.stored_at(self.site), key=_in_order):
+            families[_family(stored.key)].append(stored)
+        return families
 
 
 @dataclass(frozen=True)
-class _SiteJournal:
-    ledger: Ledger
-    site: CallSite
-    # Tells apart the calls of several models inside one player.
+class Prefixed:
+    """Tells apart the calls of several models that one player holds."""
+
+    journal: SeatJournal
     prefix: str
 
     async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
-        return await self.ledger.call(self.site, replace(key, phase=self.prefix + key.phase), request, send)
-
-    def __deepcopy__(self, memo: object) -> "_SiteJournal":
-        return self
+        return await self.journal.call(replace(key, phase=self.prefix + key.phase), request, send)
 
 
-def models_in(policy: object) -> list[Any]:
-    """The policy if it takes a journal, or else those among its attributes, and theirs, that do."""
-    models, level, seen = [], [policy], set[int]()
-    for _ in range(_DEPTH):
-        fresh = {id(part): part for part in level if id(part) not in seen}
-        seen.update(fresh)
-        level = []
-        for part in fresh.values():
-            if isinstance(part, list | tuple | dict):
-                level += islice(part.values() if isinstance(part, dict) else part, _ITEMS_LOOKED_AT)
-            elif isinstance(part, type | ModuleType) or not hasattr(part, "__dict__"):
-                continue
-            elif hasattr(getattr(part, "journal", None), "call"):
-                models.append(part)
-            else:
-                level += vars(part).values()
-    return models
+def _family(key: CallKey) -> CallKey:
+    return replace(key, phase=_NUMBER.sub("", key.phase))
 
 
-def connect(policy: object, ledger: Ledger, site: CallSite) -> None:
-    for number, model in enumerate(models_in(policy)):
-        model.journal = _SiteJournal(ledger, site, f"model-{number + 1}/" if number else "")
+def _in_order(stored: StoredCall) -> tuple[int, str]:
+    return len(stored.key.phase), stored.key.phase

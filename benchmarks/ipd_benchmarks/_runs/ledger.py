@@ -1,36 +1,64 @@
-"""Every model call of a run passes through here, to be replayed, budgeted and committed."""
+"""Every new model call of a run passes through here, to be budgeted and committed."""
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
 
+from ipd_benchmarks._runs.budget import Budget, Order
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._store.calls import CallLog, CallSite
 from ipd_env import InputError, IpdError
-from ipd_llm_policies import CallKey, Reply, Request, TransportError
-from ipd_llm_policies._journal import Send, raise_if_stopped
-from ipd_llm_policies._loop import in_background
+from ipd_llm_policies import Reply, Request, TransportError
+from ipd_llm_policies.hosting import Send, watching_attempts
 
 # A model that fails this many more calls in a row than can be in flight is down, and is left alone.
 _SPARE_FAILURES = 8
 _BUDGET_POLL_SECONDS = 0.01
+
+inside_a_call = ContextVar("inside_a_call", default=False)
+"""A function that stands for a model may ask other models. They can't queue behind the call that waits."""
 
 
 class RunStopped(IpdError):
     """The run ends here, cleanly, and can go on later."""
 
 
+class _NoRoomToRetry(Exception):
+    """A paid attempt failed near the cost limit, so the call must queue again."""
+
+
+@dataclass
+class Call:
+    player: str
+    request: Request
+    send: Send
+    keep_reply: Callable[[Reply], None]
+    keep_failure: Callable[[Reply], None]
+    started: bool = False
+    wanted: bool = True
+    paid_in_vain: bool = False
+
+
 class Ledger:
+    """Its coroutines run on the models' loop, which no player can block."""
+
     def __init__(self, log: CallLog, settings: RunSettings) -> None:
+        self.log, self.budget = log, Budget(settings.max_calls, settings.max_cost)
         self.stopped = ""
-        self.calls = 0
-        self.cost = 0.0
+        self.was_asked = False
+        self.is_dry_run = settings.dry_run
         # In a dry run, what would have been sent, by player.
         self.rehearsed: list[tuple[str, Request]] = []
-        self._log, self._settings = log, settings
+        # Where stored replies answer prompts that no longer come up.
+        self.diverged: set[CallSite] = set()
+        self._concurrency = settings.concurrency
         self._places = asyncio.Semaphore(settings.concurrency)
-        self.in_flight = 0
         self._aborted = False
-        self._dearest: float | None = None
+        self._calls: set[asyncio.Task[Reply]] = set()
         self._failures_in_a_row: Counter[str] = Counter()
 
     def stop(self, reason: str) -> None:
@@ -42,61 +70,92 @@ class Ledger:
         self.stop(reason)
         self._aborted = True
 
-    def _raise_if_aborted(self) -> None:
-        if self._aborted:
-            raise RunStopped(self.stopped)
+    async def pay_for(self, call: Call) -> Reply:
+        """A call that has gone out is seen through and kept, even if its player stops waiting."""
+        self.was_asked = True
+        if self.is_dry_run:
+            self.rehearsed.append((call.player, call.request))
+            return Reply(call.request.example_reply)
+        task = asyncio.create_task(self._see_through(call))
+        self._calls.add(task)
+        task.add_done_callback(self._forget)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            call.wanted = False
+            raise
 
-    async def call(self, site: CallSite, key: CallKey, request: Request, send: Send) -> Reply:
-        # On the models' loop, which no player can block by waiting for a reply of its own.
-        return await in_background(self._call(site, key, request, send))
+    async def settle(self) -> None:
+        """Wait for the calls that their players have left behind. Cancelling this drops them."""
+        await asyncio.gather(*self._calls, return_exceptions=True)
 
-    async def _call(self, site: CallSite, key: CallKey, request: Request, send: Send) -> Reply:
-        if stored := self._log.find(site, key, request):
-            return stored
-        if self._settings.dry_run:
-            self.rehearsed.append((site.player, request))
-            return Reply(request.example_reply)
-        async with self._places:
-            await self._admit(request.model)
-            reply = await self._send(request.model, send)
-            self._log.add(site, key, request, reply)
+    def _forget(self, task: "asyncio.Task[Reply]") -> None:
+        self._calls.discard(task)
+        if not task.cancelled():
+            task.exception()  # else asyncio prints it, if the player has stopped waiting
+
+    async def _see_through(self, call: Call) -> Reply:
+        order, nested = Order.of(call.request, call.player), inside_a_call.get()
+        inside_a_call.set(True)
+        reply = None
+        async with nullcontext() if nested else self._places:
+            while reply is None:
+                while not (nested or self.stopped or self.budget.has_room_for(order)):
+                    await asyncio.sleep(_BUDGET_POLL_SECONDS)
+                self._admit(call)
+                with suppress(_NoRoomToRetry):
+                    reply = await self._send(call, order)
+            call.keep_reply(reply)
         # A request that a content filter turned away has no bill, whatever the model's price.
-        if reply.cost is None and not reply.refused and self._settings.max_cost is not None:
-            problem = f"{request.model} has no known price, so max_cost can't be kept: use max_calls"
+        if reply.cost is None and not reply.refused and self.budget.max_cost is not None:
+            problem = f"{order.model} has no known price, so max_cost can't be kept: use max_calls"
             self.abort(problem)  # now, as calls that are waiting would start before the error gets out
             raise InputError(problem)
         return reply
 
-    async def _admit(self, model: str) -> None:
-        max_cost, max_calls = self._settings.max_cost, self._settings.max_calls
-        # Near the limit calls go one at a time, so that it is passed by one call's cost, not by dozens.
-        while max_cost is not None and self.in_flight and self._might_reach(max_cost):
-            await asyncio.sleep(_BUDGET_POLL_SECONDS)
-        if max_cost is not None and self.cost >= max_cost:
-            self.stop(f"the limit of ${max_cost:g} was reached")
-        if max_calls is not None and self.calls >= max_calls:
-            self.stop(f"the limit of {max_calls:,} calls was reached")
+    def _admit(self, call: Call) -> None:
+        if not call.wanted:
+            raise asyncio.CancelledError
+        self.stop(self.budget.cost_limit_reached())
+        if not call.started:
+            self.stop(self.budget.call_limit_reached())
         if self.stopped:
             raise RunStopped(self.stopped)
-        if self._failures_in_a_row[model] >= self._settings.concurrency + _SPARE_FAILURES:
-            raise TransportError(f"{model} was not called, as its last calls all failed")
+        if self._failures_in_a_row[call.request.model] >= self._concurrency + _SPARE_FAILURES:
+            raise TransportError(f"{call.request.model} was not called, as its last calls all failed")
+        if not call.started:
+            self.budget.calls += 1
+        call.started, call.paid_in_vain = True, False
 
-    def _might_reach(self, max_cost: float) -> bool:
-        return self._dearest is None or self.cost + self.in_flight * self._dearest >= max_cost
-
-    async def _send(self, model: str, send: Send) -> Reply:
-        raise_if_stopped.set(self._raise_if_aborted)  # for this call's own task
-        self.calls += 1
-        self.in_flight += 1
+    async def _send(self, call: Call, order: Order) -> Reply:
+        self.budget.in_flight.append(order)
         try:
-            reply = await send()
+            with watching_attempts(
+                partial(self._check_retry, call), partial(self._note_failure, call, order)
+            ):
+                reply = await call.send()
         except TransportError:
-            self._failures_in_a_row[model] += 1
+            self._failures_in_a_row[order.model] += 1
             raise
         finally:
-            self.in_flight -= 1
-        self._failures_in_a_row[model] = 0
-        if reply.cost is not None:
-            self.cost += reply.cost
-            self._dearest = max(self._dearest or 0.0, reply.cost)
+            self.budget.in_flight.remove(order)
+        self._failures_in_a_row[order.model] = 0
+        self.budget.charge(order, reply)
         return reply
+
+    def _note_failure(self, call: Call, order: Order, attempt: Reply) -> None:
+        call.paid_in_vain = True
+        self.budget.charge(order, attempt, usable=False)
+        call.keep_failure(attempt)
+
+    def _check_retry(self, call: Call) -> None:
+        if not call.wanted:
+            raise asyncio.CancelledError
+        if spent := self.budget.cost_limit_reached():
+            self.abort(spent)
+        if self._aborted:
+            raise RunStopped(self.stopped)
+        in_flight = self.budget.in_flight
+        alone = sum(order.model == call.request.model for order in in_flight) == 1
+        if call.paid_in_vain and not (alone or self.budget.can_afford(in_flight)):
+            raise _NoRoomToRetry

@@ -1,7 +1,7 @@
 """A run in progress. Tournaments, sweeps and studies are all plans that are carried out on one."""
 
 import warnings
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
@@ -14,30 +14,23 @@ from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._records.info import ArmInfo, RunInfo
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._records.records import Catalog, Records
+from ipd_benchmarks._records.sources import is_users, last_edited
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.callers import may_call_models
 from ipd_benchmarks._runs.estimate import estimate
 from ipd_benchmarks._runs.fixtures import Arm, Fixture
-from ipd_benchmarks._runs.journals import connect, models_in
+from ipd_benchmarks._runs.host import Host
 from ipd_benchmarks._runs.ledger import Ledger, RunStopped
-from ipd_benchmarks._runs.overlap import Job, Overlap
 from ipd_benchmarks._runs.schedule import Seating, schedule
-from ipd_benchmarks._runs.settings import RunSettings
+from ipd_benchmarks._runs.settings import OutIfModelsAreCalled, RunSettings
+from ipd_benchmarks._runs.signals import stopping_on_sigterm
 from ipd_benchmarks._runs.tasks import tasks_for
 from ipd_benchmarks._runs.workers import open_executor, play_tasks
 from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._store.store import Store
-from ipd_env.hosting import (
-    check_rules,
-    checked_seed,
-    copy_of,
-    env_for,
-    is_interactive,
-    match_script,
-    run_async,
-    seat_seed,
-)
-from ipd_env.support import progress_bar
-from ipd_llm_policies._journal import inside_a_run
+from ipd_env import Match
+from ipd_env.hosting import check_rules, checked_seed, is_interactive
+from ipd_env.support import printable, progress_bar
 
 T = TypeVar("T")
 
@@ -48,25 +41,39 @@ def execute(
     seed: int,
     settings: RunSettings,
     design: Mapping[str, Any] = {},
+    defaults: Mapping[str, Any] = {},
 ) -> Results:
     """Carry out a plan. `kind`, `seed` and `design` (JSON data) must be the same when it is resumed.
+
+    A key that a stored run's design lacks is taken to have had its value in `defaults`.
 
     A plan runs from its start each time, and is quick up to where it stopped, as stored matches and replies
     are not played or asked again. An error or Ctrl-C carries the results so far as `.results`.
     """
-    with ExitStack() as stack:
-        run = Run(RunInfo.new(kind, checked_seed(seed), design), settings, stack)
-        stack.callback(inside_a_run.reset, inside_a_run.set(True))
-        try:
-            plan(run)
-        except RunStopped as stop:
-            results = run.finish(str(stop))
-            warnings.warn(f"the run is unfinished: {stop}", UnfinishedRunWarning, stacklevel=3)
-            return results
-        except (Exception, KeyboardInterrupt) as error:
-            vars(error)["results"] = run.results(str(error) or "it was interrupted")
-            raise
-        return run.finish("")
+    info = RunInfo.new(kind, checked_seed(seed), design)
+    with stopping_on_sigterm():
+        if isinstance(settings.out, OutIfModelsAreCalled):
+            with ExitStack() as stack:
+                run = Run(info, defaults, replace(settings, out=None, max_calls=0), stack)
+                results = _carry_out(plan, run)
+            if not run.has_asked_models:
+                return results
+            settings = replace(settings, out=settings.out.choose())
+        with ExitStack() as stack:
+            return _carry_out(plan, Run(info, defaults, settings, stack))
+
+
+def _carry_out(plan: Callable[["Run"], object], run: "Run") -> Results:
+    try:
+        plan(run)
+    except RunStopped as stop:
+        results = run.finish(str(stop))
+        warnings.warn(f"the run is unfinished: {stop}", UnfinishedRunWarning, stacklevel=4)
+        return results
+    except (Exception, KeyboardInterrupt) as error:
+        vars(error)["results"] = run.results(str(error) or "it was interrupted")
+        raise
+    return run.finish("")
 
 
 class UnfinishedRunWarning(UserWarning):
@@ -74,24 +81,46 @@ class UnfinishedRunWarning(UserWarning):
 
 
 class Run:
-    def __init__(self, info: RunInfo, settings: RunSettings, stack: ExitStack) -> None:
+    def __init__(
+        self, info: RunInfo, defaults: Mapping[str, Any], settings: RunSettings, stack: ExitStack
+    ) -> None:
         self.settings, self.seed = settings, info.seed
         self._stack = stack
-        self.store = stack.enter_context(Store.for_writing(settings.out, info, rehearsal=settings.dry_run))
+        self.store = stack.enter_context(
+            Store.for_writing(settings.out, info, rehearsal=settings.dry_run, defaults=defaults)
+        )
         self._ledger = Ledger(self.store.calls, settings)
+        self._host = Host(self._ledger, settings.concurrency, stack)
         self._catalog = Catalog()
         self._arms: dict[str, ArmInfo] = {}
+        self._entered: dict[tuple[str, str], object] = {}
         self._played: list[Records] = []
         self._findings: dict[str, Finding] = {}
+
+    @property
+    def has_asked_models(self) -> bool:
+        return self._ledger.was_asked
 
     def enter(self, arm: Arm) -> None:
         """Check an arm's players against its rules, and both against what is stored under its name."""
         for policy in arm.players.values():
             check_rules(policy, arm.rules.public)
-        info = ArmInfo.of(arm.rules, arm.labels, arm.players)
-        self.store.enter(arm.name, info)
-        earlier = self._arms.get(arm.name, info).players
-        self._arms[arm.name] = replace(info, players={**earlier, **info.players})
+        # Described once, as play may change a player.
+        new = {
+            name: policy
+            for name, policy in arm.players.items()
+            if self._entered.get((arm.name, name)) is not policy
+        }
+        info = ArmInfo.of(arm.rules, arm.labels, new)
+        self.store.enter(arm.name, info, lambda name: last_edited(arm.players[name]))
+        self._entered.update({(arm.name, name): policy for name, policy in new.items()})
+        self._host.meet(new)
+        earlier = self._arms.get(arm.name, info)
+        self._arms[arm.name] = replace(
+            info,
+            players={**earlier.players, **info.players},
+            deterministic=earlier.deterministic | info.deterministic,
+        )
         self._catalog.enter(arm.name, arm.players)
 
     def play(self, fixtures: Sequence[Fixture], label: str = "Playing") -> Results:
@@ -103,29 +132,31 @@ class Run:
         for seating in seatings:
             seating.rows = self.store.restore(records, seating.rows, seating.arm.name, seating.names)
         seatings = [seating for seating in seatings if len(seating.rows)]
-        waits = waiting_players(fixtures)
         attended = any(is_interactive(policy) for seating in seatings for policy in seating.policies)
         with progress_bar(label, len(records), False if attended else self.settings.progress) as advance:
             advance(np.count_nonzero(records.rounds))
             keep = partial(self._keep, records, advance)
+
+            def keep_match(row: int, match: Match) -> None:
+                keep(np.array([row], np.int32), Played.from_matches([match]))
+
+            def host(chosen: Sequence[Seating]) -> None:
+                if chosen:
+                    self._host.play(chosen, records, keep_match, lambda event: advance(0, self._spending()))
+
             # Models go first, so that a bad key shows at once.
-            if waiting := [seating for seating in seatings if waits(seating)]:
-                width = 1 if attended else self.settings.concurrency
-                self._overlap.run(self._match_jobs(waiting, records, keep, advance), width)
-            if quick := [seating for seating in seatings if not waits(seating)]:
+            host(list(filter(self._host.waits_for, seatings)))
+            if quick := [seating for seating in seatings if not self._host.waits_for(seating)]:
                 tasks = tasks_for(quick, records.seed, self.settings.engine, sent=self._executor is not None)
                 play_tasks(tasks, self._executor, self.settings.keep_moves, lambda t, p: keep(t.rows, p))
+                host(_unplayed(quick, records))  # those that turned out to need a model
         if missing := len(records) - np.count_nonzero(records.rounds):
             raise self._stop(f"{missing:,} of {len(records):,} matches are still to play")
         return self._results(records, self.store.info)
 
     def journaled(self, policy: T, site: CallSite, seed: int | None = None) -> T:
-        """A copy of the policy whose model calls, if it makes any, are kept under `site`."""
-        if is_interactive(policy):
-            return policy
-        copy: T = copy_of(policy, site.player, seed)
-        connect(copy, self._ledger, site)
-        return copy
+        """In a job of `gather`: a copy of the policy. The job's model calls are now kept under `site`."""
+        return self._host.journaled(policy, site, seed)
 
     def gather(self, jobs: Iterable[Callable[[], Awaitable[T]]], label: str = "Asking") -> list[T]:
         """Do jobs that ask journaled policies, overlapped. Raises `RunStopped` if any is unfinished."""
@@ -136,7 +167,7 @@ class Run:
                 answers[number] = await job()
                 advance(status=self._spending())
 
-            self._overlap.run((partial(answer, *entry) for entry in numbered), self.settings.concurrency)
+            self._host.gather(partial(answer, *entry) for entry in numbered)
         if missing := len(numbered) - len(answers):
             raise self._stop(f"{missing:,} of {len(numbered):,} questions are still to ask")
         return [answers[number] for number, _ in numbered]
@@ -155,55 +186,37 @@ class Run:
             empty = Records.unplayed(self._catalog, 0)
             info = replace(self.store.info, unfinished="it was a dry run")
             return Results(empty, self._arms, info, estimate=estimate(self._ledger.rehearsed))
-        self.store.conclude(self._findings, unfinished)
+        self._findings = self.store.conclude(self._findings, unfinished)
+        self._tell_of_unused_replies()
         return self.results(unfinished)
 
     def _results(self, records: Records, info: RunInfo) -> Results:
         calls, documents = self.store.calls.reader(), self.store.read_documents()
         return Results(records, self._arms, info, self._findings, calls, documents=documents)
 
-    @cached_property
-    def _overlap(self) -> Overlap:
-        overlap = Overlap(self._ledger)
-        self._stack.callback(overlap.close)
-        return overlap
+    def _tell_of_unused_replies(self) -> None:
+        if sites := sorted(self._ledger.diverged):
+            matches = {(site.arm, site.player_a, site.player_b, site.repetition) for site in sites}
+            warnings.warn(
+                f"play left its stored course in {len(matches):,} of the unfinished matches, first with "
+                f"{printable(sites[0].player)}. Either this version of ipd-env reads a stored reply "
+                "differently, or a player doesn't repeat its play from a seed. The earlier replies stay in "
+                "results.calls, and only new prompts were sent",
+                stacklevel=5,
+            )
 
     @cached_property
     def _executor(self) -> Any:
         return self._stack.enter_context(open_executor(self.settings.workers, self.settings.executor))
 
     def _stop(self, remaining: str) -> RunStopped:
-        failures = self._overlap.failures
+        failures = self._host.failures
         lost = f"{len(failures):,} lost the connection ({failures[0]})" if failures else ""
         return RunStopped("; ".join(part for part in (remaining, self._ledger.stopped, lost) if part))
 
     def _spending(self) -> str:
-        calls, cost = self._ledger.calls, self._ledger.cost
+        calls, cost = self._ledger.budget.calls, self._ledger.budget.cost
         return (f"{calls:,} calls" if calls else "") + (f", ${cost:,.2f}" if cost else "")
-
-    def _match_jobs(
-        self,
-        seatings: Sequence[Seating],
-        records: Records,
-        keep: Callable[[NDArray[np.int32], Played], None],
-        advance: Callable[..., None],
-    ) -> Iterator[Job]:
-        def show_spending(event: object) -> None:
-            advance(0, self._spending())
-
-        async def play_one(seating: Seating, row: int) -> None:
-            match_site = CallSite(seating.arm.name, "", *seating.names, int(records.repetition[row]))
-            env, seed = env_for(seating.arm.rules), int(records.seed[row])
-            sites = [match_site._replace(player=name, seat=seat) for seat, name in enumerate(seating.names)]
-            first, second = (
-                self.journaled(policy, site, seat_seed(seed, site.seat))
-                for policy, site in zip(seating.policies, sites, strict=True)
-            )
-            script = match_script(env, (first, second), seed, seating.matchup, show_spending)
-            match = await run_async(script, self._overlap.stop_if_fatal)
-            keep(np.array([row], np.int32), Played.from_matches([match]))
-
-        return (partial(play_one, seating, row) for seating in seatings for row in seating.rows.tolist())
 
     def _keep(
         self,
@@ -220,10 +233,17 @@ class Run:
             raise played.error
 
 
-def waiting_players(fixtures: Iterable[Fixture]) -> Callable[[Fixture | Seating], bool]:
-    """Tells which of these fixtures, or their seatings, have a player that calls a model or is awaited."""
+def _unplayed(seatings: Iterable[Seating], records: Records) -> list[Seating]:
+    if records.rounds.all():
+        return []
+    left = (replace(seating, rows=seating.rows[records.rounds[seating.rows] == 0]) for seating in seatings)
+    return [seating for seating in left if len(seating.rows)]
+
+
+def waiting_players(fixtures: Iterable[Fixture]) -> Callable[[Fixture], bool]:
+    """Tells which of these fixtures have a player that might call a model, as any user's code might."""
     policies = {
         id(each): each for arm in {fixture.arm for fixture in fixtures} for each in arm.players.values()
     }
-    waiting = {key for key, policy in policies.items() if hasattr(policy, "act_async") or models_in(policy)}
-    return lambda match: any(id(policy) in waiting for policy in match.policies)
+    waiting = {key for key, policy in policies.items() if is_users(policy) or may_call_models(policy)}
+    return lambda fixture: any(id(policy) in waiting for policy in fixture.policies)

@@ -3,13 +3,17 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from ipd_benchmarks._records.played import Played
+from ipd_benchmarks._records.sources import is_users
+from ipd_benchmarks._runs.signals import WAKE_SECONDS
 from ipd_benchmarks._runs.tasks import Task
-from ipd_env import InputError, IpdError
+from ipd_env import InputError, IpdError, PolicyError
 from ipd_env.support import brief, require_extra
+from ipd_llm_policies import CallKey, Reply, Request
+from ipd_llm_policies.hosting import Send, refusing_strays, using_journal
 
 # Enough to keep a large cluster busy, and few enough that waiting results don't fill the memory.
 _TASKS_IN_FLIGHT = 256
@@ -52,20 +56,24 @@ def _connect(address: str) -> Any:
 def play_tasks(
     tasks: Iterable[Task], executor: Executor | None, keep_moves: bool, keep: Callable[[Task, Played], None]
 ) -> None:
-    """Play every task, and pass each result to `keep` as it arrives."""
-    pending: dict[Future[Played], Task] = {}
+    """Play every task, and pass each result to `keep` as it arrives. One that needs a model is left."""
+    pending: dict[Future[Played | None], Task] = {}
+
+    def pass_on(task: Task, played: Played | None) -> None:
+        if played:
+            keep(task, played)
 
     def collect() -> None:
-        for future in wait(pending, return_when=FIRST_COMPLETED).done:
-            keep(pending.pop(future), _result(future))
+        for future in wait(pending, WAKE_SECONDS, FIRST_COMPLETED).done:
+            pass_on(pending.pop(future), _result(future))
 
     try:
         for task in tasks:
             if executor is None or task.stays_here:
-                keep(task, _play(task.play, keep_moves))
+                pass_on(task, _play(task.play, keep_moves))
                 continue
             pending[executor.submit(_play_pickled, _pickled(task), keep_moves)] = task
-            if len(pending) >= _TASKS_IN_FLIGHT:
+            while len(pending) >= _TASKS_IN_FLIGHT:
                 collect()
         while pending:
             collect()
@@ -76,12 +84,12 @@ def play_tasks(
             future.cancel()
 
 
-def _result(future: Future[Played]) -> Played:
+def _result(future: Future[Played | None]) -> Played | None:
     try:
         return future.result()
     except (IpdError, BrokenExecutor):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise IpdError(f"a worker failed with {type(error).__name__}: {error}") from error
 
 
@@ -95,12 +103,42 @@ def _pickled(task: Task) -> bytes:
         raise InputError(f"{names} can't be sent to a worker ({error}): use one worker") from error
 
 
-def _play_pickled(payload: bytes, keep_moves: bool) -> Played:
+def _play_pickled(payload: bytes, keep_moves: bool) -> Played | None:
     return _play(pickle.loads(payload), keep_moves)
 
 
-def _play(play: Callable[[], Played], keep_moves: bool) -> Played:
-    played = play()
+def _play(play: Callable[[], Played], keep_moves: bool) -> Played | None:
+    """None if a player asks a model, which only the coordinator can journal. No call goes out."""
+    alarm, played = _Alarm(), None
+    has_users_code = any(map(is_users, getattr(play, "policies", ())))
+    strays = refusing_strays(alarm.ring) if has_users_code else nullcontext()
+    try:
+        with using_journal(alarm), strays, suppress(_NeedsAModel):
+            played = play()
+    except SystemExit as end:
+        raise PolicyError("a player called sys.exit()") from end
+    except Exception:
+        if not alarm.rang:
+            raise
+    if alarm.rang or played is None:
+        return None
     if not keep_moves:
         played.moves = None
     return played
+
+
+class _NeedsAModel(BaseException):
+    """Not an Exception, so that a player's own handler neither hides it nor tries again for ever."""
+
+
+class _Alarm:
+    """A journal that lets nothing through."""
+
+    rang = False
+
+    def ring(self, request: Request) -> BaseException:
+        self.rang = True
+        return _NeedsAModel(f"{request.model} will be asked when the run plays this match again")
+
+    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        raise self.ring(request)

@@ -17,6 +17,12 @@ from ipd_llm_policies import CallKey, Reply, Request
 _FLUSH_SECONDS = 0.1
 _PLACE = "arm, player, player_a, player_b, repetition, seat, round, phase, attempt"
 _ORDER = "arm, player_a, player_b, repetition, round, phase, seat, player, attempt"
+_AT_SITE = "(arm, player, player_a, player_b, repetition, seat) = (?, ?, ?, ?, ?, ?)"
+_AT_PLACE = f"({_PLACE}) = (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+# Stored with each reply. Raise it when a reply may be read as another move or message than before.
+_READER_VERSION = 2
+# What the store adds to a reply's own fields.
+_MARKS = ("reader", "used", "person")
 _ALL = f"SELECT {_PLACE}, digest, request, reply FROM calls ORDER BY {_ORDER}"
 
 
@@ -31,28 +37,60 @@ class CallSite(NamedTuple):
     seat: int = 0
 
 
+class StoredCall(NamedTuple):
+    key: CallKey
+    digest: str
+    used: bool
+    # Another version read the replies around it, and may have taken the match another way.
+    read_otherwise: bool
+
+
 class CallLog:
     def __init__(self, database: Database, run_id: str) -> None:
         self._database = database
         self._last_flush = -_FLUSH_SECONDS
         self._rescue = Path(tempfile.gettempdir()) / f"ipd-env-unsaved-{int(run_id, 16):x}.jsonl"
 
-    def find(self, site: CallSite, key: CallKey, request: Request) -> Reply | None:
-        query = f"SELECT digest, reply FROM calls WHERE ({_PLACE}) = (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        for digest, reply in self._database.read(query, *_place(site, key)):
-            if digest != request.digest:
-                raise self._database.error(
-                    f"{site.player}'s prompt for round {key.round + 1} ({key.phase}) is not the stored one. "
-                    f"Either prompts have changed, or a player in {site.player_a} against {site.player_b} "
-                    "doesn't repeat its play from a seed: mend it, and enter it under a new name"
-                )
-            with self._database.decoding():
-                return Reply.from_dict(json.loads(reply))
-        return None
+    def stored_at(self, site: CallSite) -> list[StoredCall]:
+        calls = []
+        query = f"SELECT round, phase, attempt, digest, reply FROM calls WHERE {_AT_SITE}"
+        with self._database.decoding():
+            for *key, digest, text in self._database.read(query, *site):
+                reply = dict(json.loads(text))
+                read_otherwise = reply.get("reader") != _READER_VERSION
+                calls.append(StoredCall(CallKey(*key), digest, reply.get("used", True), read_otherwise))
+        return calls
 
-    def add(self, site: CallSite, key: CallKey, request: Request, reply: Reply) -> None:
+    def reply_at(self, site: CallSite, key: CallKey) -> Reply:
+        with self._database.decoding():
+            fields = self._fields_at(site, key)
+            return Reply.from_dict({name: value for name, value in fields.items() if name not in _MARKS})
+
+    def add(self, site: CallSite, key: CallKey, request: Request, reply: Reply, used: bool = True) -> None:
         """Commit a reply. If the store can't take it, it waits in a temporary file for the next resume."""
-        row = (*_place(site, key), request.digest, json.dumps(request.to_dict()), json.dumps(reply.to_dict()))
+        self._add(site, key, request, {**reply.to_dict(), "used": used})
+
+    def add_entry(self, site: CallSite, key: CallKey, request: Request, text: str) -> None:
+        """Commit a person's move or message, which no table shows as a call."""
+        self._add(site, key, request, {"text": text, "person": True})
+
+    def mark_unused(self, site: CallSite, keys: Iterable[CallKey]) -> None:
+        rows = [
+            (json.dumps({**self._fields_at(site, key), "used": False}), *_place(site, key)) for key in keys
+        ]
+        with self._database.transaction() as connection:
+            connection.executemany(f"UPDATE calls SET reply = ? WHERE {_AT_PLACE}", rows)
+
+    def error(self, cause: str) -> StoreError:
+        return self._database.error(cause)
+
+    def _fields_at(self, site: CallSite, key: CallKey) -> dict[str, Any]:
+        ((text,),) = self._database.read(f"SELECT reply FROM calls WHERE {_AT_PLACE}", *_place(site, key))
+        return dict(json.loads(text))
+
+    def _add(self, site: CallSite, key: CallKey, request: Request, reply: dict[str, Any]) -> None:
+        texts = map(json.dumps, (request.to_dict(), {**reply, "reader": _READER_VERSION}))
+        row = (*_place(site, key), request.digest, *texts)
         try:
             self.add_rows([row])
         except StoreError as error:

@@ -5,10 +5,12 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Self
 
+from ipd_benchmarks._store.disks import is_on_local_disk
 from ipd_env import IpdError
+from ipd_env.support import expanded_path
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"IPDr")
@@ -35,6 +37,8 @@ CREATE TABLE calls (
 CREATE TABLE findings (name TEXT PRIMARY KEY, finding TEXT NOT NULL);
 COMMIT;
 """
+# Without a write-ahead log, readers and the writer wait for each other.
+_BUSY_SECONDS = 60
 _CAUSES = {
     "SQLITE_FULL": "the disk is full. What was finished is kept: make room, and run again to go on",
     "SQLITE_IOERR": "the disk failed or is full. What was finished is kept: run again to go on",
@@ -52,8 +56,14 @@ class StoreError(IpdError):
 
 def store_path(path: str | os.PathLike[str]) -> Path:
     """A folder stands for the file run.db inside it."""
-    given = Path(path).expanduser()
+    given = expanded_path(path)
     return given / "run.db" if given.is_dir() or os.fspath(path).endswith(("/", os.sep)) else given
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite takes no host name, so a Windows share's server goes into the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 class Database:
@@ -63,9 +73,12 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         self._writes = path is not None and mode == "rwc"
-        target = f"{path.resolve().as_uri()}?mode={mode}" if path else ":memory:"
+        self._has_log = False
+        # A reader that may write can undo a commit that a killed writer left half done.
+        access = "rw" if mode == "ro" and path and Path(f"{path.resolve()}-journal").exists() else mode
+        target = f"{sqlite_uri(path.resolve())}?mode={access}" if path else ":memory:"
         with self._explained():
-            self._connection = sqlite3.connect(target, uri=True, check_same_thread=False)
+            self._connection = sqlite3.connect(target, _BUSY_SECONDS, uri=True, check_same_thread=False)
         try:
             self._prepare(create=mode == "rwc")
         except BaseException:
@@ -89,7 +102,9 @@ class Database:
     def transaction(self, durable: bool = False) -> Iterator[sqlite3.Connection]:
         """Any commit survives a killed process. A durable one also survives a power cut."""
         with self._lock, self._explained():
-            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._connection.execute(
+                f"PRAGMA synchronous = {'FULL' if durable or not self._has_log else 'NORMAL'}"
+            )
             with self._connection:
                 yield self._connection
 
@@ -115,8 +130,10 @@ class Database:
             self._check_format()
         with self._explained():
             self._connection.execute("PRAGMA trusted_schema = OFF")
-            if self._writes:
-                self._connection.execute("PRAGMA journal_mode = WAL")
+            if self.path and self._writes:
+                # The write-ahead log is far quicker, but needs shared memory, which a network doesn't give.
+                self._has_log = is_on_local_disk(self.path)
+                self._connection.execute(f"PRAGMA journal_mode = {'WAL' if self._has_log else 'TRUNCATE'}")
             if empty:
                 self._connection.executescript(_SCHEMA)
 
@@ -133,6 +150,8 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeEncodeError as error:
+            raise self.error(f"the name {error.object!a} is not valid Unicode: choose another") from error
         except sqlite3.Error as error:
             family = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             raise self.error(_CAUSES.get(family, f"it is damaged ({error})")) from error

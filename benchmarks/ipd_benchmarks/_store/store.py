@@ -3,10 +3,12 @@
 import json
 import os
 import secrets
+import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, fields, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,22 +16,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_benchmarks._records.findings import Finding
-from ipd_benchmarks._records.info import ArmInfo, RunInfo, differences
+from ipd_benchmarks._records.info import ArmInfo, RunInfo, as_json, differences
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._records.records import Catalog, Records
+from ipd_benchmarks._store import findings as stored_findings
 from ipd_benchmarks._store import matches
 from ipd_benchmarks._store.calls import CallLog
 from ipd_benchmarks._store.database import Database, StoreError, store_path
+from ipd_benchmarks._store.players import described_changes, has_same_code
 from ipd_env.hosting import rules_for
+from ipd_env.support import printable
 
 _NOT_CONCLUDED = "it is still running, or was stopped before its end"
 _MATCHES_AT_A_TIME = 10_000
 _OTHER_FORMATS = (".csv", ".json", ".jsonl", ".html")
 _DOCUMENT = "document:"
+_DETERMINISTIC = "deterministic:"
 
 
 class Store:
-    def __init__(self, database: Database, info: RunInfo | None) -> None:
+    def __init__(self, database: Database, info: RunInfo | None, defaults: Mapping[str, Any] = {}) -> None:
         """With `info` the run is started or resumed; without, it is only read."""
         self._database = database
         if info and not database.read("SELECT 1 FROM run LIMIT 1"):
@@ -41,6 +47,7 @@ class Store:
         self._has_matches = bool(database.read("SELECT 1 FROM matches LIMIT 1"))
         self._written = False
         if info:
+            self.info = replace(self.info, design={**as_json(dict(defaults)), **self.info.design})
             # Until something is kept there is nothing to protect, so a mistyped first try can be corrected.
             if not self._has_matches and not database.read("SELECT 1 FROM calls LIMIT 1"):
                 self._start_over(info)
@@ -65,6 +72,7 @@ class Store:
         info: RunInfo,
         rehearsal: bool = False,
         must_be_new: bool = False,
+        defaults: Mapping[str, Any] = {},
     ) -> Iterator[Self]:
         """Without a path the run is in memory. A rehearsal sees what is stored and changes none of it."""
         file = None if path is None else store_path(path)
@@ -77,32 +85,42 @@ class Store:
                 if must_be_new and file.exists():
                     raise StoreError(f"{file} already exists: choose another path")
                 stack.enter_context(_sole_writer(file))
-                database = Database(file)
+                database = Database(stack.enter_context(_in_one_piece(file)) if must_be_new else file)
             elif file and file.exists():
                 database = stack.enter_context(closing(Database(file, "ro"))).in_memory()
             else:
                 database = Database(None)
             stack.callback(database.close)
-            store = cls(database, info)
+            store = cls(database, info, defaults)
             if database.path:
                 store.calls.take_in_rescued()
             yield store
 
-    def enter(self, name: str, arm: ArmInfo) -> None:
-        """Add an arm and its players, or check them against the stored ones."""
+    def enter(self, name: str, arm: ArmInfo, last_edited: Callable[[str], float] = lambda player: 0) -> None:
+        """Add an arm and its players, or check them against the stored ones.
+
+        `last_edited` gives the time of the last change to a player's source files.
+        """
         rules, players = {"game": arm.rules.env_id, **arm.rules.options}, dict(arm.players)
         with self._database.decoding():
             for env_id, options in self._database.read(
                 "SELECT env_id, options FROM arms WHERE name = ?", name
             ):
-                before = {"game": env_id, **json.loads(options)}
+                # Today's defaults fill in the options that were added since.
+                before = {"game": env_id, **rules_for(env_id, json.loads(options)).options}
                 self._refuse_changes(before if env_id == rules["game"] else {**rules, "game": env_id}, rules)
             stored = self._database.read("SELECT name, description FROM players WHERE arm = ?", name)
             for player, text in stored:
                 before = json.loads(text)
-                if player in players and players[player] != before and self._took_part(name, player):
-                    _check_player(self._database, player, before, players.pop(player))
+                differs = player in players and players[player] != before and self._took_part(name, player)
+                if differs and not self._is_unchanged(player, before, players[player], last_edited):
+                    del players[player]
+        deterministic = (self._deterministic_in(name) - players.keys()) | (arm.deterministic & players.keys())
         with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO run VALUES (?, ?)",
+                (_DETERMINISTIC + name, json.dumps(sorted(deterministic))),
+            )
             row = (name, arm.rules.env_id, json.dumps(arm.rules.options), json.dumps(arm.labels))
             connection.execute("INSERT OR IGNORE INTO arms VALUES (?, ?, ?, ?)", row)
             connection.executemany(
@@ -139,14 +157,13 @@ class Store:
                 rows = chosen[start : start + _MATCHES_AT_A_TIME]
                 self._insert(matches.to_rows(records, rows, records.moves(rows) if has_moves else None))
 
-    def conclude(self, findings: Mapping[str, Finding], unfinished: str) -> None:
+    def conclude(self, findings: Mapping[str, Finding], unfinished: str) -> dict[str, Finding]:
+        """Gives the run's findings. Until it is finished, earlier ones stand in for those not yet made."""
         if not self._database.path:
-            return
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM findings")
-            rows = [(name, finding.to_json()) for name, finding in findings.items()]
-            connection.executemany("INSERT INTO findings VALUES (?, ?)", rows)
+            return dict(findings)
+        current = stored_findings.write(self._database, findings, bool(unfinished))
         self._set(unfinished=unfinished, versions=self.info.versions)
+        return current
 
     def keep_once(self, documents: Mapping[str, Any]) -> None:
         """Commit JSON data by name. A name that is taken keeps what it has."""
@@ -160,9 +177,7 @@ class Store:
             return {key.removeprefix(_DOCUMENT): json.loads(text) for key, text in stored}
 
     def read_findings(self) -> dict[str, Finding]:
-        with self._database.decoding():
-            stored = self._database.read("SELECT name, finding FROM findings ORDER BY rowid")
-            return {name: Finding.from_json(text) for name, text in stored}
+        return stored_findings.read(self._database)
 
     def read_matches(self) -> tuple[dict[str, ArmInfo], Records]:
         """Every arm and match, in an order that doesn't depend on which finished first."""
@@ -174,7 +189,12 @@ class Store:
             )
             players = read("SELECT arm, name, description FROM players ORDER BY rowid")
             arms = {
-                name: ArmInfo(rules_for(env_id, json.loads(options)), json.loads(labels), {})
+                name: ArmInfo(
+                    rules_for(env_id, json.loads(options)),
+                    json.loads(labels),
+                    {},
+                    self._deterministic_in(name),
+                )
                 for name, env_id, options, labels in read("SELECT * FROM arms ORDER BY rowid")
             }
             catalog.arms = {name: number for number, name in enumerate(arms)}
@@ -192,6 +212,28 @@ class Store:
             np.lexsort((records.player[0], records.repetition, pair[1], pair[0], records.arm))
         )
 
+    def has_begun(self, arm: str) -> bool:
+        """Whether any match or call of this arm is stored."""
+        query = "SELECT 1 FROM {} WHERE arm = ? LIMIT 1"
+        return any(self._database.read(query.format(table), arm) for table in ("matches", "calls"))
+
+    def _deterministic_in(self, arm: str) -> frozenset[str]:
+        stored = self._database.read("SELECT value FROM run WHERE key = ?", _DETERMINISTIC + arm)
+        with self._database.decoding():
+            return frozenset(name for (names,) in stored for name in json.loads(names))
+
+    def _is_unchanged(self, name: str, stored: Any, given: Any, last_edited: Callable[[str], float]) -> bool:
+        """Refuses another description, and warns of other code."""
+        remedy = "To play it afresh and keep the other matches, enter it under a new name: NAME=SPEC"
+        if changes := list(described_changes(name, stored, given)):
+            raise self._database.error(f"{'; '.join(changes[:5])}. {remedy}")
+        started = datetime.fromisoformat(self.info.created).timestamp() + 1  # it is rounded down
+        if has_same_code(stored, given, lambda: last_edited(name) < started):
+            return True
+        doubt = f"{printable(name)} may have changed, but its stored matches are kept"
+        warnings.warn(f"{doubt}. {remedy}", stacklevel=2)
+        return False
+
     def _took_part(self, arm: str, player: str) -> bool:
         query = "SELECT 1 FROM {} WHERE arm = ?1 AND ?2 IN ({}) LIMIT 1"
         places = (("matches", "player_a, player_b"), ("calls", "player, player_a, player_b"))
@@ -200,6 +242,7 @@ class Store:
     def _insert(self, rows: Iterable[tuple[Any, ...]]) -> None:
         if not self._written:
             self._set(unfinished=_NOT_CONCLUDED, versions=self.info.versions)
+            stored_findings.mark_as_earlier(self._database)
             self._written = True
         with self._database.transaction() as connection:
             connection.executemany(f"INSERT INTO matches VALUES ({', '.join('?' * 13)})", rows)
@@ -208,6 +251,7 @@ class Store:
         with self._database.transaction() as connection:
             connection.execute("DELETE FROM arms")
             connection.execute("DELETE FROM players")
+            connection.execute("DELETE FROM run WHERE key GLOB ?", [f"{_DETERMINISTIC}*"])
             if _identity(self.info) != _identity(info):
                 connection.execute("DELETE FROM run WHERE key GLOB ?", [f"{_DOCUMENT}*"])
         self._set(**{**asdict(info), "unfinished": _NOT_CONCLUDED})
@@ -225,22 +269,19 @@ class Store:
             )
 
 
-def _check_player(database: Database, name: str, stored: Any, given: Any) -> None:
-    """A fingerprint only warns: mending a bug in a policy changes it too, and the run should then go on."""
-    remedy = "To play it afresh and keep the other matches, enter it under a new name: NAME=SPEC"
-    if changes := list(differences(_without_fingerprints(stored), _without_fingerprints(given), f"{name}'s")):
-        raise database.error(f"{'; '.join(changes[:5])}. {remedy}")
-    warnings.warn(f"{name} may have changed, but its stored matches are kept. {remedy}", stacklevel=2)
-
-
-def _without_fingerprints(description: Any) -> Any:
-    if not isinstance(description, dict):
-        return description
-    return {key: _without_fingerprints(value) for key, value in description.items() if key != "fingerprint"}
-
-
 def _identity(info: RunInfo) -> dict[str, Any]:
     return {**info.design, "the kind of run": info.kind, "seed": info.seed}
+
+
+@contextmanager
+def _in_one_piece(file: Path) -> Iterator[Path]:
+    """A path to write to, which becomes `file` if all goes well."""
+    target = file.resolve()
+    with tempfile.TemporaryDirectory(prefix=".saving-", dir=target.parent) as folder:
+        yield (draft := Path(folder, target.name))
+        if Path(f"{draft}-wal").exists():  # closing it could not fold the log in
+            raise StoreError(f"can't write the run {file}: the disk failed or is full")
+        draft.replace(target)
 
 
 @contextmanager

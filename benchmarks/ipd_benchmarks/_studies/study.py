@@ -1,21 +1,24 @@
 """What every study has: the common keys of its file, and the way from them to results."""
 
+import inspect
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.journals import models_in
+from ipd_benchmarks._runs.callers import may_call_models
 from ipd_benchmarks._runs.run import Run, execute
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._studies.schema import GameOptions, ModelOptions, Table
 from ipd_env import InputError, Policy, Rules, make_policy
 from ipd_env.authoring import Players, PolicyLike
 from ipd_env.hosting import checked_seed, lasting_name, named_players, numbered, rules_for
-from ipd_env.support import user_path
+from ipd_env.support import read_toml_file, user_path
 from ipd_llm_policies import LLMPolicy
 
 _LOCAL_MODEL = re.compile(r"(?<=^llm:local:)[^(]+")
@@ -40,7 +43,7 @@ class Experiment(Table):
         return numbered((lasting_name(name, entrant), entrant) for name, entrant in made)
 
     def calls_models(self, players: dict[str, Any]) -> bool:
-        return any(map(models_in, players.values()))
+        return any(map(may_call_models, players.values()))
 
     def entrant(self, player: PolicyLike) -> Any:
         """The policy, with the options under [model] wherever it has none of its own."""
@@ -68,9 +71,18 @@ class Study(Experiment):
     def carry_out(self, players: dict[str, Any], settings: RunSettings) -> Results:
         if not settings.keep_moves:
             raise InputError(f"{self.study} measures moves, so keep_moves can't be false")
-        return execute(
-            lambda run: self.plan(run, players), self.study, self.seed, settings, self.design(players)
-        )
+        plan = partial(self.plan, players=players)
+        return execute(plan, self.study, self.seed, settings, self.design(players), self._fixed_defaults())
+
+    def _fixed_defaults(self) -> dict[str, Any]:
+        """Runs that were stored before a key was added were made at its default."""
+        file = Path(inspect.getfile(type(self))).with_name("study.toml")
+        shipped = read_toml_file(file, max_bytes=file.stat().st_size) if self.fixed and file.exists() else {}
+        fields = type(self).model_fields
+        return {
+            key: shipped[key] if key in shipped else fields[key].get_default(call_default_factory=True)
+            for key in self.fixed
+        }
 
 
 class DilemmaStudy(Study):

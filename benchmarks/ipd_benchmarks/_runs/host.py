@@ -1,0 +1,161 @@
+"""Playing the matches, and asking the questions, that wait on models or people."""
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from contextvars import ContextVar
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from ipd_benchmarks._records.records import Records
+from ipd_benchmarks._records.sources import is_users
+from ipd_benchmarks._runs.callers import may_call_models, models_in, must_play_alone
+from ipd_benchmarks._runs.journals import Prefixed, SeatJournal
+from ipd_benchmarks._runs.ledger import Ledger
+from ipd_benchmarks._runs.overlap import Job, Overlap
+from ipd_benchmarks._runs.schedule import Seating
+from ipd_benchmarks._runs.seats import EmptySeat, PersonsSeat, Seat, at_once, in_own_thread
+from ipd_benchmarks._store.calls import CallSite
+from ipd_env import InputError, Match
+from ipd_env.hosting import copy_of, env_for, is_interactive, match_script, run_async, seat_seed
+from ipd_llm_policies import CallKey, LLMPolicy, Reply, Request
+from ipd_llm_policies.hosting import Send, pin_journal, refusing_strays, using_journal
+
+T = TypeVar("T")
+
+_job_scope: ContextVar[ExitStack] = ContextVar("job_scope")
+
+
+class _OutsideAnySeat:
+    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        raise InputError(
+            f"{request.model} was asked outside any match, where a run can't keep the reply: "
+            "ask models in act, speak or reset, or before the run"
+        )
+
+
+class Host:
+    def __init__(self, ledger: Ledger, concurrency: int, stack: ExitStack) -> None:
+        self._ledger, self._concurrency, self._stack = ledger, concurrency, stack
+        self._policies: dict[int, object] = {}  # kept alive, so that their ids stay theirs
+        self._callers: set[int] = set()
+        self._loners: set[int] = set()
+        self._has_users_code = False
+        self._refusal: InputError | None = None
+        stack.enter_context(using_journal(_OutsideAnySeat()))
+        stack.callback(ledger.abort, "the run has ended")
+
+    @property
+    def failures(self) -> list[str]:
+        return self._overlap.failures
+
+    def meet(self, players: Mapping[str, object]) -> None:
+        for policy in players.values():
+            if id(policy) in self._policies:
+                continue
+            self._policies[id(policy)] = policy
+            self._has_users_code |= is_users(policy)
+            if may_call_models(policy):
+                self._callers.add(id(policy))
+                if must_play_alone(policy):
+                    self._loners.add(id(policy))
+
+    def waits_for(self, seating: Seating) -> bool:
+        return any(
+            id(policy) in self._callers or hasattr(policy, "act_async") or is_interactive(policy)
+            for policy in seating.policies
+        )
+
+    def play(
+        self,
+        seatings: Sequence[Seating],
+        records: Records,
+        keep: Callable[[int, Match], None],
+        watch: Callable[[object], None],
+    ) -> None:
+        def jobs(chosen: Iterable[Seating]) -> Iterator[Job]:
+            for seating in chosen:
+                for row in seating.rows.tolist():
+                    yield partial(self._play_one, seating, records, row, keep, watch)
+
+        attended = any(is_interactive(policy) for seating in seatings for policy in seating.policies)
+        self._run(jobs(filter(self._may_overlap, seatings)), 1 if attended else self._concurrency)
+        self._run(jobs(seating for seating in seatings if not self._may_overlap(seating)), 1)
+
+    def gather(self, jobs: Iterable[Job]) -> None:
+        async def scoped(job: Callable[[], Awaitable[Any]]) -> None:
+            with ExitStack() as scope:
+                _job_scope.set(scope)
+                await job()
+
+        self._run((partial(scoped, job) for job in jobs), self._concurrency)
+
+    def journaled(self, policy: T, site: CallSite, seed: int | None) -> T:
+        self._has_users_code |= is_users(policy)
+        seated, journal = self._connect(policy, site, seed)
+        _job_scope.get().enter_context(using_journal(journal))
+        return seated
+
+    def _may_overlap(self, seating: Seating) -> bool:
+        """A model that nobody foresaw may be shared among matches in ways that nobody foresaw."""
+        return self.waits_for(seating) and not any(id(policy) in self._loners for policy in seating.policies)
+
+    def _run(self, jobs: Iterable[Job], width: int) -> None:
+        with ExitStack() as stack:
+            if self._has_users_code:
+                stack.enter_context(refusing_strays(self._refuse_stray))
+            self._overlap.run(jobs, width)
+
+    def _refuse_stray(self, request: Request) -> InputError:
+        error = self._refusal = InputError(
+            f"{request.model} was asked from a thread that the run can't trace to a match, so the call was "
+            "refused. Pass the player's view, keep the model as an attribute of the player, or start the "
+            "thread's work with contextvars.copy_context().run"
+        )
+        self._overlap.stop_if_fatal(error)
+        return error
+
+    async def _play_one(
+        self,
+        seating: Seating,
+        records: Records,
+        row: int,
+        keep: Callable[[int, Match], None],
+        watch: Callable[[object], None],
+    ) -> None:
+        place = (*seating.names, int(records.repetition[row]))
+        env, seed = env_for(seating.arm.rules), int(records.seed[row])
+        seats: list[Any] = [
+            self._seat(policy, CallSite(seating.arm.name, name, *place, seat), seat_seed(seed, seat))
+            for seat, (name, policy) in enumerate(zip(seating.names, seating.policies, strict=True))
+        ]
+        script = match_script(env, seats, seed, seating.matchup, watch)
+        match = await run_async(script, self._overlap.stop_if_fatal)
+        if self._refusal:  # a player may have caught it, and made up a move
+            raise self._refusal
+        for seat in seats:
+            seat.leave()
+        keep(row, match)
+
+    def _seat(self, policy: object, site: CallSite, seed: int) -> Seat:
+        seated, journal = self._connect(policy, site, seed)
+        if is_interactive(policy):
+            kind = EmptySeat if self._ledger.is_dry_run else PersonsSeat
+            return kind(seated, journal, self._overlap.in_callers_thread)
+        return Seat(seated, journal, in_own_thread if id(policy) in self._callers else at_once)
+
+    def _connect(self, policy: T, site: CallSite, seed: int | None) -> tuple[T, SeatJournal]:
+        journal = SeatJournal(self._ledger, site, asks_once=type(policy) is LLMPolicy)
+        if is_interactive(policy):
+            return policy, journal
+        copy: T = copy_of(policy, site.player, seed)
+        shared = set(map(id, models_in(policy)))
+        for number, model in enumerate(models_in(copy)):
+            if id(model) not in shared:
+                pin_journal(model, Prefixed(journal, f"model-{number + 1}/" if number else ""))
+        return copy, journal
+
+    @cached_property
+    def _overlap(self) -> Overlap:
+        overlap = Overlap(self._ledger)
+        self._stack.callback(overlap.close)
+        return overlap

@@ -1,0 +1,168 @@
+"""What changes between two sittings of a run: players' code, ipd-env itself, a study's size, the disk."""
+
+import importlib
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+import warnings
+from contextlib import closing
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
+
+import pytest
+
+from ipd_benchmarks import StoreError, UnfinishedRunWarning, load_run, run_study, tournament
+from ipd_benchmarks._store.database import sqlite_uri
+from ipd_benchmarks._store.store import Store
+from ipd_llm_policies import LLMPolicy
+
+MODEL = "from ipd_llm_policies import LLMPolicy\ndef f(messages): return 'DEFECT'\n"
+EDITS = [
+    "def player(view): return (%s, 0)[view.round %% 2]",
+    "def player(view, *, move=%s): return move",
+    "MOVE = %s\ndef player(view): return MOVE",
+    "def helper(): return %s\ndef player(view): return helper()",
+    "class P:\n move = %s\n def act(self, view): return self.move\nplayer = P()",
+    "class P:\n def __init__(self, plan): self.plan = plan\n def act(self, view): return 0\nplayer = P([%s])",
+    MODEL + "model = LLMPolicy(f, history=%s)\ndef player(view): return model.act(view)",
+    MODEL + "class P(LLMPolicy):\n def act(self, view): return %s\nplayer = P(f)",
+    MODEL + "WORD = 'DEFECT ' * %s\nplayer = LLMPolicy(lambda messages: WORD)",
+]
+
+
+def query(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def warnings_of(player, out):
+    with warnings.catch_warnings(record=True, action="always") as told:
+        tournament({"bot": player, "grim": "grim"}, rounds=2, repetitions=1, out=out)
+    return [str(each.message).partition(",")[0] for each in told if each.category is UserWarning]
+
+
+@pytest.fixture
+def imported(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def load(source, name="edited_bot"):
+        (tmp_path / f"{name}.py").write_text(source)
+        monkeypatch.delitem(sys.modules, name, raising=False)
+        importlib.invalidate_caches()
+        return importlib.import_module(name)
+
+    return load
+
+
+def in_a_notebook(source):
+    exec(source, cell := {"__name__": "a_notebook"})
+    return SimpleNamespace(**cell)
+
+
+@pytest.mark.parametrize("has_file", [True, False])
+@pytest.mark.parametrize("source", EDITS)
+def test_an_edit_is_warned_of_and_no_edit_is_not(source, has_file, imported, tmp_path):
+    load = imported if has_file else in_a_notebook
+    told = [warnings_of(load(source % value).player, tmp_path) for value in (0, 0, 1)]
+    assert told == [[], [], ["bot may have changed"]]
+
+
+def test_an_edit_to_a_helper_module_is_warned_of(imported, tmp_path):
+    def play(move):
+        imported(f"def decide(): return int('{move}')", "bot_helpers")
+        source = "import bot_helpers\ndef player(view): return bot_helpers.decide()"
+        return warnings_of(imported(source).player, tmp_path)
+
+    assert [play(0), play(0), play(1)] == [[], [], ["bot may have changed"]]
+
+
+@pytest.mark.parametrize(("edited", "told"), [(-60, []), (60, ["bot may have changed"])])
+def test_a_run_with_no_source_hash_goes_by_the_files_date(edited, told, imported, tmp_path):
+    module = imported(EDITS[2] % 0)
+    warnings_of(module.player, tmp_path)
+    query(tmp_path / "run.db", "UPDATE players SET description = json_remove(description, '$.source')")
+    os.utime(module.__file__, (0, time.time() + edited))
+    assert warnings_of(module.player, tmp_path) == told
+
+
+def test_a_game_option_that_was_added_later_resumes_at_its_default(tmp_path):
+    tournament(["grim", "random"], out=tmp_path)
+    query(tmp_path / "run.db", "UPDATE arms SET options = json_remove(options, '$.noise')")
+    assert tournament(["grim", "random"], out=tmp_path).complete
+    with pytest.raises(StoreError, match="noise was 0"):
+        tournament(["grim", "random"], noise=0.1, out=tmp_path)
+
+
+def test_a_study_key_that_was_added_later_resumes_at_its_default(tmp_path):
+    how = {"quick": True, "slips": [0.2], "out": tmp_path}
+    run_study("trust_arena", ["grim", "random"], **how)
+    query(
+        tmp_path / "run.db", "UPDATE run SET value = json_remove(value, '$.posts_shown') WHERE key = 'design'"
+    )
+    with pytest.raises(StoreError, match="posts_shown was"):
+        run_study("trust_arena", ["grim", "random"], posts_shown=1, **how)
+    assert run_study("trust_arena", ["grim", "random"], **how).complete
+
+
+def test_an_extended_study_keeps_its_findings_until_it_has_new_ones(tmp_path):
+    players = [LLMPolicy(lambda messages: "DEFECT"), "grim"]
+    how = {"quick": True, "rounds": 2, "out": tmp_path}
+    first = run_study("framing", players, repetitions=2, **how).findings
+    with pytest.warns(UnfinishedRunWarning):
+        stopped = run_study("framing", players, repetitions=3, max_calls=1, **how)
+    for findings in (stopped.findings, load_run(tmp_path).findings):
+        assert [each.table.shape for each in findings.values()] == [
+            each.table.shape for each in first.values()
+        ]
+        assert all(each.note.startswith("From before") for each in findings.values())
+    run_study("framing", players, repetitions=3, **how)
+    assert not any(each.note.startswith("From before") for each in load_run(tmp_path).findings.values())
+    ((earlier,),) = query(tmp_path / "run.db", "SELECT value FROM run WHERE key GLOB 'findings before *'")
+    assert json.loads(earlier).keys() <= first.keys()
+
+
+def test_a_failed_save_leaves_no_file(tmp_path, monkeypatch):
+    results = tournament(["grim", "random"])
+    monkeypatch.setattr(Store, "conclude", lambda *arguments: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        results.save(tmp_path / "run.db")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("kind", "has_log"), [("ext4", True), ("nfs4", False), ("fuse.new", False)])
+def test_only_a_disk_known_to_be_local_gets_a_write_ahead_log(kind, has_log, tmp_path, monkeypatch):
+    mounts = [("/", "xfs"), (str(tmp_path.resolve()), kind)]
+    mounts = [SimpleNamespace(mountpoint=place, fstype=kind, opts="rw") for place, kind in mounts]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    seen = set()
+
+    def look(view):
+        seen.add(((tmp_path / "run.db-shm").exists(), load_run(tmp_path).complete))
+        return 0
+
+    tournament([look, "grim"], rounds=1, repetitions=2, out=tmp_path)
+    assert seen == {(has_log, False)}
+    assert [file.name for file in tmp_path.iterdir()] == ["run.db"]
+
+
+def test_a_run_opens_after_a_kill_in_the_middle_of_a_commit(tmp_path):
+    tournament(["grim", "random"], out=tmp_path)
+    code = """
+import os, sqlite3
+connection = sqlite3.connect("run.db")
+connection.execute("PRAGMA cache_size = 1")
+connection.execute("UPDATE matches SET moves = zeroblob(100000)")
+os._exit(0)
+"""
+    subprocess.run([sys.executable, "-S", "-c", code], cwd=tmp_path, check=True)
+    assert (tmp_path / "run.db-journal").exists()
+    assert len(load_run(tmp_path).matches) == 10
+
+
+def test_a_windows_share_has_no_host_in_its_uri():
+    assert sqlite_uri(PureWindowsPath(r"\\server\share\a run.db")) == "file:////server/share/a%20run.db"
+    assert sqlite_uri(PureWindowsPath(r"C:\run.db")) == "file:///C:/run.db"
