@@ -1,22 +1,21 @@
 """Reading text files as people save them."""
 
 import codecs
+import math
 import os
 
 from ipd_env._support.errors import InputError
 from ipd_env._support.paths import user_path
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_ENCODING_BY_MARK = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# In order of preference: nearly any bytes are valid Windows-1252. UTF-16 and UTF-32 need their marks.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def read_text_file(path: str | os.PathLike[str], *, max_bytes: int) -> str:
     """The file's text with "\\n" line ends: UTF-8, marked UTF-16 or UTF-32, or else Windows-1252."""
+    from charset_normalizer import from_bytes  # slow to import
+
     try:
         with user_path(path).open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -24,17 +23,9 @@ def read_text_file(path: str | os.PathLike[str], *, max_bytes: int) -> str:
         raise InputError(f"can't read {path}: {error.strerror or error}") from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-    text = _decode(data)
-    if text is None or "\0" in text:
-        raise InputError(f"{path} is not a text file: save it as UTF-8")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode(data: bytes) -> str | None:
-    marked = [encoding for mark, encoding in _ENCODING_BY_MARK.items() if data.startswith(mark)]
-    for encoding in marked[:1] or ["utf-8", "cp1252"]:
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return None
+    # Programs and tables don't look like prose, so no reading is ruled out or preferred for how it looks.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    reading = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if reading is None or "\0" in str(reading) or (data.startswith(_MARKS) and not reading.bom):
+        raise InputError(f"{path} is not a text file, or is damaged: save it as UTF-8")
+    return str(reading).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

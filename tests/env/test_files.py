@@ -6,11 +6,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ipd_env import InputError
-from ipd_env.support import expanded_path, read_toml_file, replacing
+from ipd_env.support import expanded_path, read_text_file, read_toml_file, replacing
 
 
 @pytest.fixture(autouse=True)
@@ -102,7 +102,6 @@ def test_toml_that_would_be_costly_to_parse_is_refused(text, message):
         read_toml_file("a.toml", max_bytes=10**6)
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.text("\"'\\#.[{\n a", max_size=12))
 def test_what_is_inside_strings_and_comments_does_not_count_as_nesting(scratch, piece):
     noise = piece + ".[" * 20
@@ -111,3 +110,49 @@ def test_what_is_inside_strings_and_comments_does_not_count_as_nesting(scratch, 
     text += f"c = '{plain}' # {plain}\nd = '''\n{plain}''''"
     scratch.write_text(text)
     assert read_toml_file(scratch, max_bytes=10**6) == tomllib.loads(text)
+
+
+def as_read(scratch, content):
+    scratch.write_bytes(content)
+    return read_text_file(scratch, max_bytes=10**6)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@given(
+    text=st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff"), max_size=8),
+    times=st.sampled_from([1, 1, 701]),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+)
+@example(text="é", times=1, ending="\n")
+@example(text="# coding: cp1252 ü", times=1, ending="\n")
+@example(text="+/v8 é", times=1, ending="\n")
+def test_unicode_is_read_as_it_was_written(scratch, encoding, text, times, ending):
+    saved = (text * times).replace("\n", ending)
+    assert as_read(scratch, f"\ufeff{saved}".encode(encoding)) == text * times
+    assert as_read(scratch, saved.encode()) == text * times
+
+
+@given(
+    st.text(st.characters(codec="cp1252", exclude_characters="\0\r"), max_size=8), st.sampled_from([1, 701])
+)
+@example("é", 1)
+@example("Zoë’s €5", 1)
+def test_windows_1252_is_read_unless_it_is_also_unicode(scratch, text, times):
+    saved = (text * times).encode("cp1252")
+    is_utf_8 = saved.decode(errors="ignore").encode() == saved
+    if not saved.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):
+        assert as_read(scratch, saved) == (saved.decode() if is_utf_8 else text * times)
+
+
+def test_one_accent_at_the_end_of_a_long_file_decides_its_encoding(scratch):
+    text = "a,b\n" * 100_000 + "é"
+    assert as_read(scratch, text.encode("cp1252")) == as_read(scratch, text.encode()) == text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"PK\3\4\0\0", b"\x81\x8d", "ab".encode("utf-16-le"), "囚徒".encode("utf-16")[:-1], b"\xef\xbb\xbf\xe9"],
+)
+def test_what_is_no_text_is_refused(scratch, content):
+    with pytest.raises(InputError, match="not a text file"):
+        as_read(scratch, content)
