@@ -8,7 +8,7 @@ from typing import Any
 
 from ipd_env._players.policy import Policy
 from ipd_env._players.specs import make_policy
-from ipd_env._support.errors import InputError, IpdError, brief
+from ipd_env._support.errors import InputError, IpdError, PolicyError, brief
 from ipd_env._support.paths import user_path
 
 
@@ -26,6 +26,11 @@ def from_spec(target: str, /, **parameters: Any) -> Policy:
             found, parameters = found(**parameters), {}
     except IpdError:
         raise
+    except SystemExit as error:
+        raise PolicyError(
+            f"python:{target} called sys.exit({', '.join(map(brief, error.args))}) while it was loaded. "
+            'Code that is meant to run as a script belongs under: if __name__ == "__main__":'
+        ) from error
     except Exception as error:
         raise InputError(f"can't load python:{target}: {type(error).__name__}: {error}") from error
     return make_policy(found, **parameters)

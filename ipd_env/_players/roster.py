@@ -14,6 +14,8 @@ from ipd_env._support.errors import InputError, brief
 MAX_PLAYERS = 2_000
 MAX_NAME_LENGTH = 1_000
 _NAMED = re.compile(r"([^=:(/\\]+)=(.+)", re.DOTALL)
+# Python reads bytes that are not UTF-8, in an argument or a file's name, as lone surrogates.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 Player = TypeVar("Player")
 Players: TypeAlias = PolicyLike | Iterable[PolicyLike] | Mapping[str, PolicyLike]
@@ -42,6 +44,10 @@ def _checked_entries(players: Players) -> list[tuple[str, PolicyLike]]:
             raise InputError(
                 f"a player's name must be text of 1 to {MAX_NAME_LENGTH:,} characters, not {brief(name)}: "
                 "name the player with NAME=SPEC"
+            )
+        if _UNSTORABLE.search(name):
+            raise InputError(
+                f"the name {brief(name)} is not UTF-8 text, or holds a NUL: name the player with NAME=SPEC"
             )
     return entries
 

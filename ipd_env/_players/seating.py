@@ -12,7 +12,8 @@ import numpy as np
 from ipd_env._match.decision import Decision
 from ipd_env._match.view import View
 from ipd_env._players.policy import checked_action
-from ipd_env._support.errors import InputError, IpdError, PolicyError
+from ipd_env._support.errors import InputError, IpdError, PolicyError, brief
+from ipd_env._support.printable import printable
 from ipd_env._support.random import policy_seed
 
 Answer = TypeVar("Answer")
@@ -24,6 +25,8 @@ def copy_of(policy: Any, name: str, seed: int | None = None) -> Any:
     copies: dict[int, Any] = {}
     try:
         duplicate = copy.deepcopy(policy, copies)
+    except SystemExit as error:
+        raise _failure(name, "when copied", error) from error
     except Exception as error:
         raise InputError(
             f"{name} must be copied to fill more than one seat at a time, but can't be ({error}): "
@@ -42,6 +45,8 @@ def for_a_match(policy: Any, name: str, seed: int) -> Any:
         return policy
     try:
         return copy_of(policy, name, seed)
+    except PolicyError:
+        raise
     except InputError:
         return policy
 
@@ -60,11 +65,12 @@ def _reseed(generator: Any, seed: int) -> None:
 
 @contextmanager
 def blaming(name: str, moment: str) -> Iterator[None]:
+    """Whatever the player's code raises becomes a `PolicyError`, and it can't end the program either."""
     try:
         yield
     except IpdError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise _failure(name, moment, error) from error
 
 
@@ -79,7 +85,7 @@ def ask(method: Callable[[View], Answer], view: View) -> Answer:
         return method(view)
     except IpdError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise _failure(view.me.name, f"in round {view.round + 1}", error) from error
 
 
@@ -93,9 +99,11 @@ def unrecorded_move(policy: Any, view: View) -> int:
     answer = ask(policy.act, view)
     if isinstance(answer, Decision) and answer.fallback:
         message = f"{view.me.name} gave no valid move, and its fallback is played as if it were its own"
-        warnings.warn(message, stacklevel=1)
+        warnings.warn(printable(message), stacklevel=1)
     return checked_action(answer, view.me.name, view.round, view.rules)
 
 
-def _failure(name: str, moment: str, error: Exception) -> PolicyError:
+def _failure(name: str, moment: str, error: BaseException) -> PolicyError:
+    if isinstance(error, SystemExit):
+        return PolicyError(f"{name} called sys.exit({', '.join(map(brief, error.args))}) {moment}")
     return PolicyError(f"{name} raised {type(error).__name__} {moment}: {error}")

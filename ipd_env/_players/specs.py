@@ -111,7 +111,8 @@ def _factory(name: str) -> Callable[..., Any]:
         raise InputError(f"unknown policy {brief(name)}: separate players with spaces")
     if name.endswith(".zip"):
         raise InputError(f"unknown policy {brief(name)}. Did you mean {brief('sb3:' + name)}?")
-    raise unknown_name("policy", name, [*listed, *entries, *plugins("ipd_env.pools")])
+    unknown = unknown_name("policy", name, [*listed, *entries, *plugins("ipd_env.pools")])
+    raise InputError(f"{unknown} See: ipd list players")
 
 
 def _check_call(name: str, factory: Any, arguments: list[str], parameters: Mapping[str, Any]) -> None:

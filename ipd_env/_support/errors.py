@@ -1,10 +1,11 @@
 """Errors that users can act on. The command line prints each as one line."""
 
-import difflib
 import importlib
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
+
+from ipd_env._support.spelling import nearest_name
 
 
 class IpdError(Exception):
@@ -30,14 +31,14 @@ def brief(value: object, limit: int = 60) -> str:
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a misspelt name, with the nearest valid one."""
-    by_folded = {candidate.casefold(): candidate for candidate in valid}
-    nearest = difflib.get_close_matches(str(name)[:200].casefold(), by_folded, n=1, cutoff=0.4)
+    """The error for a misspelt name, with the nearest valid one if that is close."""
+    names = list(dict.fromkeys(valid))
+    nearest = nearest_name(str(name), names)
     message = f"unknown {kind} {brief(name)}."
     if nearest:
-        message += f" Did you mean {by_folded[nearest[0]]!r}?"
-    if by_folded and len(by_folded) <= (6 if nearest else 16):
-        message += f" Choose from: {', '.join(by_folded.values())}."
+        message += f" Did you mean {nearest!r}?"
+    if names and len(names) <= (6 if nearest else 24):
+        message += f" Choose from: {', '.join(names)}."
     return InputError(message)
 
 
