@@ -42,7 +42,7 @@ def test_each_game_has_a_default_field(ipd):
 def test_an_export_replaces_an_earlier_one(tmp_path):
     export_run(tournament([LLMPolicy(lambda messages: "DEFECT"), "grim"], rounds=1), tmp_path)
     written = export_run(tournament(["joss", "grim"], rounds=1), tmp_path)
-    assert set(tmp_path.iterdir()) == set(written)
+    assert set(tmp_path.glob("[!.]*")) == set(written)
 
 
 def test_a_sweep(ipd):

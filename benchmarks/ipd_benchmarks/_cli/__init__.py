@@ -3,8 +3,12 @@
 import importlib
 import os
 import sys
+import traceback
+from typing import NoReturn
 
 import typer
+
+from ipd_benchmarks._cli.terminal import one_line, prepared_streams
 
 # Each command is the function of its module's name, in the order that help lists them.
 _COMMANDS = {
@@ -24,6 +28,7 @@ _COMMANDS = {
 }
 
 _INTERRUPTED = 130
+_MAY_EXIT = {"typer", "click", "rich", "ipd_benchmarks"}
 
 app = typer.Typer(
     add_completion=False,
@@ -46,17 +51,29 @@ def main() -> None:
     """Run a command, turning each problem that the user can fix into one line."""
     # torch's threads spin while they wait, which makes a local model ten times slower on a busy computer.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    try:
-        app()
-    except SystemExit as end:
-        if end.code == _INTERRUPTED:
-            print("\nInterrupted. With --out, the same command goes on from here.", file=sys.stderr)
-        raise
-    except Exception as error:
-        from ipd_env import IpdError
-        from ipd_env.support import printable
-
-        if not isinstance(error, IpdError | OSError) or os.environ.get("IPD_TRACEBACK"):
+    with prepared_streams():
+        try:
+            app()
+        except SystemExit as end:
+            _explain_exit(end)
             raise
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(1)
+        except Exception as error:
+            from ipd_env import IpdError
+
+            if not isinstance(error, IpdError | OSError) or os.environ.get("IPD_TRACEBACK"):
+                raise
+            _fail(error)
+
+
+def _explain_exit(end: SystemExit) -> None:
+    """Users' code runs in many places, and none of them may end a command as if it had worked."""
+    *_, (frame, line) = traceback.walk_tb(end.__traceback__)
+    if end.code == _INTERRUPTED:
+        print("\nInterrupted. With --out, the same command goes on from here.", file=sys.stderr)
+    elif frame.f_globals.get("__name__", "").partition(".")[0] not in _MAY_EXIT:
+        _fail(f"{frame.f_code.co_qualname} called sys.exit() at line {line} of {frame.f_code.co_filename}")
+
+
+def _fail(cause: object) -> NoReturn:
+    print(f"error: {one_line(cause)}", file=sys.stderr)
+    sys.exit(1)

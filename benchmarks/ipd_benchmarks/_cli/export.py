@@ -19,9 +19,10 @@ def export(
     """Write a run's tables as CSV and JSON Lines."""
     from ipd_benchmarks._cli.output import print_json, say
     from ipd_benchmarks._export import FORMATS, export_run
+    from ipd_env.support import printable
 
     paths = export_run(run, out or run.parent / f"{run.stem}-export", formats or FORMATS)
     if as_json:
         print_json([str(path) for path in paths])
     else:
-        say("\n".join(map(str, paths)) or "The run has nothing to export yet.")
+        say("\n".join(printable(str(path)) for path in paths) or "The run has nothing to export yet.")

@@ -1,3 +1,4 @@
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -15,12 +16,14 @@ def new(
     from ipd_benchmarks._cli.output import say
     from ipd_benchmarks._studies.catalog import shipped_text
     from ipd_env import InputError
+    from ipd_env.support import expanded_path, replacing
 
     text, name = shipped_text(study), f"{study}.toml"
-    file = Path(name) if file is None else file / name if file.is_dir() else file
+    file = expanded_path(file or name)
+    file = file / name if file.is_dir() else file
     file = file if file.suffix else file.with_suffix(".toml")  # a bare name could be a shipped study's
-    if file.exists():
+    if os.path.lexists(file):
         raise InputError(f"{file} already exists: choose another name")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(_REMINDER + text, "utf-8")
+    with replacing(file) as copy:
+        copy.write((_REMINDER + text).encode())
     say(f"Wrote {file}. Edit it, then: ipd run {shlex.quote(str(file))}")

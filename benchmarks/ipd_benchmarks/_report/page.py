@@ -25,6 +25,7 @@ from ipd_benchmarks._report.arm_cards import (
     regret_cards,
 )
 from ipd_benchmarks._report.cards import Card, cost_cards, finding_cards, standings_card, sweep_card
+from ipd_benchmarks._report.destination import report_path
 from ipd_benchmarks._report.evolution_cards import evolution_cards
 from ipd_benchmarks._report.method import method_cards
 from ipd_benchmarks._report.plotly_script import plotly_script
@@ -32,8 +33,7 @@ from ipd_benchmarks._report.viewer import build_viewer, compact_json
 from ipd_benchmarks._report.wording import arm_title, counted, direction, heading
 from ipd_benchmarks._results.results import Results, load_run
 from ipd_benchmarks._store.database import store_path
-from ipd_env import InputError
-from ipd_env.support import printable
+from ipd_env.support import printable, replacing
 
 Run = Results | str | os.PathLike[str]
 
@@ -56,20 +56,12 @@ class Section:
 def write_report(run: Run, out: str | os.PathLike[str] | None = None) -> Path:
     """Write a run, or a stored run, as one HTML file that needs no network, and give its path.
 
-    By default the file goes beside a stored run, and otherwise to report.html.
+    By default the file goes beside a stored run, and otherwise to report.html. Only a report is replaced.
     """
-    stored = None if isinstance(run, Results) else store_path(run)
-    default = stored.with_suffix(".html") if stored else Path("report.html")
-    path = default if out is None else Path(out).expanduser()
-    path = path / default.name if path.is_dir() else path
-    if path.suffix.lower() not in (".html", ".htm") or (stored and path.resolve() == stored.resolve()):
-        raise InputError(f"a report needs a file of its own whose name ends in .html, not {path}")
+    path = report_path(None if isinstance(run, Results) else store_path(run), out)
     page = _render(run if isinstance(run, Results) else load_run(run))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, "utf-8", newline="\n")
-    except OSError as error:
-        raise InputError(f"can't write the report {path}: {error.strerror}") from None
+    with replacing(path) as file:
+        file.write(page.encode())
     return path
 
 

@@ -1,12 +1,15 @@
 """A team that people run, as a folder of files."""
 
+import hashlib
+import re
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from ipd_baselines import Strategy
 from ipd_benchmarks._studies.team_league.record import EVERYONE, MAX_NOTE_CHARS, League, Letter, Submission
 from ipd_env import InputError
-from ipd_env.support import read_text_file, unknown_name
+from ipd_env.support import printable, read_text_file, replacing, unknown_name
 
 _LETTER_PREFIX = "to-"
 
@@ -38,24 +41,46 @@ class Folder:
 
     def brief(self, league: League, team: str) -> Path:
         """Write what the team may know after the latest round."""
-        file = self._after(league) / "results.md"
         next_steps = (
             "# What to do now\n\nEdit your .strategy files, public.txt and private.txt. To send messages, "
             f"put {_LETTER_PREFIX}{EVERYONE}.txt or {_LETTER_PREFIX}TEAM.txt beside this file. Then have "
             "the league run again."
         )
-        text = (
-            f"{league.tell(team, 'results')}\n\n{'The league is over.' if league.is_over else next_steps}\n"
-        )
-        try:
-            file.parent.mkdir(exist_ok=True)
-            file.write_text(text, "utf-8", errors="replace")
-        except OSError as error:
-            raise InputError(f"can't write {file}: {error.strerror}") from None
+        ending = "The league is over." if league.is_over else next_steps
+        content = f"{_fenced(league.tell(team, 'results'))}\n\n{ending}\n\n".encode()
+        file = _free_file(self._after(league))
+        with replacing(file) as written:
+            written.write(content + _stamp(content))
         return file
 
     def _after(self, league: League) -> Path:
         return self.path / f"after-round-{len(league.rounds)}"
+
+
+def _fenced(text: str) -> str:
+    """Other teams wrote some of it, so none of it may be read as Markdown or HTML, or close the block."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "\n".join([f"{fence}text", printable(text, keep="\n\t"), fence])
+
+
+def _stamp(content: bytes) -> bytes:
+    return f"<!-- Written by ipd-env: {hashlib.sha256(content).hexdigest()[:16]} -->\n".encode()
+
+
+def _free_file(folder: Path) -> Path:
+    """results.md, or a numbered name if a person has written or changed that file."""
+    file, numbers = folder / "results.md", count(2)
+    while file.exists() and not _is_as_written(file):
+        file = folder / f"results-{next(numbers)}.md"
+    return file
+
+
+def _is_as_written(file: Path) -> bool:
+    try:
+        content = file.read_bytes()
+    except OSError:
+        return False
+    return content.endswith(_stamp(content[: -len(_stamp(b""))]))
 
 
 def _files(folder: Path, suffix: str) -> list[Path]:
