@@ -2,10 +2,14 @@
 
 from ipd_env._batch.vector import VectorGame
 from ipd_env._envs.base import GameEnv
+from ipd_env._games.classics import ordinal_games
 from ipd_env._games.dilemma import COOPERATE, DEFECT
+from ipd_env._games.game import Ending, Game
+from ipd_env._games.matrix import MatrixGame
 from ipd_env._games.tictactoe import PASS
-from ipd_env._make import make, make_aec, make_vec
-from ipd_env._make import register_games as _register_games
+from ipd_env._games.turns import TurnGame, TurnState
+from ipd_env._make import make, make_aec, make_vec, register
+from ipd_env._make import register_built_in as _register_built_in
 from ipd_env._match.batch_view import BatchActor, BatchView
 from ipd_env._match.decision import Decision
 from ipd_env._match.encoder import Encoder
@@ -32,6 +36,8 @@ __all__ = [
     "BatchView",
     "Decision",
     "Encoder",
+    "Ending",
+    "Game",
     "GameEnv",
     "Horizon",
     "Identity",
@@ -39,6 +45,7 @@ __all__ = [
     "IpdError",
     "Match",
     "Matchup",
+    "MatrixGame",
     "Message",
     "MissingExtraError",
     "Notice",
@@ -51,6 +58,8 @@ __all__ = [
     "Speaker",
     "StateTable",
     "TabularPolicy",
+    "TurnGame",
+    "TurnState",
     "VectorGame",
     "View",
     "converse",
@@ -59,8 +68,10 @@ __all__ = [
     "make_players",
     "make_policy",
     "make_vec",
+    "ordinal_games",
     "play",
     "play_async",
+    "register",
 ]
 
-_register_games()
+_register_built_in()

@@ -1,6 +1,7 @@
 """Making environments, directly or through PettingZoo's registry."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,39 +10,74 @@ from pettingzoo.utils.conversions import parallel_to_aec
 
 from ipd_env._batch.vector import VectorGame
 from ipd_env._envs.base import GameEnv
-from ipd_env._envs.board import BoardEnv
 from ipd_env._envs.repeated import RepeatedEnv
-from ipd_env._games import GAMES
+from ipd_env._envs.turns import TurnEnv
+from ipd_env._games.absent import stand_in
+from ipd_env._games.game import Game
+from ipd_env._games.registry import BUILT_IN, add_game, known_game
+from ipd_env._rules.game_specs import GameLike
 from ipd_env._rules.rules import Rules
+from ipd_env._support.errors import InputError
+
+_in_pettingzoo: set[str] = set()
 
 
-def rules_for(game: str, options: Mapping[str, Any], other_names: Iterable[str] = ()) -> Rules:
+def rules_for(game: GameLike, options: Mapping[str, Any], other_names: Iterable[str] = ()) -> Rules:
     """`other_names` are the caller's own keywords, which a misspelt option may have been meant for."""
     from ipd_env._rules.options import build_rules  # pydantic would double the package's import time
 
     return build_rules(game, options, other_names)
 
 
+def stored_rules(env_id: str, options: Mapping[str, Any], outline: Mapping[str, Any] | None = None) -> Rules:
+    """The rules that a file holds. With its game's `outline()`, they open even where that game is unknown."""
+    from ipd_env._rules.options import rules_of_game
+
+    if outline is None:
+        return rules_for(env_id, options)
+    with suppress(InputError):
+        if (game := known_game(env_id)) and (
+            rules := rules_of_game(game, options)
+        ).definition.outline() == outline:
+            return rules
+    return rules_of_game(stand_in(env_id, options, outline), options)
+
+
 def env_for(rules: Rules, render_mode: str | None = None) -> GameEnv:
-    return BoardEnv(rules, render_mode) if rules._on_board else RepeatedEnv(rules, render_mode)
+    return TurnEnv(rules, render_mode) if rules.turns else RepeatedEnv(rules, render_mode)
 
 
-def make(game: str = "ipd", *, render_mode: str | None = None, **options: Any) -> GameEnv:
-    """A PettingZoo parallel environment for "ipd", "rps" or "tictactoe", or a versioned id like "ipd-v0"."""
+def make(game: GameLike = "ipd", *, render_mode: str | None = None, **options: Any) -> GameEnv:
+    """A PettingZoo parallel environment.
+
+    `game` is a name such as "ipd", a versioned id such as "ipd-v0", a .toml file, a payoff table, a `Game`,
+    or "python:MODULE:CLASS".
+    """
     return env_for(rules_for(game, options), render_mode)
 
 
-def make_aec(game: str = "ipd", **options: Any) -> pettingzoo.AECEnv[str, Any, Any]:
+def make_aec(game: GameLike = "ipd", **options: Any) -> pettingzoo.AECEnv[str, Any, Any]:
     """The same game as `make` gives, with PettingZoo's turn-by-turn interface."""
     return parallel_to_aec(make(game, **options))
 
 
-def make_vec(game: str = "ipd", num_envs: int = 1, **options: Any) -> VectorGame:
+def make_vec(game: GameLike = "ipd", num_envs: int = 1, **options: Any) -> VectorGame:
     """Many copies of a game, stepped together on arrays."""
     return VectorGame(rules_for(game, options), num_envs)
 
 
-def register_games() -> None:
-    for game in GAMES.values():
+def register(game: Game | type[Game]) -> None:
+    """Add a game, so that its name works wherever a game's name goes."""
+    _enter_in_pettingzoo(add_game(game))
+
+
+def register_built_in() -> None:
+    for game in BUILT_IN:
+        _enter_in_pettingzoo(game)
+
+
+def _enter_in_pettingzoo(game: Game) -> None:
+    if game.id not in _in_pettingzoo:  # it warns of a second entry, and the first finds the new game too
+        _in_pettingzoo.add(game.id)
         pettingzoo.register("parallel", f"ipd_env/{game.id}", partial(make, game.id))
         pettingzoo.register("aec", f"ipd_env/{game.id}", partial(make_aec, game.id))

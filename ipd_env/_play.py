@@ -1,10 +1,14 @@
 """The match loop. It is written once, as a generator of questions, and driven with or without asyncio."""
 
+import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from pettingzoo import ParallelEnv
+from pettingzoo.utils.conversions import parallel_to_aec_wrapper
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
+
 from ipd_env._envs.base import GameEnv, Infos
-from ipd_env._games import tictactoe
 from ipd_env._match.decision import Decision
 from ipd_env._match.record import Match, Round, winner_of
 from ipd_env._match.setting import AGENTS, Identity, Matchup, Message
@@ -70,7 +74,7 @@ def converse(env: GameEnv, players: Mapping[str, Any]) -> Infos:
 
     Returns infos whose views hold what was said.
     """
-    game = _game_of(env)
+    game = game_of(env)
     _run(_talk(game, [players[agent] for agent in AGENTS], None))
     return game._infos()
 
@@ -110,7 +114,7 @@ async def _answer_together(questions: list[_Question], on_error: Callable[[Excep
     return answers
 
 
-def _game_of(env: Any) -> GameEnv:
+def game_of(env: Any) -> GameEnv:
     game = getattr(env, "unwrapped", None)
     if not isinstance(game, GameEnv):
         raise InputError(f"expected an environment from ipd_env.make, not {brief(env)}")
@@ -124,12 +128,12 @@ def match_script(
     matchup: Matchup | None,
     watch: Watcher | None,
 ) -> _Script[Match]:
-    env, seed = _game_of(env), checked_seed(seed)
+    outer, env, seed = _outermost(env), game_of(env), checked_seed(seed)
     matchup = matchup or Matchup((Identity(name_of(players[0])), Identity(name_of(players[1]))))
     policies = [make_policy(player) for player in players]
     if policies[0] is policies[1]:
         policies[1] = copy_of(policies[0], matchup.players[0].name)
-    _, infos = env.reset(seed, {"matchup": matchup})
+    _reset(outer, env, seed, matchup)
     for seat, policy in enumerate(policies):
         check_rules(policy, env.rules.public)
         start(policy, matchup.players[seat].name, seat_seed(seed, seat))
@@ -137,35 +141,67 @@ def match_script(
     decisions: dict[tuple[int, int], Decision] = {}
     log, other_log = env._logs
     while env.agents:
+        if not outer.agents:
+            raise InputError(
+                f"{type(outer).__name__} ended the match before the game did, so it has no score"
+            )
         round = len(log.own)
         if env.rules.chat_turns:
             yield from _talk(env, policies, watch)
-        movers = (round % 2,) if env.rules._on_board else (0, 1)
+        movers: tuple[int, ...] = (0, 1)
+        chosen = [0, 0]
+        if game := env.rules.turns:
+            movers, chosen = (log.states[-1].mover,), [game.pass_action] * 2
         answers = yield [_Question(policies[seat], "act", env._logs[seat].view()) for seat in movers]
-        chosen = [tictactoe.PASS, tictactoe.PASS]
         for seat, answer in zip(movers, answers, strict=True):
             chosen[seat] = answer
             if isinstance(answer, Decision):
                 decisions[round, seat] = answer
-        infos = env.step({AGENTS[0]: chosen[0], AGENTS[1]: chosen[1]})[4]
+        outer.step({AGENTS[0]: chosen[0], AGENTS[1]: chosen[1]})
+        if outer is not env and (len(log.own) == round or env._logs[0] is not log):
+            raise InputError(f"{type(outer).__name__} must play a round in each step, and start no new match")
         if watch:
-            view = infos[AGENTS[0]]["view"]
-            scores = (view.my_score, view.opponent_score)
+            scores = (log.view().my_score, log.view().opponent_score)
             watch(Round(round, (log.own[-1], log.other[-1]), (chosen[0], chosen[1]), scores))
 
-    first, second = (infos[agent] for agent in AGENTS)
+    scoring, ticks = env.rules.scoring, (log.my_ticks, log.opponent_ticks)
+    assert env.ended_by
     return Match(
         rules=env.rules,
         matchup=matchup,
         seed=seed,
         actions=list(zip(log.own, log.other, strict=True)),
         intended=list(zip(log.intended, other_log.intended, strict=True)),
-        raw_scores=(first["raw_score"], second["raw_score"]),
-        scores=(first["score"], second["score"]),
-        winner=winner_of(first["outcome"]),
-        messages=list(first["view"].messages),
+        raw_scores=(scoring.points(ticks[0]), scoring.points(ticks[1])),
+        scores=(scoring.points(scoring.settle(*ticks)), scoring.points(scoring.settle(ticks[1], ticks[0]))),
+        winner=winner_of(scoring.outcome(*ticks)),
+        messages=list(log.view().messages),
         decisions=decisions,
+        ended_by=env.ended_by,
     )
+
+
+def _outermost(env: Any) -> Any:
+    """What to step, so that every wrapper has its say. The layers that `make_aec` adds change nothing."""
+    game_of(env)
+    while type(env) in (OrderEnforcingWrapper, parallel_to_aec_wrapper):
+        env = env.env
+    if not isinstance(env, ParallelEnv):
+        warnings.warn(
+            f"play skips the step of {type(env).__name__}, as it plays parallel environments: "
+            "wrap the one from ipd_env.make instead",
+            stacklevel=2,
+        )
+        return game_of(env)
+    return env
+
+
+def _reset(outer: Any, env: GameEnv, seed: int, matchup: Matchup) -> None:
+    outer.reset(seed=seed, options={"matchup": matchup})
+    if outer is not env and (
+        (env._seed, env._episode) != (seed, 0) or env.view(AGENTS[0]).me != matchup.players[0]
+    ):
+        raise InputError(f"the reset of {type(outer).__name__} must pass on its seed and its options")
 
 
 def _talk(env: GameEnv, policies: Sequence[Any], watch: Watcher | None) -> _Script[None]:
@@ -177,3 +213,6 @@ def _talk(env: GameEnv, policies: Sequence[Any], watch: Watcher | None) -> _Scri
                 env.say(agent, text)
                 if watch and text:
                     watch(Message(view.round, view.seat, text))
+
+
+_game_of = game_of  # OUTGOING

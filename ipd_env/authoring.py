@@ -1,13 +1,23 @@
 """What the author of a game or a policy needs, beyond the names in `ipd_env` itself."""
 
+from ipd_env._games.dilemma import to_named
 from ipd_env._match.setting import MAX_MESSAGE_LENGTH
+from ipd_env._players.needs import A_CYCLE, A_TABLE, ANY_GAME, TURNS, TWO_MOVES, Needs
 from ipd_env._players.policy import require_game
 from ipd_env._players.roster import Players
 from ipd_env._players.specs import PolicyLike, name_of
+from ipd_env._rules.game_specs import GameLike
 from ipd_env._support.random import ScalarOrArray, derive, named_key, uniform
 
 __all__ = [
+    "ANY_GAME",
+    "A_CYCLE",
+    "A_TABLE",
     "MAX_MESSAGE_LENGTH",
+    "TURNS",
+    "TWO_MOVES",
+    "GameLike",
+    "Needs",
     "Players",
     "PolicyLike",
     "ScalarOrArray",
@@ -15,5 +25,6 @@ __all__ = [
     "name_of",
     "named_key",
     "require_game",
+    "to_named",
     "uniform",
 ]

@@ -5,11 +5,12 @@ from ipd_env._batch.encoder import BatchEncoder
 from ipd_env._batch.matches import MatchBatch
 from ipd_env._batch.vector import MAX_ENVS
 from ipd_env._envs.base import RENDER_MODES
-from ipd_env._make import env_for, rules_for
+from ipd_env._games.registry import find_game, games
+from ipd_env._make import env_for, rules_for, stored_rules
 from ipd_env._match.record import outcome_of, winner_of
 from ipd_env._match.setting import AGENTS
 from ipd_env._match.view import SeatLog
-from ipd_env._play import match_script, run_async
+from ipd_env._play import game_of, match_script, run_async
 from ipd_env._players.policy import FunctionPolicy, check_rules, checked_action, faster_form
 from ipd_env._players.roster import MAX_NAME_LENGTH, MAX_PLAYERS, named_players, numbered
 from ipd_env._players.seating import (
@@ -25,7 +26,7 @@ from ipd_env._players.specs import catalog, lasting_name, plugins
 from ipd_env._players.table import TableActor, table_of
 from ipd_env._rules.horizon import MAX_ROUNDS
 from ipd_env._rules.presets import PRESETS
-from ipd_env._support.random import checked_seed, noise_hits, noise_key, policy_seed, seat_seed
+from ipd_env._support.random import checked_seed, noise_key, policy_seed, seat_seed
 
 __all__ = [
     "AGENTS",
@@ -50,13 +51,15 @@ __all__ = [
     "copy_of",
     "env_for",
     "faster_form",
+    "find_game",
     "for_a_match",
+    "game_of",
+    "games",
     "is_interactive",
     "lasting_name",
     "match_script",
     "named_players",
     "native_actor",
-    "noise_hits",
     "noise_key",
     "numbered",
     "outcome_of",
@@ -66,6 +69,7 @@ __all__ = [
     "run_async",
     "seat_seed",
     "start",
+    "stored_rules",
     "table_of",
     "unrecorded_move",
     "winner_of",

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_env._games import tictactoe
 from ipd_env._match.batch_view import BatchActor, BatchView
 from ipd_env._match.setting import Setting
 from ipd_env._match.view import SeatLog
@@ -45,10 +44,15 @@ class _CheckedActor:
             raise PolicyError(
                 f"{self._name} gave {brief(answer)} {moment}, but {len(views):,} matches each need an action"
             )
-        if moves.dtype.kind in "iub" and ((moves >= 0) & (moves < len(views.rules.payoffs))).all():
+        if (
+            moves.dtype.kind in "iub"
+            and ((moves >= 0) & (moves < views.rules.action_counts[views.seat])).all()
+        ):
             return moves
         asked = zip(moves.tolist(), views.round.tolist(), strict=True)
-        return np.array([checked_action(move, self._name, round, views.rules) for move, round in asked])
+        return np.array(
+            [checked_action(move, self._name, round, views.rules, views.seat) for move, round in asked]
+        )
 
 
 class _LoopActor:
@@ -74,6 +78,5 @@ class _LoopActor:
         policy, log = self._seats[row]
         if round:
             log.record(*last_moves)
-        if self._setting.rules._on_board and round % 2 != self._setting.seat:
-            return tictactoe.PASS
-        return unrecorded_move(policy, log.view())
+        view = log.view()
+        return view.legal_actions[0] if view.waiting else unrecorded_move(policy, view)

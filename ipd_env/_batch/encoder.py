@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_env._match.batch_view import BatchView
-from ipd_env._match.encoder import FEATURES, Encoder, board_features, layout_for
+from ipd_env._match.encoder import Encoder, layout_for
 from ipd_env._rules.rules import PublicRules
 
 
@@ -14,10 +14,11 @@ class BatchEncoder:
     def __init__(self, encoder: Encoder, rules: PublicRules, size: int) -> None:
         encoder.check_rules(rules)
         self._size = encoder.size
-        if not rules._on_board:
-            self._layout = layout_for(rules, encoder.memory)
-            self._moves = np.arange(len(rules.payoffs), dtype=np.int8)[:, None]
-            self._window = np.zeros((self._size - len(FEATURES), size), np.bool_)
+        self._is_windowed = bool(rules.table)
+        if self._is_windowed:
+            self._layout = layout_for(rules, encoder.memory, 0)
+            self._moves = np.arange(max(rules.action_counts), dtype=np.int8)[:, None]
+            self._window = np.zeros((encoder.memory * 2 * len(self._moves), size), np.bool_)
 
     def encode(self, views: BatchView, out: NDArray[np.float32] | None = None) -> NDArray[np.float32]:
         """Observations as [match, feature]. They are written into `out`, which is [feature, match].
@@ -27,8 +28,8 @@ class BatchEncoder:
         if out is None:
             out = np.empty((self._size, len(views)), np.float32)
         seat = views.seat
-        if views.rules._on_board:
-            out[:] = board_features(views._marks[seat], views._marks[1 - seat], views.round % 2 == seat)
+        if views._graph is not None:
+            out[:] = views._graph.observations[views._states, seat].T
             return out.T
         width, round = len(self._window), views.round
         # With a fixed length all matches are in the same round, and one number is cheaper than an array.
@@ -45,14 +46,20 @@ class BatchEncoder:
         out[width + 2] = self._layout.squash(gap if gap.dtype == object else gap.astype(np.float64))
         np.sign(out[width + 2], out=out[width + 3])
         out[width + 4] = views.my_last != views.my_last_intended
+        out[width + 5 :] = seat
         return out.T
+
+    def hold(self, rows: NDArray[np.bool_]) -> None:
+        """These matches have not moved on, and their latest round is about to be shown again."""
+        if self._is_windowed:
+            self._window[:, rows] = np.roll(self._window[:, rows], -2 * len(self._moves), axis=0)
 
     def encode_both(self, views: BatchView, others: BatchView) -> NDArray[np.float32]:
         """Observations as [match, seat, feature]. The second seat's are mostly the first's, turned round."""
         both = np.empty((2, self._size, len(views)), np.float32)
         first, second = both
         self.encode(views, first)
-        if views.rules._on_board:
+        if views.rules.turns:
             self.encode(others, second)
         else:
             width = len(self._window)
@@ -61,4 +68,5 @@ class BatchEncoder:
             second[width : width + 2] = first[width : width + 2]
             np.subtract(0, first[width + 2 : width + 4], out=second[width + 2 : width + 4])
             second[width + 4] = others.my_last != others.my_last_intended
+            second[width + 5 :] = others.seat
         return both.transpose(2, 0, 1)

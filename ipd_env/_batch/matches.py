@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_env._games import tictactoe
+from ipd_env._games.graph import StateGraph, graph_of
 from ipd_env._match.batch_view import NO_MOVE, BatchView
 from ipd_env._rules.rules import Rules
 from ipd_env._support.errors import InputError, brief
-from ipd_env._support.random import noise_hits, noise_key, policy_seed
+from ipd_env._support.random import noise_key, policy_seed
+
+_Played = tuple[NDArray[Any], NDArray[np.bool_]]
 
 
 class MatchBatch:
@@ -20,44 +22,63 @@ class MatchBatch:
     def __init__(self, rules: Rules, size: int) -> None:
         self.rules = rules
         self.round = np.zeros(size, np.int64)
-        self.ticks = np.zeros((2, size), rules._scoring.dtype)
+        self.ticks = np.zeros((2, size), rules.scoring.dtype)
         self.executed = np.zeros((2, size), np.int8)
         self.intended = np.zeros((2, size), np.int8)
-        self._marks = np.zeros((2, size), np.int64)
+        self._graph = graph_of(rules.turns) if rules.turns else None
+        self._states = np.zeros(size, np.intp)
         self._length = np.zeros(size, np.int64)
         self._noise_key = np.zeros(size, np.uint64)
         self._policy_seed = np.zeros((2, size), np.uint64)
-        self._payoffs = np.array(rules._scoring.payoffs, rules._scoring.dtype).ravel()
-        self._struck = np.array(rules._struck, np.int8)
+        self._counts = np.array(rules.action_counts)[:, None]
+        self._widest = widest = max(rules.action_counts)
+        # Each of these is flat, and [seat, a, b] is at `_seats + a * widest + b`.
+        self._seats = np.array([[0], [widest**2]], np.int16)
+        self._gains = _padded(rules.scoring.gains, widest, rules.scoring.dtype)
+        self._struck = _padded(rules.noise_model.executed, widest, np.int8)
 
     def begin(self, rows: slice | NDArray[np.intp], keys: NDArray[np.uint64]) -> None:
         """Start the episodes with these keys in these rows."""
-        self.round[rows] = self.ticks[:, rows] = self._marks[:, rows] = 0
+        self.round[rows] = self.ticks[:, rows] = self._states[rows] = 0
         self.executed[:, rows] = self.intended[:, rows] = NO_MOVE
-        self._length[rows] = self.rules.horizon._draw(keys)
+        self._length[rows] = self.rules.horizon.draw(keys)
         self._noise_key[rows] = noise_key(keys)
         self._policy_seed[:, rows] = policy_seed(keys, 0), policy_seed(keys, 1)
 
     def views(self, seat: int) -> BatchView:
         last = (self.executed[seat], self.executed[1 - seat], self.intended[seat])
-        seeds = self._policy_seed[seat]
+        seeds, rules = self._policy_seed[seat], self.rules.public
         return BatchView(
-            self.rules.public, seat, slice(None), self.round, seeds, *last, self.ticks, self._marks
+            rules, seat, slice(None), self.round, seeds, *last, self.ticks, self._states, self._graph
         )
 
-    def step(self, intended: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        """Play a round. Gives each seat's gain in ticks, and which matches are over."""
-        self._check(intended)
-        self.intended = intended.astype(np.int8, order="C")
-        self.executed = self._with_noise(self.intended)
-        if self.rules._on_board:
-            gains, over = self._take_turns()
-        else:
-            outcomes = self.executed * np.int8(len(self.rules.payoffs)) + self.executed[::-1]
-            gains, over = self._payoffs.take(outcomes), self.round >= self._length - 1
-        self.ticks += gains
-        self.round += 1
-        return gains, over
+    def masks(self) -> NDArray[np.int8]:
+        """[match, seat, action]"""
+        if self._graph is not None:
+            return self._graph.masks[self._states]
+        masks = np.ones((len(self.round), 2, self._widest), np.int8)
+        for seat, count in enumerate(self.rules.action_counts):
+            masks[:, seat, count:] = 0
+        return masks
+
+    def forfeited(self) -> NDArray[np.bool_]:
+        """Which matches have ended by an illegal move."""
+        if self._graph is None:
+            return np.zeros(len(self.round), np.bool_)
+        return self._graph.forfeit[self._states]
+
+    def step(self, intended: NDArray[Any], only: NDArray[np.bool_] | None = None) -> _Played:
+        """Play a round, in all or `only` some matches. Gives each seat's gain in ticks, and the ends."""
+        if self._graph is not None and self._graph.is_full:
+            states, self._graph = self._graph.states, graph_of(self._graph.game)
+            self._states = np.array(
+                self._graph.numbers(states[each] for each in self._states.tolist()), np.intp
+            )
+        if only is None:
+            return self._step(intended)
+        with self.moving_only(only):
+            gains, over = self._step(intended * only)
+        return gains * only, over & only
 
     @contextmanager
     def moving_only(self, moving: NDArray[np.bool_]) -> Iterator[None]:
@@ -68,30 +89,48 @@ class MatchBatch:
             np.copyto(array, held, where=~moving)
 
     def _changed_by_a_step(self) -> tuple[NDArray[Any], ...]:
-        return self.round, self.ticks, self.executed, self.intended, self._marks
+        return self.round, self.ticks, self.executed, self.intended, self._states
+
+    def _step(self, intended: NDArray[Any]) -> _Played:
+        self._check(intended)
+        self.intended = intended.astype(np.int8, order="C")
+        self.executed = self._with_noise(self.intended)
+        gains, over = self._play_table() if self._graph is None else self._take_turns(self._graph)
+        self.ticks += gains
+        self.round += 1
+        return gains, over
 
     def _check(self, intended: NDArray[Any]) -> None:
-        count = len(self.rules.payoffs)
         if intended.dtype.kind not in "iub":
             raise InputError(f"actions must be integers, not {intended.dtype}")
-        if intended.min() < 0 or intended.max() >= count:
-            seat, row = np.argwhere((intended < 0) | (intended >= count))[0]
-            raise InputError(
-                f"player_{seat} played {brief(intended[seat, row].item())} in round {self.round[row] + 1} "
-                f"of environment {row}, but actions go from 0 to {count - 1}"
-            )
+        if intended.min() < 0 or intended.max() >= min(self.rules.action_counts):
+            for seat, row in np.argwhere((intended < 0) | (intended >= self._counts))[:1]:
+                raise InputError(
+                    f"player_{seat} played {brief(intended[seat, row].item())} in round "
+                    f"{self.round[row] + 1} of environment {row}, "
+                    f"but actions go from 0 to {self._counts[seat, 0] - 1}"
+                )
 
     def _with_noise(self, intended: NDArray[np.int8]) -> NDArray[np.int8]:
         if not self.rules.noise:
             return intended.copy()
-        hits = noise_hits(self._noise_key, self.round, self.rules._noise_threshold)
-        return np.where(hits, self._struck.take(intended), intended)
+        strikes = np.array(self.rules.noise_model.strikes(self._noise_key, self.round), np.int16)
+        return self._struck.take(self._seats + strikes * np.int16(self._widest) + intended)
 
-    def _take_turns(self) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        mover, rows = self.round % 2, np.arange(len(self.round))
-        moves = self.executed.astype(np.int64)
-        self._marks[mover, rows], score, over = tictactoe.take_turn(
-            self._marks[mover, rows], self._marks[1 - mover, rows], moves[mover, rows], moves[1 - mover, rows]
-        )
-        first = score * (1 - 2 * mover)
-        return np.stack([first, -first]), over
+    def _play_table(self) -> _Played:
+        cells = self._seats + self.executed * np.int16(self._widest) + self.executed[::-1]
+        return self._gains.take(cells), self.round >= self._length - 1
+
+    def _take_turns(self, graph: StateGraph) -> _Played:
+        self._states = graph.step(self._states, self.executed)
+        over = graph.over[self._states]
+        if (self.round[~over] >= graph.game.max_turns - 1).any():
+            raise graph.game.too_long()
+        return graph.scores[self._states].T - self.ticks, over
+
+
+def _padded(by_seat: Any, widest: int, dtype: Any) -> NDArray[Any]:
+    padded = np.zeros((2, widest, widest), dtype)
+    for seat, table in enumerate(by_seat):
+        padded[seat, : len(table), : len(table[0])] = np.array(table, dtype)
+    return padded.ravel()

@@ -27,15 +27,16 @@ class VectorGame:
     """Copies of a game stepped together, made by `ipd_env.make_vec`. Arrays are [environment, seat, ...].
 
     Copy i plays the same episodes as a single environment reset with `seed + i`. A finished copy starts
-    its next episode in the same step. There is no chat.
+    its next episode in the same step. There is no chat. If one seat has fewer moves than the other, its
+    mask is zero past them.
     """
 
     def __init__(self, rules: Rules, num_envs: int) -> None:
         self.rules = rules
         self.num_envs = checked_count("num_envs", num_envs, MAX_ENVS)
-        self.encoder = Encoder(rules.game, rules.memory)
+        self.encoder = Encoder.for_rules(rules)
         self.single_observation_space = self.encoder.space()
-        self.single_action_space = Discrete(len(rules.payoffs))
+        self.single_action_space = Discrete(max(rules.action_counts))
         self._matches = MatchBatch(rules, self.num_envs)
         self._batch_encoder = BatchEncoder(self.encoder, rules.public, self.num_envs)
         self._seeds: NDArray[np.uint64] | None = None
@@ -46,7 +47,7 @@ class VectorGame:
         if seed is not None or self._seeds is None:
             self._seeds = np.arange(self.num_envs, dtype=np.uint64) + np.uint64(checked_seed(seed))
             self._episodes[:] = 0
-        return self._begin_next(np.arange(self.num_envs)), {"action_mask": self._masks()}
+        return self.reset_rows(np.arange(self.num_envs)), {"action_mask": self.action_masks()}
 
     def step(
         self, actions: ArrayLike
@@ -56,16 +57,16 @@ class VectorGame:
         Infos hold `action_mask` and the `executed` moves. In a step where any copy ends they also hold
         `final_observation`, `raw_score`, `score`, `outcome` and `rounds`, which are zero for the others.
         """
-        observations, rewards, over, infos = self._advance(actions)
+        observations, rewards, over, infos = self.advance(actions)
         if "score" in infos:
             rows = np.flatnonzero(over)
             if len(rows) == self.num_envs:
-                infos["final_observation"], observations = observations, self._begin_next(rows)
+                infos["final_observation"], observations = observations, self.reset_rows(rows)
             else:
                 infos["final_observation"] = np.zeros_like(observations)
                 infos["final_observation"][rows] = observations[rows]
-                observations[rows] = self._begin_next(rows)
-        infos["action_mask"] = self._masks()
+                observations[rows] = self.reset_rows(rows)
+        infos["action_mask"] = self.action_masks()
         return observations, rewards, over, np.zeros(self.num_envs, np.bool_), infos
 
     def views(self, seat: int) -> BatchView:
@@ -80,15 +81,20 @@ class VectorGame:
     def close(self) -> None:
         """There is nothing to release, but training loops call this."""
 
-    def _advance(self, actions: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.float64], Flags, Infos]:
-        """A step that leaves finished copies as they ended."""
-        if self._seeds is None:
-            raise InputError("the matches have not started: call reset() before step()")
+    def advance(
+        self, actions: ArrayLike, only: Flags | None = None
+    ) -> tuple[NDArray[np.float32], NDArray[np.float64], Flags, Infos]:
+        """A step that resets nothing: observations, rewards, terminated and infos.
+
+        A copy that has ended gives nonsense until `reset_rows` starts it again. With a mask as `only`, the
+        other copies stay as they are, whatever their actions.
+        """
+        self._require_a_start()
         intended = np.asarray(actions)
         if intended.shape != (self.num_envs, 2):
             raise InputError(f"actions must have the shape ({self.num_envs}, 2), not {intended.shape}")
-        gains, over = self._matches.step(intended.T)
-        scoring = self.rules._scoring
+        gains, over = self._matches.step(intended.T, None if only is None else self._mask_of(only))
+        scoring = self.rules.scoring
         rewards = scoring.points(gains)
         if self.rules.objective == "win" or self.rules.lower_is_better:
             rewards = rewards * (scoring.sign if self.rules.objective == "score" else 0) + 0.0
@@ -100,20 +106,43 @@ class VectorGame:
             infos["score"] = (scoring.points(scoring.settle(ticks, ticks[::-1])) * over).T
             infos["outcome"] = (scoring.outcome(ticks, ticks[::-1]) * over).T
             infos["rounds"] = self._matches.round * over
+        if only is not None:
+            self._batch_encoder.hold(~self._mask_of(only))
         return self._observe(), rewards.T, over, infos
 
-    def _begin_next(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
-        """Start these copies' next episodes, and give their first observations."""
-        assert self._seeds is not None
-        self._matches.begin(rows, derive(self._seeds[rows], self._episodes[rows]))
+    def reset_rows(self, rows: ArrayLike) -> NDArray[np.float32]:
+        """Start the next episode in these copies, by number or by mask, and give their observations."""
+        self._require_a_start()
+        rows = np.flatnonzero(self._mask_of(rows))
         self._episodes[rows] += 1
+        self._matches.begin(rows, self.episode_keys(rows))
         return self._observe(None if len(rows) == self.num_envs else rows)
 
+    def episode_keys(self, rows: NDArray[np.intp]) -> NDArray[np.uint64]:
+        """The key of these copies' present episodes, for draws of a host's own. Keep it from players."""
+        assert self._seeds is not None
+        return np.asarray(derive(self._seeds[rows], self._episodes[rows] - 1))
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """[copy, seat, action]: 1 where the action is legal now."""
+        return self._matches.masks()
+
     def _observe(self, rows: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
+        """Each round of a copy must pass through here once."""
         views = (self._matches.views(seat) for seat in (0, 1))
         return self._batch_encoder.encode_both(*(view if rows is None else view.take(rows) for view in views))
 
-    def _masks(self) -> NDArray[np.int8]:
-        if self.rules._on_board:
-            return np.stack([self.views(0).action_mask, self.views(1).action_mask], axis=1)
-        return np.ones((self.num_envs, 2, len(self.rules.payoffs)), np.int8)
+    def _mask_of(self, rows: ArrayLike) -> Flags:
+        mask, given = np.zeros(self.num_envs, np.bool_), np.asarray(rows)
+        try:
+            mask[given if given.size else []] = True
+        except IndexError as error:
+            raise InputError(f"those are not rows of this environment: {error}") from None
+        return mask
+
+    def _require_a_start(self) -> None:
+        if self._seeds is None:
+            raise InputError("the matches have not started: call reset() before step()")
+
+    # OUTGOING: these go once their users have moved to the public names.
+    _advance, _begin_next, _masks = advance, reset_rows, action_masks

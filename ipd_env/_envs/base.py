@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from ipd_env._envs import rendering
+from ipd_env._games.game import Ending
 from ipd_env._match.encoder import Encoder
 from ipd_env._match.setting import AGENTS, MAX_MESSAGE_LENGTH, Matchup, Message
 from ipd_env._match.view import SeatLog, View
@@ -35,7 +36,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         if render_mode not in (None, *RENDER_MODES):
             raise unknown_name("render_mode", render_mode, RENDER_MODES)
         self.rules = rules
-        self.encoder = Encoder(rules.game, rules.memory)
+        self.encoder = Encoder.for_rules(rules)
         self.render_mode = render_mode
         self.metadata = {
             "name": rules.env_id.replace("-", "_"),
@@ -46,7 +47,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         self.possible_agents = list(AGENTS)
         self.agents = []
         self._observation_spaces = [self.encoder.space() for _ in AGENTS]
-        self._action_spaces = [Discrete(len(rules.action_names)) for _ in AGENTS]
+        self._action_spaces = [Discrete(count) for count in rules.action_counts]
         self.observation_spaces = dict(zip(AGENTS, self._observation_spaces, strict=True))
         self.action_spaces = dict(zip(AGENTS, self._action_spaces, strict=True))
         self._logs: tuple[SeatLog, ...] = ()
@@ -66,7 +67,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
 
         `options={"matchup": Matchup(...)}` tells the players who they are. Other options are ignored.
         """
-        if fixed := self.rules._game.options & set(options or ()):
+        if fixed := self.rules.definition.options & set(options or ()):
             raise InputError(f"{min(fixed)} can't change at a reset: give it to make()")
         if seed is not None or self._seed is None:
             self._seed, self._episode = checked_seed(seed), 0
@@ -122,6 +123,11 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
     def _begin(self) -> None:
         """Set up the game's own state for the episode with `self._key`."""
 
+    @property
+    @abstractmethod
+    def ended_by(self) -> Ending | None:
+        """Why the match ended, or None while it lasts."""
+
     def _checked(self, actions: Mapping[str, Any]) -> list[int]:
         """Both actions as plain ints, or the error that says what is wrong with this step."""
         if not self.agents:
@@ -130,7 +136,9 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         if not isinstance(actions, Mapping) or not actions.keys() >= set(AGENTS):
             raise InputError(f"step() needs an action for player_0 and for player_1, not {brief(actions)}")
         return [
-            checked_action(actions[agent], log.setting.me.name, len(log.own), self.rules.public)
+            checked_action(
+                actions[agent], log.setting.me.name, len(log.own), self.rules.public, log.setting.seat
+            )
             for agent, log in zip(AGENTS, self._logs, strict=True)
         ]
 
@@ -141,7 +149,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         infos: Infos = {}
         for agent in AGENTS:
             view = self.view(agent)
-            mask = np.zeros(len(self.rules.action_names), np.int8)
+            mask = np.zeros(self.rules.action_counts[view.seat], np.int8)
             mask[list(view.legal_actions)] = 1
             infos[agent] = {"view": view, "action_mask": mask}
         return infos
@@ -152,7 +160,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
             self.agents = []
         infos, by_agent = self._infos(), dict(zip(AGENTS, rewards, strict=True))
         if over:
-            scoring = self.rules._scoring
+            scoring = self.rules.scoring
             for agent, log in zip(AGENTS, self._logs, strict=True):
                 totals = (log.my_ticks, log.opponent_ticks)
                 by_agent[agent] += scoring.closing_reward(self.rules.objective, *totals)

@@ -1,16 +1,7 @@
-"""The games. A new simultaneous game needs a module like `rps` and a place in this list."""
+"""The games. Each answers for its own moves and payoffs, so nothing above asks which game it has."""
 
-from ipd_env._games import dilemma, rps, tictactoe
-from ipd_env._games.game import Game
-from ipd_env._support.errors import unknown_name
+# OUTGOING: these go once their importers have moved to ipd_env.hosting.
+from ipd_env._games.registry import BUILT_IN
+from ipd_env._games.registry import find_game as find_game
 
-GAMES = {game.name: game for game in (dilemma.GAME, rps.GAME, tictactoe.GAME)}
-
-
-def find_game(name: str) -> Game:
-    """The game with this name or versioned id."""
-    for game in GAMES.values():
-        if name in (game.name, game.id):
-            return game
-    versioned = "-v" in str(name)
-    raise unknown_name("game", name, [game.id if versioned else game.name for game in GAMES.values()])
+GAMES = {game.name: game for game in BUILT_IN[:3]}

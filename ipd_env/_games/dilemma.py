@@ -1,8 +1,12 @@
-"""The prisoner's dilemma, and any other symmetric game of two moves."""
+"""The prisoner's dilemma, and any other symmetric game of cooperating or defecting."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
 
-from ipd_env._games.game import REPEATED_OPTIONS, Game, Matrix
+from ipd_env._games.matrix import PLAIN_TITLE, MatrixGame
+from ipd_env._games.tables import Matrix, checked_payoff
+from ipd_env._support.errors import InputError, brief, unknown_name
 
 COOPERATE, DEFECT = 0, 1
 
@@ -12,26 +16,48 @@ PAYOFFS: dict[str, Matrix] = {
     "coins": ((2.0, -1.0), (3.0, 0.0)),
 }
 LOWER_IS_BETTER = frozenset({"prison"})
-
-# What each intended move becomes when noise strikes it.
-STRUCK = {"flip": (DEFECT, COOPERATE), "slip": (DEFECT, DEFECT)}
+_TITLE = "Iterated prisoner's dilemma"
 
 
-def to_matrix(named: Mapping[str, float]) -> Matrix:
-    return (named["R"], named["S"]), (named["T"], named["P"])
+def to_named(matrix: Sequence[Sequence[float]]) -> dict[str, float]:
+    """One seat's payoffs in a game of two moves, as R, S, T and P."""
+    return dict(zip("RSTP", (*matrix[COOPERATE], *matrix[DEFECT]), strict=True))
 
 
-def to_named(matrix: Matrix) -> dict[str, float]:
-    return dict(zip("RSTP", matrix[COOPERATE] + matrix[DEFECT], strict=True))
+class Dilemma(MatrixGame):
+    _own_names = frozenset()
+
+    @property
+    def measures_cooperation(self) -> bool:
+        return True
+
+    @property
+    def own_options(self) -> dict[str, Any]:
+        return {**super().own_options, "payoffs": to_named(self.payoffs)}
+
+    def configured(self, options: Mapping[str, Any]) -> Self:
+        """Payoffs may also be a name, or R, S, T and P."""
+        payoffs = options.get("payoffs", self.payoffs)
+        if isinstance(payoffs, str):
+            if payoffs not in PAYOFFS:
+                raise unknown_name("payoffs", payoffs, PAYOFFS)
+            options = {"lower_is_better": payoffs in LOWER_IS_BETTER, **options}
+            payoffs = PAYOFFS[payoffs]
+        elif isinstance(payoffs, Mapping) and set(payoffs) == set("RSTP"):
+            payoffs = [
+                [checked_payoff(payoffs[key], f"payoffs.{key}") for key in row] for row in ("RS", "TP")
+            ]
+        elif not (
+            isinstance(payoffs, list | tuple) and all(isinstance(row, list | tuple) for row in payoffs)
+        ):
+            raise InputError(
+                f"payoffs must be a name or a table, or have the keys R, S, T and P, not {brief(payoffs)}"
+            )
+        changed = super().configured({**options, "payoffs": payoffs})
+        return replace(changed, title=_TITLE if changed.is_dilemma else PLAIN_TITLE)
+
+    def summary(self) -> str:
+        return " ".join(f"{name}={value:g}" for name, value in to_named(self.payoffs).items())
 
 
-GAME = Game(
-    name="ipd",
-    version=0,
-    title="Iterated prisoner's dilemma",
-    actions=("cooperate", "defect"),
-    symbols="CD",
-    options=REPEATED_OPTIONS
-    | {"payoffs", "lower_is_better", "noise", "noise_kind", "tie_penalty", "reward_twist"},
-    payoffs=PAYOFFS["axelrod"],
-)
+GAME = Dilemma("ipd", PAYOFFS["axelrod"], ("cooperate", "defect"), _TITLE)

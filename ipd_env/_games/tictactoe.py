@@ -1,15 +1,65 @@
-"""Tic-tac-toe. A seat's marks are nine bits, so the same rules serve ints and arrays."""
+"""Tic-tac-toe. A position is each seat's marks, as nine bits."""
 
 from collections.abc import Iterable
+from typing import TypeAlias
 
-from ipd_env._games.game import COMMON_OPTIONS, Game
+from ipd_env._games.turns import TurnGame
 from ipd_env._support.random import ScalarOrArray
+
+_Marks: TypeAlias = tuple[int, int]
 
 CELLS = 9
 PASS = 9
-MARKS = "XO"
-FULL = 2**CELLS - 1
-LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
+_FULL = 2**CELLS - 1
+_LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
+
+
+class TicTacToe(TurnGame):
+    name = "tictactoe"
+    title = "Tic-tac-toe"
+    moves = tuple(map(str, range(CELLS)))
+    max_turns = CELLS + 1  # one to spare, as in the first release's rules
+    sides = ("X", "O")
+    board_columns = 3
+
+    def start(self) -> _Marks:
+        return 0, 0
+
+    def legal(self, position: _Marks, seat: int) -> list[int]:
+        taken = position[0] | position[1]
+        return [cell for cell in range(CELLS) if not taken >> cell & 1]
+
+    def after(self, position: _Marks, seat: int, move: int) -> _Marks:
+        first, second = position
+        return (first, second | 1 << move) if seat else (first | 1 << move, second)
+
+    def result(self, position: _Marks, seat: int) -> tuple[int, int] | None:
+        if any(position[1 - seat] & line == line for line in _LINES):
+            return (1, -1) if seat else (-1, 1)
+        return (0, 0) if position[0] | position[1] == _FULL else None
+
+    def features(self, position: _Marks, seat: int) -> list[int]:
+        return [marks >> cell & 1 for marks in (position[seat], position[1 - seat]) for cell in range(CELLS)]
+
+    def board(self, position: _Marks) -> tuple[int | None, ...]:
+        first, second = position
+        return tuple(0 if first >> cell & 1 else 1 if second >> cell & 1 else None for cell in range(CELLS))
+
+    def describe(self, position: _Marks) -> str:
+        """Three lines of text, with each free cell's number in its place."""
+        holders = self.board(position)
+        cells = [str(cell) if seat is None else self.sides[seat] for cell, seat in enumerate(holders)]
+        return "\n".join(" ".join(cells[start : start + 3]) for start in (0, 3, 6))
+
+    def explain(self) -> str:
+        return "Three in a line win, and an illegal move loses."
+
+
+GAME = TicTacToe()
+
+# OUTGOING: all below goes once its importers have moved to the game's own methods.
+MARKS, FULL, LINES = "XO", _FULL, _LINES
+TicTacToe.actions = GAME.actions_of(0)  # type: ignore[attr-defined]
 
 
 def has_line(marks: ScalarOrArray) -> ScalarOrArray:
@@ -50,14 +100,3 @@ def draw_board(board: tuple[int | None, ...]) -> str:
     """Three lines of text, with each free cell's number in its place."""
     cells = [str(cell) if seat is None else MARKS[seat] for cell, seat in enumerate(board)]
     return "\n".join(" ".join(cells[start : start + 3]) for start in (0, 3, 6))
-
-
-GAME = Game(
-    name="tictactoe",
-    version=0,
-    title="Tic-tac-toe",
-    actions=(*map(str, range(CELLS)), "pass"),
-    symbols="012345678-",
-    options=COMMON_OPTIONS,
-    payoffs=None,
-)

@@ -1,12 +1,14 @@
 """What a policy sees, and does, in many matches at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_env._games import tictactoe
+from ipd_env._games.graph import StateGraph
+from ipd_env._games.turns import TurnState
 from ipd_env._rules.rules import PublicRules
 
 NO_MOVE = -1
@@ -28,33 +30,52 @@ class BatchView:
     opponent_last: NDArray[np.int8]
     my_last_intended: NDArray[np.int8]
     _ticks: NDArray[Any]  # [seat, match]
-    _marks: NDArray[np.int64]  # [seat, match]
+    _states: NDArray[np.intp]  # numbers in the graph
+    _graph: StateGraph | None
 
     def __len__(self) -> int:
         return len(self.round)
 
     @property
     def my_score(self) -> NDArray[np.float64]:
-        return np.asarray(self.rules._scoring.points(self._ticks[self.seat]))
+        return np.asarray(self.rules.scoring.points(self._ticks[self.seat]))
 
     @property
     def opponent_score(self) -> NDArray[np.float64]:
-        return np.asarray(self.rules._scoring.points(self._ticks[1 - self.seat]))
+        return np.asarray(self.rules.scoring.points(self._ticks[1 - self.seat]))
 
     @property
     def action_mask(self) -> NDArray[np.int8]:
         """[match, action]: 1 where the action is legal."""
-        if not self.rules._on_board:
-            return np.ones((len(self), len(self.rules.payoffs)), np.int8)
-        my_turn = (self.round % 2 == self.seat)[:, None]
-        free = tictactoe.is_free((self._marks[0] | self._marks[1])[:, None], np.arange(tictactoe.CELLS))
-        return np.hstack([free & my_turn, ~my_turn]).astype(np.int8)
+        if self._graph is None:
+            return np.ones((len(self), self.rules.action_counts[self.seat]), np.int8)
+        return self._graph.masks[self._states, self.seat]
+
+    @property
+    def waiting(self) -> NDArray[np.bool_]:
+        """Where it is the other seat's turn, so that this one can only pass."""
+        if self._graph is None:
+            return np.zeros(len(self), np.bool_)
+        return np.asarray(self._graph.mover[self._states] != self.seat)
+
+    def by_state(self, function: Callable[[TurnState], Any]) -> NDArray[Any]:
+        """In a game of turns, the function's value for each match. It is asked once for each state."""
+        assert self._graph is not None
+        numbers, inverse = np.unique(self._states, return_inverse=True)
+        return np.asarray(
+            np.array([function(self._graph.states[each]) for each in numbers.tolist()])[inverse]
+        )
+
+    @property
+    def _marks(self) -> Any:  # OUTGOING
+        return self.by_state(lambda state: state.position).T
 
     def take(self, positions: NDArray[np.intp]) -> "BatchView":
         """The view of some of these matches."""
         rows = positions if isinstance(self.rows, slice) else self.rows[positions]
         per_match = (self.round, self.seed, self.my_last, self.opponent_last, self.my_last_intended)
-        taken: list[Any] = [array[..., positions] for array in (*per_match, self._ticks, self._marks)]
+        taken: list[Any] = [array[..., positions] for array in (*per_match, self._ticks, self._states)]
+        taken.append(self._graph)
         return BatchView(self.rules, self.seat, rows, *taken)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ipd_env._games.game import Ending
 from ipd_env._match.decision import Decision
 from ipd_env._match.setting import Matchup, Message
 from ipd_env._match.view import SeatLog, View
@@ -46,6 +47,7 @@ class Match:
     messages: list[Message] = field(default_factory=list)
     # By (round, seat), for the moves that a policy gave as a `Decision`.
     decisions: dict[tuple[int, int], Decision] = field(default_factory=dict)
+    ended_by: Ending = Ending.LENGTH
 
     @property
     def players(self) -> tuple[str, str]:

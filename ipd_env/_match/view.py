@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ipd_env._games import tictactoe
+from ipd_env._games.turns import TurnState
 from ipd_env._match.history import History
 from ipd_env._match.setting import Identity, Message, Notice, Setting
 from ipd_env._rules.rules import PublicRules
@@ -18,32 +18,49 @@ class SeatLog:
     """
 
     __slots__ = (
+        "_my_gains",
+        "_other_gains",
         "intended",
         "my_ticks",
         "opponent_ticks",
         "other",
         "own",
-        "payoffs",
         "seed",
         "setting",
+        "states",
         "turns",
     )
 
     def __init__(self, setting: Setting, seed: int | None = None) -> None:
         self.setting = setting
         self.seed = seat_seed(0, setting.seat) if seed is None else seed
-        self.payoffs = setting.rules._scoring.payoffs
+        gains, game = setting.rules.scoring.gains, setting.rules.turns
+        self._my_gains, self._other_gains = gains[setting.seat], gains[1 - setting.seat]
+        # In a game of turns, the state before each round and after the last.
+        self.states: list[TurnState] = [game.first_state()] if game else []
         self.own, self.other, self.intended = bytearray(), bytearray(), bytearray()
         # Every chat turn taken, with empty text for a silent one.
         self.turns: list[Message] = []
         self.my_ticks = self.opponent_ticks = 0
 
     def record(self, own: int, other: int, intended: int) -> None:
+        if self.states:
+            self._take_turn(own, other)
         self.own.append(own)
         self.other.append(other)
         self.intended.append(intended)
-        self.my_ticks += self.payoffs[own][other]
-        self.opponent_ticks += self.payoffs[other][own]
+        self.my_ticks += self._my_gains[own][other]
+        self.opponent_ticks += self._other_gains[other][own]
+
+    def _take_turn(self, own: int, other: int) -> None:
+        game, seat = self.setting.rules.turns, self.setting.seat
+        assert game
+        state = game.step(self.states[-1], (other, own) if seat else (own, other))
+        if state.scores:
+            self.my_ticks, self.opponent_ticks = state.scores[seat], state.scores[1 - seat]
+        elif len(self.states) >= game.max_turns:
+            raise game.too_long()
+        self.states.append(state)
 
     def view(self, done: bool = False) -> "View":
         view = View()
@@ -75,7 +92,10 @@ class View:
         intended = my_moves if my_intended is None else my_intended
         if not len(my_moves) == len(opponent_moves) == len(intended):
             raise InputError("both players' histories must have one move for each round")
-        if not {*my_moves, *opponent_moves, *intended} <= set(range(len(setting.rules.payoffs))):
+        mine, theirs = (
+            set(range(setting.rules.action_counts[seat])) for seat in (setting.seat, 1 - setting.seat)
+        )
+        if not ({*my_moves, *intended} <= mine and {*opponent_moves} <= theirs):
             raise InputError(f"a history holds something that is no action in {setting.rules.game}")
         log = SeatLog(setting)
         for moves in zip(my_moves, opponent_moves, intended, strict=True):
@@ -145,11 +165,27 @@ class View:
 
     @property
     def my_score(self) -> float:
-        return self._moment[2] / self.rules._scoring.ticks_per_point
+        return self._moment[2] / self.rules.scoring.ticks_per_point
 
     @property
     def opponent_score(self) -> float:
-        return self._moment[3] / self.rules._scoring.ticks_per_point
+        return self._moment[3] / self.rules.scoring.ticks_per_point
+
+    @property
+    def ticks(self) -> tuple[int, int]:
+        """My total and the opponent's exactly, as whole numbers of `1 / rules.scoring.ticks_per_point`."""
+        return self._moment[2], self._moment[3]
+
+    def rounds_since(self, earlier: "View | None") -> Iterable[tuple[int, int, int]] | None:
+        """Each round since an earlier view of this match: my move, the opponent's, and my intended one.
+
+        It is None if `earlier` is of another match, or later. Give None for every round from the start.
+        """
+        log, end = self._log, self._moment[0]
+        start = 0 if earlier is None else earlier._moment[0]
+        if earlier is not None and (earlier._log is not log or start > end):
+            return None
+        return zip(log.own[start:end], log.other[start:end], log.intended[start:end], strict=True)
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -166,30 +202,34 @@ class View:
         return rules.chat_turns - sum(turn.round == self.round and turn.seat == self.seat for turn in recent)
 
     @property
+    def state(self) -> TurnState | None:
+        """In a game of turns: the game's own `position`, and the `mover`."""
+        return self._log.states[self._moment[0]] if self._log.states else None
+
+    @property
+    def waiting(self) -> bool:
+        """Whether it is the other seat's turn, so that this one can only pass."""
+        state = self.state
+        return state is not None and not self.done and state.mover != self.seat
+
+    @property
     def board(self) -> tuple[int | None, ...]:
-        """The seat that holds each tic-tac-toe cell, or None for a free one. Empty in other games."""
-        if not self.rules._on_board:
-            return ()
-        first, second = self._marks
-        return tuple(
-            0 if first >> cell & 1 else 1 if second >> cell & 1 else None for cell in range(tictactoe.CELLS)
-        )
+        """In a game on a grid, the seat that holds each cell, or None for a free one. Otherwise empty."""
+        game, state = self.rules.turns, self.state
+        return game.board(state.position) if game and state else ()
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
         if self.done:
             return ()
-        if not self.rules._on_board:
-            return tuple(range(len(self._log.payoffs)))
-        if self.round % 2 != self.seat:
-            return (tictactoe.PASS,)
-        return tuple(cell for cell, seat in enumerate(self.board) if seat is None)
+        game, state = self.rules.turns, self.state
+        if not (game and state):
+            return tuple(range(self.rules.action_counts[self.seat]))
+        return game.moves_in(state) if state.mover == self.seat else (game.pass_action,)
 
     @property
-    def _marks(self) -> tuple[int, int]:
-        """Seat 0's and seat 1's tic-tac-toe marks."""
-        by_seat = (self.my_moves, self.opponent_moves)[:: -1 if self.seat else 1]
-        return tictactoe.marks_after(zip(by_seat[0], by_seat[1], strict=True))
+    def _marks(self) -> Any:  # OUTGOING
+        return self.state and self.state.position
 
     @property
     def _turns(self) -> tuple[Message, ...]:

@@ -13,6 +13,8 @@ from ipd_env._rules.rules import PublicRules
 from ipd_env._support.errors import InputError, PolicyError, brief
 from ipd_env._support.fingerprint import fingerprint
 
+_MOST_ACTIONS_LISTED = 5
+
 
 @runtime_checkable
 class Policy(Protocol):
@@ -85,16 +87,19 @@ def check_rules(policy: object, rules: PublicRules) -> None:
         check(rules)
 
 
-def checked_action(value: Any, player: str, round: int, rules: PublicRules) -> int:
+def checked_action(value: Any, player: str, round: int, rules: PublicRules, seat: int = 0) -> int:
     """The value as a plain int, or an error that names the player, the round and the value."""
-    names = rules.action_names
     try:
         action = int(value) if isinstance(value, np.bool_) else operator.index(value)
     except TypeError:
         action = -1
-    if 0 <= action < len(names):
+    if 0 <= action < rules.action_counts[seat]:
         return int(action)
-    valid = "a cell from 0 to 8, or 9 to pass"
-    if not rules._on_board:
+    names = rules.actions_of(seat)
+    if rules.turns:
+        valid = f"a move from 0 to {len(names) - 2}, or {len(names) - 1} to pass"
+    elif len(names) > _MOST_ACTIONS_LISTED:
+        valid = f"a number from 0 ({names[0]}) to {len(names) - 1} ({names[-1]})"
+    else:
         valid = " or ".join(f"{index} ({name})" for index, name in enumerate(names))
     raise PolicyError(f"{player} played {brief(value)} in round {round + 1}, but an action is {valid}")

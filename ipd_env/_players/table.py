@@ -30,10 +30,10 @@ class StateTable:
     def __post_init__(self) -> None:
         for name, dtype in (("cuts", np.float64), ("actions", np.int8), ("successors", np.int32)):
             object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype))
-        moves = self.successors.shape[-1]
-        shapes = (self.cuts.ndim, self.actions.shape, self.successors.shape)
-        if shapes != (2, self.cuts.shape, (*self.cuts.shape, moves, moves)) or not self.cuts.size:
-            raise InputError("a state table needs cuts[S, B], actions[S, B] and successors[S, B, A, A]")
+        shapes = (self.cuts.ndim, self.successors.ndim, self.actions.shape, self.successors.shape[:2])
+        if shapes != (2, 4, self.cuts.shape, self.cuts.shape) or not self.successors.size:
+            raise InputError("a state table needs cuts[S, B], actions[S, B] and successors[S, B, own, other]")
+        moves = self.successors.shape[2]
         if not ((self.probabilities >= 0).all() and (self.cuts[:, -1] == 1).all()):
             raise InputError("each state's cuts must rise from 0 to exactly 1")
         for values, count in ((self.actions, moves), (self.successors, len(self.cuts))):
@@ -46,7 +46,8 @@ class StateTable:
         return np.diff(self.cuts, axis=1, prepend=0.0)
 
     @cached_property
-    def _lists(self) -> tuple[Any, Any, Any]:
+    def as_lists(self) -> tuple[Any, Any, Any]:
+        """Cuts, actions and successors as nested lists, which are faster one entry at a time."""
         return self.cuts.tolist(), self.actions.tolist(), self.successors.tolist()
 
 
@@ -59,13 +60,14 @@ class TabularPolicy(Protocol):
 
 def table_of(policy: object, setting: Setting) -> StateTable | None:
     make_table = faster_form(policy, "table")
-    if not make_table or setting.rules._on_board:
+    if not make_table or not setting.rules.table:
         return None
     with blaming(setting.me.name, "when asked for its table"):
         table = make_table(setting)
     if not isinstance(table, StateTable):
         return None
-    if table.successors.shape[-1] != len(setting.rules.payoffs):
+    counts, seat = setting.rules.action_counts, setting.seat
+    if table.successors.shape[2:] != (counts[seat], counts[1 - seat]):
         raise InputError(f"{setting.me.name}'s state table doesn't have the moves of {setting.rules.game}")
     return table
 

@@ -40,7 +40,7 @@ class Horizon:
             at_cap = (round >= self.low - 1) / (caps_left * (caps_left > 0) + (caps_left <= 0))
         return at_cap + (1 - at_cap) * self.stop_probability if self.stop_probability else at_cap
 
-    def _draw(self, episode_key: ScalarOrArray) -> ScalarOrArray:
+    def draw(self, episode_key: ScalarOrArray) -> ScalarOrArray:
         """The length of the episode with this key: a scalar when it is the same for every key."""
         if self.rounds is not None:
             return self.rounds
@@ -52,6 +52,8 @@ class Horizon:
             log_survival = math.log1p(-self.stop_probability) if self.stop_probability < 1 else -math.inf
             length = np.minimum(length, 1 + np.floor(np.log(1 - uniform(key, 1)) / log_survival))
         return length.astype(np.int64)
+
+    _draw = draw  # OUTGOING
 
     def __str__(self) -> str:
         cap = f"{self.low}" if self.low == self.high else f"{self.low} to {self.high}"

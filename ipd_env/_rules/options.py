@@ -6,15 +6,19 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ipd_env._games import GAMES, dilemma, find_game
+from ipd_env._games import dilemma
 from ipd_env._games.game import Game
+from ipd_env._games.matrix import MatrixGame
+from ipd_env._games.registry import games
+from ipd_env._games.tables import MAX_PAYOFF
+from ipd_env._games.turns import TurnGame
+from ipd_env._rules.game_specs import GameLike, is_game_file, resolve_game
 from ipd_env._rules.horizon import MAX_ROUNDS, MIN_STOP_PROBABILITY, Horizon
 from ipd_env._rules.presets import PRESETS
 from ipd_env._rules.rules import Rules
 from ipd_env._support.errors import InputError, brief, unknown_name
 from ipd_env._support.validation import explained
 
-MAX_PAYOFF = 10**12
 MAX_MEMORY = 1_000
 MAX_CHAT_TURNS = 100
 DEFAULT_ROUNDS = 100
@@ -29,7 +33,6 @@ def _not_a_flag(value: Any) -> Any:
 _Count = Annotated[int, BeforeValidator(_not_a_flag)]
 _Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_a_flag)]
 _Length = Annotated[_Count, Field(ge=1, le=MAX_ROUNDS)]
-_Payoff = Annotated[_Number, Field(ge=-MAX_PAYOFF, le=MAX_PAYOFF)]
 
 
 class _Options(BaseModel):
@@ -38,7 +41,6 @@ class _Options(BaseModel):
     rounds: tuple[_Length, _Length] | None = None
     stop_probability: _Number = Field(0.0, ge=0, le=1)
     hide_horizon: bool = False
-    payoffs: dict[str, _Payoff] | None = None
     lower_is_better: bool = False
     noise: _Number = Field(0.0, ge=0, le=1)
     noise_kind: Literal["flip", "slip"] = "flip"
@@ -50,25 +52,32 @@ class _Options(BaseModel):
     memory: _Count = Field(4, ge=0, le=MAX_MEMORY)
 
 
-def build_rules(name: str, given: Mapping[str, Any], other_names: Iterable[str]) -> Rules:
-    game = find_game(name)
-    given = {key: _plain(value) for key, value in given.items() if value is not None or key == "rounds"}
+def build_rules(spec: GameLike, given: Mapping[str, Any], other_names: Iterable[str]) -> Rules:
+    game, its_own = resolve_game(spec)
+    if is_game_file(spec):
+        try:
+            rules_of_game(game, its_own)
+        except InputError as error:
+            raise InputError(f"{spec}: {error}") from None
+    given = {key: value for key, value in given.items() if value is not None or key == "rounds"}
+    return rules_of_game(game, {**its_own, **given}, other_names)
+
+
+def rules_of_game(game: Game, given: Mapping[str, Any], other_names: Iterable[str] = ()) -> Rules:
+    given = {key: _plain(value) for key, value in given.items()}
     _check_names(game, given, other_names)
-    preset = given.pop("preset", None)
-    if preset is not None and str(preset) not in PRESETS:
-        raise unknown_name("preset", preset, PRESETS)
-    preset_options = PRESETS.get(preset, {})
-    if preset_options.keys() - game.options:
-        raise InputError(f"the preset {preset} doesn't apply to {game.name}")
-    if isinstance(given.get("payoffs"), Mapping):  # new numbers for a preset's years are still years
-        given.setdefault("lower_is_better", preset_options.get("payoffs") in dilemma.LOWER_IS_BETTER)
-    options = _validated(_spelt_out({**preset_options, **given}))
-    board_rounds = ((0.0,) * len(game.actions),) * len(game.actions)
+    given = _with_preset(game, given)
+    options = _validated(_spelt_out({key: given[key] for key in given if key in _Options.model_fields}))
+    checked = {**given, **options.model_dump(exclude_unset=True)}
+    game = game.configured({key: checked[key] for key in game.own_options if key in checked})
+    shared = options.model_dump(exclude={"rounds", "stop_probability", "lower_is_better"})
+    if isinstance(game, TurnGame):
+        zeros = ((0.0,) * len(game.actions_of(0)),) * len(game.actions_of(0))
+        horizon = Horizon(game.max_turns, game.max_turns)
+        return Rules(game.name, zeros, False, horizon=horizon, definition=game, **shared)
+    assert isinstance(game, MatrixGame)
     return Rules(
-        game=game.name,
-        payoffs=dilemma.to_matrix(options.payoffs) if options.payoffs else game.payoffs or board_rounds,
-        horizon=_horizon(options) if game.payoffs else Horizon(len(game.actions), len(game.actions)),
-        **options.model_dump(exclude={"payoffs", "rounds", "stop_probability"}),
+        game.name, game.payoffs, game.lower_is_better, horizon=_horizon(options), definition=game, **shared
     )
 
 
@@ -77,17 +86,32 @@ def _plain(value: Any) -> Any:
 
 
 def _check_names(game: Game, given: Mapping[str, Any], other_names: Iterable[str]) -> None:
-    for key in given.keys() - game.options:
-        if others := [other.name for other in GAMES.values() if key in other.options]:
-            raise InputError(f"option {key!r} doesn't apply to {game.name}, only to {' and '.join(others)}")
+    for key in sorted(given.keys() - game.options):
+        if others := [other.name for other in games() if key in other.options]:
+            some = " and ".join(others) if len(others) < 3 else f"games such as {' and '.join(others[:2])}"
+            raise InputError(f"option {key!r} doesn't apply to {game.name}, only to {some}")
         if key == "seed":
             raise InputError("seed is no option of a game: give it to reset() or play()")
         raise unknown_name("option", key, [*sorted(game.options), *other_names])
 
 
+def _with_preset(game: Game, given: dict[str, Any]) -> dict[str, Any]:
+    name = given.pop("preset", None)
+    if name is not None and str(name) not in PRESETS:
+        raise unknown_name("preset", name, PRESETS)
+    preset = dict(PRESETS.get(name, {}))
+    if "payoffs" not in preset:
+        return preset | given
+    if not isinstance(given.get("payoffs"), str | None):  # new numbers for a preset's years are still years
+        preset["lower_is_better"] = preset["payoffs"] in dilemma.LOWER_IS_BETTER
+    elif not isinstance(game, dilemma.Dilemma):
+        raise InputError(f"the preset {name} doesn't apply to {game.name}: it has a dilemma's payoffs")
+    return preset | given
+
+
 def _spelt_out(options: dict[str, Any]) -> dict[str, Any]:
-    """Expand the short forms: one count for `rounds`, a name for `payoffs`."""
-    rounds, payoffs = options.get("rounds"), options.get("payoffs")
+    """Expand the short form of `rounds`, one count."""
+    rounds = options.get("rounds")
     if isinstance(rounds, str) and not rounds.isdigit():
         if rounds != "none":
             raise InputError(f"rounds must be a count or a pair such as 5,10, not {brief(rounds)}")
@@ -96,13 +120,6 @@ def _spelt_out(options: dict[str, Any]) -> dict[str, Any]:
         options["rounds"] = (rounds, rounds)
     elif rounds is not None and len(rounds) != 2:
         raise InputError(f"rounds must be a count or a (low, high) pair, not {brief(rounds)}")
-    if isinstance(payoffs, str):
-        if payoffs not in dilemma.PAYOFFS:
-            raise unknown_name("payoffs", payoffs, dilemma.PAYOFFS)
-        options["payoffs"] = dilemma.to_named(dilemma.PAYOFFS[payoffs])
-        options.setdefault("lower_is_better", payoffs in dilemma.LOWER_IS_BETTER)
-    elif payoffs is not None and (not isinstance(payoffs, Mapping) or set(payoffs) != set("RSTP")):
-        raise InputError(f"payoffs must be a name, or have the keys R, S, T and P, not {brief(payoffs)}")
     return options
 
 

@@ -1,20 +1,31 @@
 """The rules in force: all of them, and the part that players may know."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-from ipd_env._games import GAMES, dilemma
-from ipd_env._games.game import Game, Matrix
-from ipd_env._rules.horizon import Horizon
+from ipd_env._games.dilemma import to_named
+from ipd_env._games.game import Game
+from ipd_env._games.matrix import MatrixGame
+from ipd_env._games.registry import find_game
+from ipd_env._games.tables import Matrix
+from ipd_env._games.turns import TurnGame
+from ipd_env._rules.horizon import MAX_ROUNDS, Horizon
+from ipd_env._rules.noise import Noise
 from ipd_env._rules.scoring import Scoring
 
 
 @dataclass(frozen=True)
 class _SharedRules:
+    """`game` is the game's name, and `definition` the game itself.
+
+    `payoffs` and `action_names` are in the form that `make` takes: `payoffs[own][other]` and one list of
+    names where the seats are alike, and otherwise (seat 0, seat 1) cells and a list for each seat. A game
+    of turns pays only at its end, so its table is all zeros.
+    """
+
     game: str
-    # payoffs[own][other] for one round. Tic-tac-toe pays only at its end, so its rounds pay zero.
-    payoffs: Matrix
+    payoffs: tuple[tuple[Any, ...], ...]
     lower_is_better: bool
     noise: float
     noise_kind: Literal["flip", "slip"]
@@ -24,58 +35,103 @@ class _SharedRules:
     chat_turns: int
     chat_every_round: bool
     memory: int
+    definition: Game = field(default=cast(Game, None), kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        game = (
+            self.definition if self.definition and self.definition.name == self.game else find_game(self.game)
+        )
+        own = {"payoffs": self.payoffs, "lower_is_better": self.lower_is_better}
+        if isinstance(game, MatrixGame) and (game.payoffs, game.lower_is_better) != tuple(own.values()):
+            game = game.configured(own)
+        object.__setattr__(self, "definition", game)
+
+    @cached_property
+    def table(self) -> MatrixGame | None:
+        """The game, if both seats move at once and a payoff table says what they get."""
+        return self.definition if isinstance(self.definition, MatrixGame) else None
+
+    @cached_property
+    def turns(self) -> TurnGame | None:
+        """The game, if the seats take turns."""
+        return self.definition if isinstance(self.definition, TurnGame) else None
 
     @property
-    def action_names(self) -> tuple[str, ...]:
-        return self._game.actions
+    def dilemma(self) -> dict[str, float] | None:
+        """R, S, T and P, if move 0 is cooperation and move 1 is defection."""
+        return to_named(self.payoffs) if self.table and self.table.measures_cooperation else None
 
     @cached_property
-    def _game(self) -> Game:
-        return GAMES[self.game]
+    def action_names(self) -> tuple[Any, ...]:
+        first, second = map(self.actions_of, (0, 1))
+        return first if first == second else (first, second)
+
+    def actions_of(self, seat: int) -> tuple[str, ...]:
+        """The name of each of a seat's actions."""
+        return self.definition.actions_of(seat)
 
     @cached_property
-    def _on_board(self) -> bool:
-        return self._game.payoffs is None
+    def action_counts(self) -> tuple[int, int]:
+        return len(self.actions_of(0)), len(self.actions_of(1))
 
     @cached_property
-    def _scoring(self) -> Scoring:
-        return Scoring(self.payoffs, self.lower_is_better, self.tie_penalty, self.reward_twist)
+    def scoring(self) -> Scoring:
+        """Exact totals, and the settlement."""
+        by_seat = (self.table.payoffs_of(0), self.table.payoffs_of(1)) if self.table else (self.payoffs,) * 2
+        return Scoring(by_seat, self.lower_is_better, self.tie_penalty, self.reward_twist)
 
-    @property
-    def _round_rewards(self) -> Matrix:
+    @cached_property
+    def noise_model(self) -> Noise:
+        """What noise does to each seat's moves."""
+        return Noise(self.noise, self.noise_kind, self.action_counts)
+
+    def round_rewards(self, seat: int) -> Matrix:
         """A round's reward for [own][other], signed so that more is better."""
-        weight = self._scoring.sign if self.objective == "score" else 0
-        return tuple(tuple(weight * payoff + 0.0 for payoff in row) for row in self.payoffs)
-
-    @property
-    def _noise_threshold(self) -> int:
-        return round(self.noise * 2**32)
-
-    @property
-    def _struck(self) -> tuple[int, ...]:
-        """What each intended move becomes when noise strikes it."""
-        return dilemma.STRUCK[self.noise_kind] if self.noise else tuple(range(len(self.payoffs)))
+        weight = self.scoring.sign if self.objective == "score" else 0
+        payoffs = self.table.payoffs_of(seat) if self.table else self.payoffs
+        return tuple(tuple(weight * payoff + 0.0 for payoff in row) for row in payoffs)
 
     def _in_words(self, length: str) -> str:
-        parts = [] if self._on_board else [length]
-        if "payoffs" in self._game.options:
-            parts.append(" ".join(f"{k}={v:g}" for k, v in dilemma.to_named(self.payoffs).items()))
+        turns = "turns" if self.chat_turns > 1 else "turn"
         chat = "each round" if self.chat_every_round else "before play"
-        optional = [
+        parts = [
+            (self.table, length),
+            (self.definition.summary(), self.definition.summary()),
             (self.lower_is_better, "lower is better"),
             (self.noise, f"{self.noise_kind} noise {self.noise:g}"),
             (self.tie_penalty, f"tie penalty {self.tie_penalty:g}"),
             (self.reward_twist, f"reward twist {self.reward_twist:g}"),
             (self.objective == "win", "played to win"),
-            (self.chat_turns, f"{self.chat_turns} chat turn{'s' * (self.chat_turns > 1)} {chat}"),
+            (self.chat_turns, f"{self.chat_turns} chat {turns} {chat}"),
         ]
-        parts += [text for in_force, text in optional if in_force]
-        return self._game.title + (f": {', '.join(parts)}" if parts else "")
+        details = ", ".join(text for in_force, text in parts if in_force)
+        return f"{self.definition.title}: {details}" if details else self.definition.title
+
+    # OUTGOING: these go once their users have moved to the public names.
+    @property
+    def _game(self) -> Any:
+        return self.definition
+
+    @property
+    def _on_board(self) -> bool:
+        return self.turns is not None
+
+    @property
+    def _scoring(self) -> Scoring:
+        return self.scoring
+
+    @property
+    def _round_rewards(self) -> Matrix:
+        return self.round_rewards(0)
+
+    @property
+    def _struck(self) -> tuple[int, ...]:
+        return self.noise_model.executed[0][bool(self.noise)]
 
 
 @dataclass(frozen=True)
 class PublicRules(_SharedRules):
-    """What players know. `horizon` is None when the length is hidden, and in tic-tac-toe."""
+    """What players know. `horizon` is None when the length is hidden, and in a game of turns."""
 
     horizon: Horizon | None
 
@@ -93,22 +149,36 @@ class Rules(_SharedRules):
     @cached_property
     def public(self) -> PublicRules:
         shared = {field.name: getattr(self, field.name) for field in fields(_SharedRules)}
-        return PublicRules(**shared, horizon=None if self.hide_horizon or self._on_board else self.horizon)
+        return PublicRules(**shared, horizon=None if self.hide_horizon or self.turns else self.horizon)
 
     @property
     def env_id(self) -> str:
-        return self._game.id
+        return self.definition.id
 
     @property
     def options(self) -> dict[str, Any]:
-        """Every option as JSON data: `make(rules.env_id, **rules.options)` has these rules."""
+        """The options as JSON data: `make(rules.env_id, **rules.options)` has these rules."""
         low, high = self.horizon.low, self.horizon.high
         options = {field.name: getattr(self, field.name) for field in fields(self)}
         options["rounds"] = high if low == high else [low, high]
         options["stop_probability"] = self.horizon.stop_probability
-        if "payoffs" in self._game.options:
-            options["payoffs"] = dilemma.to_named(self.payoffs)
-        return {name: value for name, value in options.items() if name in self._game.options}
+        options = {name: value for name, value in options.items() if name in self.definition.options}
+        options |= self.definition.own_options
+        return self.table.listed_options(options) if self.table else options
+
+    def score_range(self, seat: int | None = None) -> tuple[float, float]:
+        """No final score of this seat, or by default of either, is outside these bounds."""
+        if self.turns:
+            return float(self.turns.score_range[0]), float(self.turns.score_range[1])
+        assert self.table
+        seats = (0, 1) if seat is None else (seat,)
+        payoffs = [payoff for each in seats for row in self.table.payoffs_of(each) for payoff in row]
+        shortest = 1 if self.horizon.stop_probability else self.horizon.low or 1
+        totals = [
+            payoff * length for payoff in payoffs for length in (shortest, self.horizon.high or MAX_ROUNDS)
+        ]
+        settlements = (0, self.scoring.sign * self.reward_twist, -self.scoring.sign * self.tie_penalty)
+        return min(totals) + min(settlements), max(totals) + max(settlements)
 
     def __str__(self) -> str:
-        return self._in_words(f"{self.horizon}{' (hidden)' * self.hide_horizon}")
+        return self._in_words(f"{self.horizon} (hidden)" if self.hide_horizon else str(self.horizon))

@@ -4,12 +4,13 @@ Payoffs become whole numbers of ticks, so that 0.1 + 0.2 ties with 0.3. Methods 
 """
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from ipd_env._games.game import Matrix
+from ipd_env._games.tables import Matrix
 from ipd_env._rules.horizon import MAX_ROUNDS
 from ipd_env._support.random import ScalarOrArray
 
@@ -21,11 +22,19 @@ def _exact(value: float) -> Fraction:
 
 
 class Scoring:
-    def __init__(self, payoffs: Matrix, lower_is_better: bool, tie_penalty: float, twist: float) -> None:
-        exact = {value: _exact(value) for row in (*payoffs, (tie_penalty, twist)) for value in row}
+    """`gains[seat][own][other]` is what a round pays, in ticks. `sign` is -1 if lower is better."""
+
+    def __init__(
+        self, payoffs: Sequence[Matrix], lower_is_better: bool, tie_penalty: float, twist: float
+    ) -> None:
+        values = {tie_penalty, twist, *(value for matrix in payoffs for row in matrix for value in row)}
+        exact = {value: _exact(value) for value in values}
         self.ticks_per_point = math.lcm(*(value.denominator for value in exact.values()))
         ticks = {value: int(fraction * self.ticks_per_point) for value, fraction in exact.items()}
-        self.payoffs = tuple(tuple(ticks[value] for value in row) for row in payoffs)
+        self.gains = tuple(
+            tuple(tuple(ticks[value] for value in row) for row in matrix) for matrix in payoffs
+        )
+        self.payoffs = self.gains[0]  # OUTGOING
         self.tie_penalty, self.twist = ticks[tie_penalty], ticks[twist]
         self.sign = -1 if lower_is_better else 1
         largest = max(self.ticks_per_point, *map(abs, ticks.values()))

@@ -50,12 +50,6 @@ def noise_key(episode_key: ScalarOrArray) -> ScalarOrArray:
     return derive(episode_key, _NOISE)
 
 
-def noise_hits(key: ScalarOrArray, round: ScalarOrArray, threshold: int) -> ScalarOrArray:
-    """Whether noise strikes each seat. One word serves both, half each."""
-    word = derive(key, round)
-    return (word & 0xFFFFFFFF) < threshold, (word >> 32) < threshold
-
-
 def horizon_key(episode_key: ScalarOrArray) -> ScalarOrArray:
     return derive(episode_key, _HORIZON)
 

@@ -32,7 +32,7 @@ from tests.strategies import games
         ("ipd", {"stop_probability": 0}, "never end"),
         ("ipd", {"payoffs": {"R": math.nan, "S": 0, "T": 5, "P": 1}}, "payoffs.R can't be nan"),
         ("ipd", {"payoffs": {"R": 3, "S": 0, "T": 5}}, "keys R, S, T and P"),
-        ("rps", {"noise": 0.1}, "'noise' doesn't apply to rps"),
+        ("tictactoe", {"noise": 0.1}, "'noise' doesn't apply to tictactoe"),
         ("tictactoe", {"rounds": 3}, "'rounds' doesn't apply to tictactoe"),
     ],
 )

@@ -25,7 +25,7 @@ class TablePlayer(Follower):
 
 class TableRun:
     def __init__(self, table: StateTable, seed: int) -> None:
-        self._cuts, self._actions, self._successors = table._lists
+        self._cuts, self._actions, self._successors = table.as_lists
         self._seed, self._state, self._branch = seed, 0, 0
 
     def choose(self, round: int) -> int:

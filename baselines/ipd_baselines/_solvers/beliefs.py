@@ -100,7 +100,7 @@ class _Tracker:
 
     def _ways(self, state: int) -> _Ways:
         if state not in self._known_ways:
-            cuts, actions, successors = (part[state] for part in self._table._lists)
+            cuts, actions, successors = (part[state] for part in self._table.as_lists)
             hits, draws = self._noise.numerator, self._noise.denominator
             ways, below = [], 0
             for cut, action, following in zip(cuts, actions, successors, strict=True):

@@ -47,6 +47,26 @@ def _branch(slots: Any, seeds: Any, live: Any, round: int, branches: int, cuts: 
 
 
 @_compiled
+def _strike(struck: Any, keys: Any, live: Any, round: int, threshold: Any, ways: Any, stride: Any) -> None:
+    """Where the entries for each lane's strikes start."""
+    step, half, one = _step(round), uint64(0xFFFFFFFF), uint64(1)
+    ways_0, ways_1 = uint64(ways[0]), uint64(ways[1])
+    for lane in range(live):
+        word = _mix(keys[lane] + step)
+        struck[lane] = (
+            uint64(word & half < threshold) * uint64(2) + uint64(word >> uint64(32) < threshold)
+        ) * stride
+    if ways_0 > one or ways_1 > one:  # a division is slow, so only the struck lanes pay for one
+        for lane in range(live):
+            if struck[lane]:
+                word = _mix(keys[lane] + step)
+                first, second = word & half, word >> uint64(32)
+                first = one + first * ways_0 // threshold if first < threshold else uint64(0)
+                second = one + second * ways_1 // threshold if second < threshold else uint64(0)
+                struck[lane] = (first * (ways_1 + one) + second) * stride
+
+
+@_compiled
 def run_compiled(
     cuts: Any,
     actions: Any,
@@ -57,6 +77,7 @@ def run_compiled(
     branches: tuple[int, int],
     action_count: int,
     noise_threshold: int,
+    noise_ways: tuple[int, int],
     lengths: Any,
     starts: Any,
     noise_keys: Any,
@@ -67,10 +88,9 @@ def run_compiled(
 ) -> None:
     """Takes a `Machine`'s fields, then those of `Lanes`. Unsigned indices spare a check for sign."""
     count, threshold = uint64(action_count), uint64(noise_threshold)
-    hits = np.zeros(_LANES, np.uint64)
-    # One lookup gives a round's code and both seats' outcomes, a byte each.
-    rounds = codes + 2**8 * outcomes[0][codes] + 2**16 * outcomes[1][codes]
-    rounds, stride = rounds.astype(np.uint32), count * count
+    struck, stride = np.zeros(_LANES, np.uint64), count * count
+    # One lookup gives a round's code in the low half of a word, and each seat's outcome in a quarter.
+    rounds = (codes + 2**32 * outcomes[0][codes] + 2**48 * outcomes[1][codes]).astype(np.uint64)
     for first in range(0, len(lengths), _LANES):
         last = end = min(first + _LANES, len(lengths))
         slots_0, slots_1, places = states[0, first:last], states[1, first:last], starts[first:last]
@@ -82,18 +102,13 @@ def run_compiled(
             _branch(slots_0, seeds_0, live, round, branches[0], cuts)
             _branch(slots_1, seeds_1, live, round, branches[1], cuts)
             if threshold:
-                step = _step(round)
-                for lane in range(live):
-                    word = _mix(keys[lane] + step)
-                    hits[lane] = (word & uint64(0xFFFFFFFF) < threshold) + 2 * (
-                        word >> uint64(32) < threshold
-                    )
+                _strike(struck, keys, live, round, threshold, noise_ways, stride)
             for lane in range(live):
                 slot_0, slot_1 = slots_0[lane], slots_1[lane]
-                played = uint64(rounds[(actions[slot_0] * count + actions[slot_1]) * uint64(4) + hits[lane]])
+                played = rounds[struck[lane] + actions[slot_0] * count + actions[slot_1]]
                 moves[uint64(places[lane] + round)] = played
-                slots_0[lane] = successors[slot_0 * stride + (played >> uint64(8) & uint64(0xFF))]
-                slots_1[lane] = successors[slot_1 * stride + (played >> uint64(16))]
+                slots_0[lane] = successors[slot_0 * stride + (played >> uint64(32) & uint64(0xFFFF))]
+                slots_1[lane] = successors[slot_1 * stride + (played >> uint64(48))]
         for match in range(first, end):
             total_0 = total_1 = 0
             for code in moves[starts[match] : starts[match] + lengths[match]]:

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._records.moves import pack_moves, unpack_moves
+from ipd_benchmarks._records.moves import Codes, code_count, code_type, pack_moves, unpack_moves
 from ipd_benchmarks._records.played import Played
 from ipd_env import Rules, StateTable
 from ipd_env.authoring import derive
-from ipd_env.hosting import noise_hits, noise_key, policy_seed
+from ipd_env.hosting import noise_key, policy_seed
 
 
 class Machine(NamedTuple):
@@ -20,12 +21,13 @@ class Machine(NamedTuple):
     cuts: NDArray[np.uint64]  # [slot]: a draw of 53 bits at or above this goes on to the next slot
     actions: NDArray[np.uint8]  # [slot]
     successors: NDArray[np.uint32]  # [slot, outcome], flat: the next state's first slot
-    codes: NDArray[np.uint8]  # [move 0, move 1, noise 1, noise 0], flat: the packed round
-    outcomes: NDArray[np.uint8]  # [seat, code]: own * action_count + other, as executed
+    codes: Codes  # [strike 0, strike 1, move 0, move 1], flat: the packed round
+    outcomes: NDArray[np.uint16]  # [seat, code]: own * action_count + other, as executed
     gains: NDArray[Any]  # [seat, code]: ticks
     branches: tuple[int, int]  # the most that any state in each seat has
-    action_count: int
+    action_count: int  # the most that a seat has
     noise_threshold: int
+    noise_ways: tuple[int, int]
 
 
 class Lanes(NamedTuple):
@@ -50,7 +52,7 @@ class TableTask:
     def __call__(self) -> Played:
         machine, first_slots = self._machine()
         keys = derive(self.seeds, 0)
-        rounds = np.broadcast_to(self.rules.horizon._draw(keys), keys.shape).astype(np.int64)
+        rounds = np.broadcast_to(self.rules.horizon.draw(keys), keys.shape).astype(np.int64)
         order = np.argsort(-rounds, kind="stable")
         keys = keys[order]
         lanes = Lanes(
@@ -61,47 +63,70 @@ class TableTask:
             first_slots[self.seated.take(order, axis=1)],
             np.zeros((2, len(keys)), machine.gains.dtype),
         )
-        moves = np.empty(rounds.sum(), np.uint8)
+        moves = np.empty(rounds.sum(), code_type(self.rules))
         if self.compiled and machine.gains.dtype == np.int64:
             from ipd_benchmarks._engines.compiled import run_compiled
 
             run_compiled(*machine, *lanes, moves)
         else:
-            _run(machine, lanes, moves)
+            _run(machine, lanes, moves, self.rules)
         return Played.from_totals(self.rules, rounds, lanes.ticks.take(np.argsort(order), axis=1), moves)
 
     def _machine(self) -> tuple[Machine, NDArray[np.uint32]]:
-        rules, count = self.rules, len(self.rules.payoffs)
+        count, noise = max(self.rules.action_counts), self.rules.noise_model
         widths = np.array([table.cuts.shape[1] for table in self.tables])
         first_slots = np.cumsum([0] + [table.cuts.size for table in self.tables[:-1]]).astype(np.uint32)
         successors = [
-            (table.successors * width + first).ravel()
+            _padded(table.successors * width + first, count).ravel()
             for table, width, first in zip(self.tables, widths, first_slots, strict=True)
         ]
         cuts = np.concatenate([table.cuts.ravel() for table in self.tables])
-
-        move_0, move_1, hit_1, hit_0 = np.indices((count, count, 2, 2)).reshape(4, -1)
-        intended = np.stack([move_0, move_1])
-        executed = np.where([hit_0, hit_1], np.take(rules._struck, intended), intended)
-        by_code, _ = unpack_moves(np.arange(4 * count**2, dtype=np.uint8), count)
-        outcomes = by_code * count + by_code[::-1]
         machine = Machine(
             np.ceil(cuts * 2.0**53).astype(np.uint64),
             np.concatenate([table.actions.ravel() for table in self.tables]).astype(np.uint8),
             np.concatenate(successors).astype(np.uint32),
-            pack_moves(executed, intended, count),
-            outcomes.astype(np.uint8),
-            np.array(rules._scoring.payoffs, rules._scoring.dtype).take(outcomes),
+            *_lookups(self.rules),
             (int(widths[self.seated[0]].max()), int(widths[self.seated[1]].max())),
             count,
-            rules._noise_threshold,
+            noise.threshold,
+            noise.ways,
         )
         return machine, first_slots
 
 
-def _run(machine: Machine, lanes: Lanes, moves: NDArray[np.uint8]) -> None:
+@lru_cache(maxsize=4)
+def _lookups(rules: Rules) -> tuple[Codes, NDArray[np.uint16], NDArray[Any]]:
+    """A machine's codes, outcomes and gains."""
+    count, noise = max(rules.action_counts), rules.noise_model
+    strikes = [ways + 1 if noise.threshold else 1 for ways in noise.ways]
+    *struck, first, second = np.indices((*strikes, count, count), np.int8).reshape(4, -1)
+    intended = np.stack([first, second])
+    executed = np.stack(
+        [_padded(np.array(noise.executed[seat]), count)[struck[seat], intended[seat]] for seat in (0, 1)]
+    )
+    by_code = unpack_moves(np.arange(code_count(rules)), count)[0].astype(np.uint16)
+    outcomes = by_code * np.uint16(count) + by_code[::-1]
+    gains = [
+        _padded(np.array(rules.scoring.gains[seat], rules.scoring.dtype), count).take(outcomes[seat])
+        for seat in (0, 1)
+    ]
+    return pack_moves(executed, intended, rules), outcomes, np.stack(gains)
+
+
+def _padded(array: NDArray[Any], count: int) -> NDArray[Any]:
+    """The array with its last two axes grown to `count`. What is added is never reached."""
+    if array.shape[-2:] == (count, count):
+        return array
+    padded = np.zeros((*array.shape[:-2], count, count), array.dtype)
+    padded[..., : array.shape[-2], : array.shape[-1]] = array
+    return padded
+
+
+def _run(machine: Machine, lanes: Lanes, moves: Codes, rules: Rules) -> None:
     count = machine.action_count
-    # NumPy indexes fastest with intp.
+    # The narrowest type is the fastest for arithmetic, and intp for indexing.
+    entry_type = np.min_scalar_type(len(machine.codes) - 1)
+    actions = machine.actions.astype(entry_type)
     successors, outcomes = machine.successors.astype(np.intp), machine.outcomes.astype(np.intp)
     slots = list(lanes.states.astype(np.intp))
     still_playing = np.searchsorted(-lanes.lengths, -np.arange(lanes.lengths[0]))
@@ -111,10 +136,12 @@ def _run(machine: Machine, lanes: Lanes, moves: NDArray[np.uint8]) -> None:
             draws = derive(lanes.seeds[seat, :live], round) >> 11 if branches > 1 else None
             for _ in range(branches - 1):
                 slots[seat] += draws >= machine.cuts.take(slots[seat])
-        entry = (machine.actions.take(slots[0]) * count + machine.actions.take(slots[1])) * 4
+        entry = actions.take(slots[0]) * count + actions.take(slots[1])
         if machine.noise_threshold:
-            hit_0, hit_1 = noise_hits(lanes.noise_keys[:live], round, machine.noise_threshold)
-            entry += hit_1.view(np.uint8) * 2 + hit_0.view(np.uint8)
+            first, second = (
+                each.astype(entry_type) for each in rules.noise_model.strikes(lanes.noise_keys[:live], round)
+            )
+            entry += (first * (machine.noise_ways[1] + 1) + second) * count**2
         codes = machine.codes.take(entry)
         moves[round:][lanes.starts[:live]] = codes
         wide_codes = codes.astype(np.intp)

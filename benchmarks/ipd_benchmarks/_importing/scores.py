@@ -81,9 +81,7 @@ def scored(
     earned = np.array(scoring.payoffs, scoring.dtype)[moves, moves[::-1]]
     running = np.cumsum(earned, axis=1)
     running -= np.repeat((running - earned)[:, ends - lengths], lengths, axis=1)
-    played = Played.from_totals(
-        rules, lengths, running[:, ends - 1], pack_moves(moves, moves, len(rules.payoffs))
-    )
+    played = Played.from_totals(rules, lengths, running[:, ends - 1], pack_moves(moves, moves, rules))
     totals, expected = stated(turns, "total"), scoring.points(running)
     # A match's last total may be from before the settlement or after it.
     after = _agree(totals[:, ends - 1], played.scores)

@@ -1,19 +1,39 @@
-"""A round of moves as one byte, the form in which engines, the store and results pass them."""
+"""A round of moves as one number, the form in which engines, the store and results pass them."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ipd_env import Rules
 
-def pack_moves(executed: NDArray[Any], intended: NDArray[Any], action_count: int) -> NDArray[np.uint8]:
-    """Arrays are [seat, ...]. Only two-move games have noise, so a bit a seat restores the intention."""
-    changed = (executed[0] != intended[0]) + np.uint8(2) * (executed[1] != intended[1])
-    return np.asarray(executed[0] * action_count + executed[1] + changed * action_count**2, np.uint8)
+# Unsigned, and as narrow as the rules allow: one byte in the dilemma.
+Codes = NDArray[Any]
 
 
-def unpack_moves(codes: NDArray[np.uint8], action_count: Any) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-    """The executed and the intended moves, each [seat, ...]."""
-    changed, outcome = np.divmod(codes, action_count**2)
-    executed = np.stack(np.divmod(outcome, action_count)).astype(np.int8)
-    return executed, executed ^ np.stack([changed & 1, changed >> 1]).astype(np.int8)
+def code_count(rules: Rules) -> int:
+    """Every code is below this. Without noise, intentions need no room."""
+    return int(max(rules.action_counts) ** (4 if rules.noise else 2))
+
+
+def code_type(rules: Rules) -> np.dtype[Any]:
+    return np.min_scalar_type(code_count(rules) - 1)
+
+
+def pack_moves(executed: NDArray[Any], intended: NDArray[Any], rules: Rules) -> Codes:
+    """Arrays are [seat, ...]. The digits, highest first: how far each intention was off, then the moves."""
+    base, kind = max(rules.action_counts), code_type(rules)
+    codes = executed[0].astype(kind) * kind.type(base) + executed[1].astype(kind)
+    if rules.noise:
+        off = ((intended.astype(np.int16) - executed.astype(np.int16)) % base).astype(kind)
+        codes += (off[0] + off[1] * kind.type(base)) * kind.type(base**2)
+    return np.asarray(codes)
+
+
+def unpack_moves(codes: Codes, base: Any) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """The executed and the intended moves, each [seat, ...]. `base` is the most actions that a seat has."""
+    base = np.asarray(base, np.uint16)
+    off, outcome = np.divmod(codes, base * base)
+    executed = np.stack(np.divmod(outcome, base))
+    intended = (executed + np.stack(np.divmod(off, base)[::-1])) % base
+    return executed.astype(np.int8), intended.astype(np.int8)

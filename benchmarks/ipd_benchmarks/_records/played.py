@@ -8,9 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._records.moves import pack_moves
-from ipd_env import Decision, Identity, IpdError, Match, Matchup, Message, Notice, Rules
+from ipd_benchmarks._records.moves import Codes, pack_moves
+from ipd_env import Decision, Ending, Identity, IpdError, Match, Matchup, Message, Notice, Rules
 from ipd_env.hosting import outcome_of
+
+# Columns hold an ending as its place in this list.
+ENDINGS = tuple(Ending)
+LENGTH, RESULT, FORFEIT = map(ENDINGS.index, (Ending.LENGTH, Ending.RESULT, Ending.FORFEIT))
 
 
 @dataclass(frozen=True)
@@ -54,23 +58,36 @@ class Played:
     scores: NDArray[np.float64]
     outcome: NDArray[Any]
     # Every match's packed rounds, end to end.
-    moves: NDArray[np.uint8] | None
+    moves: Codes | None
     details: dict[int, Details] = field(default_factory=dict)
     # What stopped the engine after these matches, if it didn't play all that it was given.
     error: IpdError | None = None
+    ended_by: NDArray[Any] | int = LENGTH
 
     @classmethod
     def from_totals(
-        cls, rules: Rules, rounds: NDArray[Any], ticks: NDArray[Any], moves: NDArray[np.uint8]
+        cls,
+        rules: Rules,
+        rounds: NDArray[Any],
+        ticks: NDArray[Any],
+        moves: Codes,
+        ended_by: NDArray[Any] | int = LENGTH,
     ) -> Self:
-        scoring = rules._scoring
+        scoring = rules.scoring
         final = scoring.points(scoring.settle(ticks, ticks[::-1]))
-        return cls(rounds, scoring.points(ticks), final, scoring.outcome(ticks[0], ticks[1]), moves)
+        return cls(
+            rounds,
+            scoring.points(ticks),
+            final,
+            scoring.outcome(ticks[0], ticks[1]),
+            moves,
+            ended_by=ended_by,
+        )
 
     @classmethod
     def from_matches(cls, matches: Sequence[Match]) -> Self:
         moves = [
-            pack_moves(np.array(match.actions).T, np.array(match.intended).T, len(match.rules.payoffs))
+            pack_moves(np.array(match.actions).T, np.array(match.intended).T, match.rules)
             for match in matches
         ]
         return cls(
@@ -84,4 +101,5 @@ class Played:
                 for row, match in enumerate(matches)
                 if match.messages or match.decisions
             },
+            ended_by=np.array([ENDINGS.index(match.ended_by) for match in matches], np.int8),
         )

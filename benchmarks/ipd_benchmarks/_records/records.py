@@ -7,25 +7,37 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ipd_benchmarks._records.moves import Codes
 from ipd_benchmarks._records.played import Details, Played
 
 _NO_MOVES = -1
-_COLUMNS = ("arm", "player", "repetition", "seed", "rounds", "raw_scores", "scores", "outcome", "_start")
+_COLUMNS = (
+    "arm",
+    "player",
+    "repetition",
+    "seed",
+    "rounds",
+    "raw_scores",
+    "scores",
+    "outcome",
+    "ended_by",
+    "_start",
+)
 
 
 class _MoveLog:
     """Packed rounds, end to end, joined only when they are read."""
 
     def __init__(self) -> None:
-        self._parts = [np.empty(0, np.uint8)]
+        self._parts: list[Codes] = [np.empty(0, np.uint8)]
         self._length = 0
 
-    def add(self, moves: NDArray[np.uint8]) -> int:
+    def add(self, moves: Codes) -> int:
         self._parts.append(moves)
         self._length += len(moves)
         return self._length - len(moves)
 
-    def joined(self) -> NDArray[np.uint8]:
+    def joined(self) -> Codes:
         if len(self._parts) > 1:
             self._parts = [np.concatenate(self._parts)]
         return self._parts[0]
@@ -58,6 +70,7 @@ class Records:
     raw_scores: NDArray[np.float64]
     scores: NDArray[np.float64]
     outcome: NDArray[np.int8]
+    ended_by: NDArray[np.int8]
     _start: NDArray[np.int64]
     details: dict[int, Details]
 
@@ -70,8 +83,10 @@ class Records:
             np.zeros(size, np.int32),
         )
         raw_scores, scores, outcome = np.zeros((2, size)), np.zeros((2, size)), np.zeros(size, np.int8)
-        start = np.full(size, _NO_MOVES)
-        return cls(catalog, arm, player, repetition, seed, rounds, raw_scores, scores, outcome, start, {})
+        ended_by, start = np.zeros(size, np.int8), np.full(size, _NO_MOVES)
+        return cls(
+            catalog, arm, player, repetition, seed, rounds, raw_scores, scores, outcome, ended_by, start, {}
+        )
 
     @classmethod
     def joined(cls, catalog: Catalog, parts: Sequence[Self]) -> Self:
@@ -91,6 +106,7 @@ class Records:
 
     def fill(self, rows: NDArray[np.intp], played: Played) -> None:
         self.rounds[rows], self.outcome[rows] = played.rounds, played.outcome
+        self.ended_by[rows] = played.ended_by
         for seat in (0, 1):
             self.raw_scores[seat][rows], self.scores[seat][rows] = (
                 played.raw_scores[seat],
@@ -114,7 +130,7 @@ class Records:
     def has_moves(self) -> NDArray[np.bool_]:
         return np.asarray(self._start != _NO_MOVES)
 
-    def moves(self, rows: NDArray[np.intp]) -> NDArray[np.uint8]:
+    def moves(self, rows: NDArray[np.intp]) -> Codes:
         """The packed rounds of these matches, which must have them, end to end."""
         rounds = self.rounds[rows].astype(np.int64)
         shifts = self._start[rows] - (np.cumsum(rounds) - rounds)

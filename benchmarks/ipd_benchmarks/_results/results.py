@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._records.info import ArmInfo, RunInfo
 from ipd_benchmarks._records.moves import unpack_moves
-from ipd_benchmarks._records.played import Details
+from ipd_benchmarks._records.played import ENDINGS, Details
 from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._results import frames
 from ipd_benchmarks._results.standings import COLUMNS, standings
@@ -61,11 +61,11 @@ class Results:
         if not len(self._records):
             return pd.DataFrame(columns=COLUMNS)
         if len(self.arms) == 1 and not next(iter(self.arms.values())).labels:
-            return standings(self._records, self.rules)
+            return standings(self._records, self.rules, next(iter(self.arms.values())))
         labels = dict.fromkeys(key for arm in self.arms.values() for key in arm.labels if key not in COLUMNS)
         tables = []
         for name, arm in self.arms.items():
-            table = standings(self.arm(name)._records, arm.rules)
+            table = standings(self.arm(name)._records, arm.rules, arm)
             leading = {"arm": name, **{key: arm.labels.get(key) for key in labels}}
             if len(table):
                 tables.append(pd.DataFrame([leading] * len(table)).join(table))
@@ -122,7 +122,7 @@ class Results:
         names = list(records.catalog.players)
         first, second = (Identity(names[player]) for player in records.player[:, row])
         details = records.details.get(row) or Details(Matchup((first, second)))
-        executed, intended = unpack_moves(records.moves(np.array([row])), len(rules.payoffs))
+        executed, intended = unpack_moves(records.moves(np.array([row])), max(rules.action_counts))
         return Match(
             rules=rules,
             matchup=details.matchup,
@@ -134,6 +134,7 @@ class Results:
             winner=winner_of(int(records.outcome[row])),
             messages=list(details.messages),
             decisions=dict(details.decisions),
+            ended_by=ENDINGS[records.ended_by[row]],
         )
 
     def arm(self, name: str) -> "Results":
@@ -142,7 +143,7 @@ class Results:
             raise unknown_name("arm", name, self.arms)
         records = self._records.take(np.flatnonzero(self._records.arm == self._records.catalog.arms[name]))
         arm = self.arms[name]
-        return Results(records, {name: ArmInfo(arm.rules, {}, arm.players)}, self.info, {}, self._read_calls)
+        return Results(records, {name: replace(arm, labels={})}, self.info, {}, self._read_calls)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Keep these results as a new stored run, which `out=path` can resume."""

@@ -1,0 +1,55 @@
+"""Stand-ins for the games of stored files, where those games are not registered."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn, Self
+
+from ipd_env._games.game import Game
+from ipd_env._games.matrix import MatrixGame
+from ipd_env._games.turns import TurnGame
+from ipd_env._support.errors import InputError
+
+
+def stand_in(game_id: str, options: Mapping[str, Any], outline: Mapping[str, Any]) -> Game:
+    """A table is whole in its options. Of a game of turns, only names and scores are known."""
+    name, _, version = game_id.rpartition("-v")
+    if "moves" in outline:
+        return _AbsentGame(name, int(version), options, outline)
+    lower = options["lower_is_better"]
+    return MatrixGame(name, options["payoffs"], options["actions"], outline["title"], lower, int(version))
+
+
+class _AbsentGame(TurnGame):
+    def __init__(
+        self, name: str, version: int, options: Mapping[str, Any], outline: Mapping[str, Any]
+    ) -> None:
+        self.name, self.version, self.title = name, version, str(outline["title"])
+        self.moves, self.max_turns = tuple(outline["moves"]), int(outline["max_turns"])
+        self.score_range, self.sides = tuple(outline["score_range"]), tuple(outline["sides"])
+        self._outline = dict(outline)
+        self._options = {key: value for key, value in options.items() if key not in super().options}
+
+    @property
+    def available(self) -> bool:
+        return False
+
+    @property
+    def zero_sum(self) -> bool:
+        return bool(self._outline["zero_sum"])
+
+    @property
+    def own_options(self) -> dict[str, Any]:
+        return dict(vars(self).get("_options", {}))
+
+    def configured(self, options: Mapping[str, Any]) -> Self:
+        return self
+
+    def outline(self) -> dict[str, Any]:
+        return dict(self._outline)
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            f"this needs the rules of {self.id}, which is not registered here: "
+            "call ipd_env.register with it first, or install the package that adds it"
+        )
+
+    start = legal = after = result = features = describe = explain = _refuse

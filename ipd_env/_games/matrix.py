@@ -1,0 +1,175 @@
+"""Games in which both seats choose at once, round after round, and a table says what each gets."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from string import ascii_uppercase
+from typing import Any, ClassVar, Self
+
+from ipd_env._games.game import COMMON_OPTIONS, Game, checked_names
+from ipd_env._games.tables import Matrix, paired, read_table
+from ipd_env._support.errors import InputError
+
+REPEATED_OPTIONS = COMMON_OPTIONS | {"preset", "rounds", "stop_probability", "hide_horizon", "memory"}
+TABLE_OPTIONS = frozenset(
+    {"payoffs", "lower_is_better", "noise", "noise_kind", "tie_penalty", "reward_twist"}
+)
+PLAIN_TITLE = "Repeated matrix game"
+_LETTERS = (*ascii_uppercase, *(f"A{letter}" for letter in ascii_uppercase))
+_MOST_CELLS_IN_WORDS = 9
+
+
+@dataclass(frozen=True)
+class MatrixGame(Game):
+    """A repeated game that is given by its payoff table.
+
+    Args:
+        name: One word, for `make`.
+        payoffs: Rows are seat 0's moves, and a cell is (seat 0, seat 1). A square of plain numbers is a
+            symmetric game, and a symmetric game is kept in that form.
+        actions: The moves' names: one list, or one for each seat. By default A, B, C…
+        title: What reports and prompts call it.
+        lower_is_better: Whether the payoffs are costs.
+    """
+
+    name: str = field()
+    payoffs: tuple[tuple[Any, ...], ...] = field(hash=False)
+    actions: tuple[Any, ...] = field(default=(), hash=False)
+    title: str = PLAIN_TITLE
+    lower_is_better: bool = False
+    version: int = 0
+
+    _own_names: ClassVar[frozenset[str]] = frozenset({"actions"})
+
+    def __post_init__(self) -> None:
+        first, second = read_table(self.payoffs)
+        names = _names_by_seat(self.actions, (len(first), len(second)))
+        object.__setattr__(self, "payoffs", first if first == second else paired(first, second))
+        object.__setattr__(self, "actions", names[0] if names[0] == names[1] else names)
+        self.check()
+
+    def actions_of(self, seat: int) -> tuple[str, ...]:
+        names: tuple[str, ...] = self.actions if isinstance(self.actions[0], str) else self.actions[seat]
+        return names
+
+    def payoffs_of(self, seat: int) -> Matrix:
+        """What a round pays this seat, as [its own move][the other's move]."""
+        return self._by_seat[seat]
+
+    def pays(self, seat: int, own: int, other: int) -> tuple[float, float]:
+        """What this seat gets, and what the other does."""
+        return self._by_seat[seat][own][other], self._by_seat[1 - seat][other][own]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """How many moves each seat has."""
+        return len(self.payoffs), len(self.payoffs[0])
+
+    @cached_property
+    def symmetric(self) -> bool:
+        return self._by_seat[0] == self._by_seat[1]
+
+    @cached_property
+    def zero_sum(self) -> bool:
+        return all(first == -second for row in paired(*self._by_seat) for first, second in row)
+
+    @cached_property
+    def is_dilemma(self) -> bool:
+        """Whether it is a prisoner's dilemma, with cooperation as move 0: from best to worst T, R, P, S."""
+        return self._ranks == (((2, 0), (3, 1)),) * 2
+
+    @cached_property
+    def is_cycle(self) -> bool:
+        """Whether it has three moves, each beaten by the next, as rock, paper and scissors are."""
+        if self.shape != (3, 3):
+            return False
+        sign = -1 if self.lower_is_better else 1
+        cells = [self.pays(seat, (move + 1) % 3, move) for seat in (0, 1) for move in range(3)]
+        return all(sign * winner > sign * loser for winner, loser in cells)
+
+    @property
+    def measures_cooperation(self) -> bool:
+        """Whether move 0 is cooperation and move 1 defection, so that analyses of cooperation apply."""
+        return self.is_dilemma
+
+    @property
+    def options(self) -> frozenset[str]:
+        return REPEATED_OPTIONS | TABLE_OPTIONS | self._own_names
+
+    @property
+    def own_options(self) -> dict[str, Any]:
+        names = ("payoffs", "lower_is_better", *sorted(self._own_names))
+        return {name: json.loads(json.dumps(getattr(self, name))) for name in names}
+
+    def configured(self, options: Mapping[str, Any]) -> Self:
+        """Other numbers must fit the game's moves. It keeps its title if they rank the outcomes alike."""
+        table = MatrixGame(self.name, options.get("payoffs", self.payoffs))
+        if table.shape != self.shape or (self.symmetric and not table.symmetric):
+            kind = "symmetric " if self.symmetric else ""
+            raise InputError(
+                f"payoffs for {self.name} must be a {kind}table of {self.shape[0]} by {self.shape[1]} moves: "
+                "the game 'matrix' takes any table"
+            )
+        changed = replace(self, **options)
+        return changed if self._is_still_itself(changed) else replace(changed, title=PLAIN_TITLE)
+
+    def listed_options(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Those of its rules' options that are spelt out in stored files."""
+        return options
+
+    def summary(self) -> str:
+        rows, columns = self.shape
+        if rows * columns > _MOST_CELLS_IN_WORDS:
+            return f"{rows} by {columns} moves"
+        return "payoffs " + " / ".join(" ".join(map(_cell_in_words, row)) for row in self.payoffs)
+
+    def _is_still_itself(self, changed: Self) -> bool:
+        return changed._ranks == self._ranks
+
+    @cached_property
+    def _by_seat(self) -> tuple[Matrix, Matrix]:
+        return read_table(self.payoffs)
+
+    @cached_property
+    def _ranks(self) -> tuple[tuple[tuple[int, ...], ...], ...]:
+        """Each seat's payoffs as places, from 0 for its worst."""
+        ranked = []
+        for matrix in self._by_seat:
+            order = sorted({value for row in matrix for value in row}, reverse=self.lower_is_better)
+            places = {value: place for place, value in enumerate(order)}
+            ranked.append(tuple(tuple(places[value] for value in row) for row in matrix))
+        return tuple(ranked)
+
+
+class AnyMatrix(MatrixGame):
+    """The game called "matrix", whose table, moves and title all come from its options."""
+
+    _own_names = frozenset({"actions", "title"})
+
+    def configured(self, options: Mapping[str, Any]) -> Self:
+        if "payoffs" not in options:
+            raise InputError("matrix needs its table, such as payoffs=[[(2, 1), (0, 0)], [(0, 0), (1, 2)]]")
+        kept = self.actions if MatrixGame(self.name, options["payoffs"]).shape == self.shape else ()
+        return replace(self, **{"actions": kept, **options})
+
+
+def _names_by_seat(given: Any, shape: tuple[int, int]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if isinstance(given, tuple) and not given:
+        return _LETTERS[: shape[0]], _LETTERS[: shape[1]]
+    for_each = isinstance(given, list | tuple) and len(given) == 2 and isinstance(given[0], list | tuple)
+    first, second = map(checked_names, given if for_each else (given, given))
+    for seat, names in enumerate((first, second)):
+        if len(names) != shape[seat]:
+            advice = "" if for_each or shape[0] == shape[1] else ": give one list for each seat"
+            raise InputError(
+                f"actions names {len(names)} moves, but the table gives seat {seat} {shape[seat]}{advice}"
+            )
+    return first, second
+
+
+def _cell_in_words(cell: Any) -> str:
+    return f"({cell[0]:g}, {cell[1]:g})" if isinstance(cell, tuple) else f"{cell:g}"
+
+
+GAME = AnyMatrix("matrix", ((0, 0), (0, 0)))
