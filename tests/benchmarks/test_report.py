@@ -14,6 +14,7 @@ import ipd_benchmarks
 from ipd_benchmarks import Chart, Finding, figures, run_study, sweep, tournament, write_report
 from ipd_env import InputError
 from ipd_llm_policies import LLMPolicy
+from tests.llm_policies.servers import FakeServer
 
 OFFLINE = [
     *("--disable-background-networking", "--disable-component-update"),
@@ -288,3 +289,35 @@ def test_plotly_starts_only_the_kinds_of_chart_that_come_before_ours(opened):
         assert {"scatter", "bar", "heatmap"} <= kinds
         assert "scatter3d" not in kinds
         assert "function(root, factory)" not in page.content()
+
+
+def test_the_settings_that_were_sent_stand_beside_those_asked_for(tmp_path):
+    results = tournament([LLMPolicy(lambda messages: "C"), "grim"], rounds=3, repetitions=1)
+    asked = {
+        "temperature": 1,
+        "top_p": 1,
+        "max_tokens": 50,
+        "thinking": "low",
+        "extra_body": {"api_key": "sk-1"},
+    }
+    sent = {"topP": 1.0, "maxOutputTokens": 50, "api_key": "sk-1"}
+    results.calls["settings_asked"] = [{**asked, "seed": seed} for seed in range(3)]
+    results.calls["settings"] = [{**sent, "seed": seed} for seed in range(3)]
+    results.calls["answered_by"] = ["big-01", "small-02", "big-01"]
+    text = text_of(results, tmp_path)
+    assert "went without temperature and thinking." in text and "More than one model answered" in text
+    assert "big-01 (2 calls), small-02 (1 call)" in text
+    assert (
+        "api_key=(hidden), maxOutputTokens=50, seed=one for each call, topP=1 temperature, thinking" in text
+    )
+    assert "sk-1" not in text
+
+
+@pytest.mark.filterwarnings("ignore:.*is not sent")
+def test_a_setting_that_a_provider_drops_is_shown(tmp_path):
+    with FakeServer("DEFECT") as server:
+        model = LLMPolicy(
+            server.model("compatible"), api_key="sk-test-0123456789", thinking="high", max_tokens=9
+        )
+        results = tournament({"model": model, "grim": "grim"}, rounds=1, repetitions=1)
+    assert "Some calls of model went without thinking." in text_of(results, tmp_path)

@@ -27,7 +27,8 @@ _COMMANDS = {
     "export": "export",
 }
 
-_INTERRUPTED = 130
+# Ctrl-C and SIGTERM
+_INTERRUPTED = (130, 143)
 _MAY_EXIT = {"typer", "click", "rich", "ipd_benchmarks"}
 
 app = typer.Typer(
@@ -68,7 +69,7 @@ def main() -> None:
 def _explain_exit(end: SystemExit) -> None:
     """Users' code runs in many places, and none of them may end a command as if it had worked."""
     *_, (frame, line) = traceback.walk_tb(end.__traceback__)
-    if end.code == _INTERRUPTED:
+    if end.code in _INTERRUPTED:
         print("\nInterrupted. With --out, the same command goes on from here.", file=sys.stderr)
     elif frame.f_globals.get("__name__", "").partition(".")[0] not in _MAY_EXIT:
         _fail(f"{frame.f_code.co_qualname} called sys.exit() at line {line} of {frame.f_code.co_filename}")

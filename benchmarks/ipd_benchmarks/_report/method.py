@@ -7,15 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from ipd_baselines._library import CATALOG
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
 from ipd_benchmarks._report.wording import arm_title, heading, shortened
 from ipd_benchmarks._results.results import Results
-from ipd_env import Rules
+from ipd_env import InputError, Rules
+from ipd_env.hosting import catalog
 
 _MAX_SETTING = 80
-_NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported", "fingerprint")
+_NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported", "fingerprint", "source")
+# The first release stored a key that was put in extra_body.
+_SECRET_NAME = re.compile("(key|token|secret|password|authorization)$", re.IGNORECASE)
 _TERMS = {
     "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only "
     "the spread among repetitions counts. With one repetition the spread among opponents stands in, which "
@@ -54,7 +56,7 @@ def is_tiny(model: str) -> bool:
     return bool(re.match(r"local:.*[-_]\d{1,3}m\b", model, re.IGNORECASE))
 
 
-def method_cards(results: Results) -> list[Card]:
+def method_cards(results: Results, models: list[Card]) -> list[Card]:
     info = results.info
     by_rules: dict[Rules, list[str]] = {}
     for name, arm in results.arms.items():
@@ -67,7 +69,7 @@ def method_cards(results: Results) -> list[Card]:
         facts.append(
             ("Seed", f"{info.seed}. Each match's own seed comes from it, the two names and the repetition.")
         )
-    facts += [(heading(key), _setting(value, 400)) for key, value in info.design.items()]
+    facts += [(heading(key), setting_text(key, value, 400)) for key, value in info.design.items()]
     facts.append(
         (
             "Imported" if info.kind == "import" else "Started",
@@ -81,6 +83,7 @@ def method_cards(results: Results) -> list[Card]:
     return [
         Card("setup", "Setup", table=table_of(pd.DataFrame(facts), {"0": "", "1": ""})),
         Card("players", "Players", table=table_of(_players(results))),
+        *models,
         Card("terms", "Terms", table=table_of(pd.DataFrame(terms.items()), {"0": "", "1": ""}), folded=True),
     ]
 
@@ -94,7 +97,7 @@ def _players(results: Results) -> pd.DataFrame:
         parameters, own = about.get("parameters"), settings.setdefault(name, {})
         for key, value in {**about, **(parameters if isinstance(parameters, dict) else {})}.items():
             if key not in _NOT_SETTINGS and value is not None:
-                own.setdefault(key, {})[_setting(value, _MAX_SETTING)] = None
+                own.setdefault(key, {})[setting_text(key, value, _MAX_SETTING)] = None
     rows = [
         (name, " ".join(kinds[name]), ", ".join(f"{key}={' / '.join(values)}" for key, values in own.items()))
         for name, own in settings.items()
@@ -127,11 +130,19 @@ def _kind(about: dict[str, Any]) -> str:
 
 def _built_in(about: dict[str, Any]) -> Any:
     """The catalog's entry for this player, unless it is another program under the same name."""
-    entry: Any = CATALOG.get(str(about.get("player")))
-    return entry if entry and entry().describe().get("program") == about.get("program") else None
+    entry = catalog().get(str(about.get("player")))
+    # A report runs no other package's players.
+    if entry is None or not entry.__module__.startswith("ipd_baselines."):
+        return None
+    try:
+        program = entry().describe().get("program")
+    except (TypeError, InputError):  # it needs parameters, which no program does
+        program = None
+    return entry if program == about.get("program") else None
 
 
-def _setting(value: Any, limit: int) -> str:
+def setting_text(name: str, value: Any, limit: int) -> str:
+    value = _without_secrets(name, value)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = ", ".join(value) or "none"
     text = (
@@ -142,3 +153,9 @@ def _setting(value: Any, limit: int) -> str:
         else json.dumps(value, ensure_ascii=False)
     )
     return shortened(text, limit)
+
+
+def _without_secrets(name: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_secrets(key, item) for key, item in value.items()}
+    return "(hidden)" if isinstance(value, str) and _SECRET_NAME.search(name) else value

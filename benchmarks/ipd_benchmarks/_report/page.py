@@ -28,6 +28,7 @@ from ipd_benchmarks._report.cards import Card, cost_cards, finding_cards, standi
 from ipd_benchmarks._report.destination import report_path
 from ipd_benchmarks._report.evolution_cards import evolution_cards
 from ipd_benchmarks._report.method import method_cards
+from ipd_benchmarks._report.model_settings import model_cards, model_cautions, usages
 from ipd_benchmarks._report.plotly_script import plotly_script
 from ipd_benchmarks._report.viewer import build_viewer, compact_json
 from ipd_benchmarks._report.wording import arm_title, counted, direction, heading
@@ -130,9 +131,10 @@ def _is_long_table(card: Card) -> bool:
 def _render(results: Results) -> str:
     names, skipped = _analysed_arms(results)
     viewer = build_viewer(results, names)
+    used = usages(results.calls)
     closing = [
         Section("costs", "Costs", [cost_cards(results)]),
-        Section("method", "Method", [method_cards(results)]),
+        Section("method", "Method", [method_cards(results, model_cards(used))]),
     ]
     assets = files(__package__) / "assets"
     scripts = [plotly_script(), *((assets / name).read_text("utf-8") for name in ("page.js", "viewer.js"))]
@@ -150,7 +152,7 @@ def _render(results: Results) -> str:
         headline=headline,
         detail=detail,
         facts=_facts(results),
-        cautions=cautions(results),
+        cautions=[*cautions(results), *model_cautions(used)],
         arms=[(arm_title(name, results.arms[name]), str(results.arms[name].rules)) for name in names],
         several_arms=len(results.arms) > 1,
         skipped_arms=skipped,

@@ -19,7 +19,7 @@ from ipd_env import InputError
 from ipd_env._games import GAMES
 from ipd_env.authoring import Players
 from ipd_env.support import brief, expanded_path, explained, paths_from, read_toml_file, unknown_name
-from ipd_llm_policies._options import Options
+from ipd_llm_policies.hosting import Options
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ipd_env import InputError
 from ipd_env.support import brief, unknown_name
-from ipd_llm_policies._options import split_options
+from ipd_llm_policies.hosting import split_options
 
 MAX_COUNT = 100_000
 MAX_ARMS = 100
