@@ -15,7 +15,7 @@ from ipd_env.support import checked_seat, fingerprint
 from ipd_llm_policies._calls import CallKey, ChatMessage, Reply, Request
 from ipd_llm_policies._journal import Journal, NoJournal, journal_for
 from ipd_llm_policies._loop import wait_for
-from ipd_llm_policies._models.choose import choose_model
+from ipd_llm_policies._models.choose import check_settings, choose_model
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction
 from ipd_llm_policies._options import Transport, split_options
 from ipd_llm_policies._prompter import Prompter, thinking_set_aside
@@ -105,6 +105,10 @@ class LLMPolicy:
     def load(self) -> None:
         """Load a local model's weights, or find a hosted model's key, now. Raises what a first call would."""
         wait_for(self._model.load(self._transport))
+        settings = self._options.model_dump(include=_SAMPLING, exclude_none=True)
+        if self._given.get("send_seed"):  # by default a seed is sent only where it can be
+            settings["seed"] = 0
+        check_settings(self._model.name, settings)
 
     def check_rules(self, rules: PublicRules) -> None:
         self._prompter.check_rules(rules, self.name)
