@@ -71,6 +71,27 @@ def test_an_edit_is_warned_of_and_no_edit_is_not(source, has_file, imported, tmp
     assert told == [[], [], ["bot may have changed"]]
 
 
+def test_other_arguments_are_warned_of_but_a_players_memory_is_not(tmp_path):
+    class Patient:
+        def __init__(self, patience):
+            self.limit, self.moves, self.seen = patience, 0, []
+
+        def reset(self, seed):
+            pass
+
+        def act(self, view):
+            self.moves += 1
+            self.seen.append(view.round)
+            return int(view.round > self.limit)
+
+    used = Patient(1)
+    assert [warnings_of(each, tmp_path) for each in (used, used, Patient(2))] == [
+        [],
+        [],
+        ["bot may have changed"],
+    ]
+
+
 def test_an_edit_to_a_helper_module_is_warned_of(imported, tmp_path):
     def play(move):
         imported(f"def decide(): return int('{move}')", "bot_helpers")

@@ -7,7 +7,7 @@ import sysconfig
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -106,14 +106,12 @@ def _facts(part: Any, home: str) -> Iterator[Any]:
         # Constants count even with a file, which may have been edited since it was imported.
         codes = list(_codes(part.__code__))
         yield [_value(code.co_consts) for code in codes], _value([part.__defaults__, part.__kwdefaults__])
-        assigned = {
-            step.argval for code in codes for step in dis.get_instructions(code) if "STORE" in step.opname
-        }
+        assigned = _names_in(part.__code__, "STORE_GLOBAL", "STORE_DEREF")
         named = {**dict(zip(part.__code__.co_freevars, _closure(part), strict=True)), **_globals_read(part)}
         yield [
             (name, _value(value))
             for name, value in named.items()
-            if name not in assigned and not name.startswith("__") and _is_constant(name, value)
+            if name not in assigned and not name.startswith("__") and _is_constant(name, value, part)
         ]
         if not _file(part):
             yield [(code.co_code, code.co_names) for code in codes]
@@ -121,25 +119,41 @@ def _facts(part: Any, home: str) -> Iterator[Any]:
         yield _value([part.args, part.keywords])
     elif isinstance(part, type) and _is_own(part, home) and not _file(part):
         members = [(name, value) for name, value in vars(part).items() if not name.startswith("__")]
-        yield [(name, _value(value)) for name, value in members if _is_constant(name, value)]
+        yield [(name, _value(value)) for name, value in members if _is_constant(name, value, part)]
     elif is_ours(type(part)) and hasattr(part, "act") and callable(getattr(part, "describe", None)):
         if not is_users(part):
             yield {key: value for key, value in part.describe().items() if key != "fingerprint"}
     elif _is_own(type(part), home):
-        # Other attributes are likely to be memory of a match, which play changes.
-        code = getattr(type(part).__init__, "__code__", None)
-        names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount + 2] if code else ()
-        held = getattr(part, "__dict__", {})
-        yield [(name, _value(held.get(name, held.get(f"_{name}")))) for name in names]
+        yield _settings(part)
 
 
-def _is_constant(name: str, value: Any) -> bool:
-    """Lists and dicts under other names are likely to be logs or caches."""
-    return _is_scalar(value) or isinstance(value, tuple | frozenset) or (name.isupper() and _is_table(value))
+def _settings(instance: object) -> list[tuple[str, Any]]:
+    """Its constructor's arguments. Other attributes are likely to be memory of a match, which play changes."""
+    kind = type(instance)
+    methods = [
+        each for base in kind.__mro__ for each in vars(base).values() if isinstance(each, FunctionType)
+    ]
+    stores = [(method.__name__, _names_in(method.__code__, "STORE_ATTR")) for method in methods]
+    changed = {name for method, names in stores if method != "__init__" for name in names}
+    fixed = {name for method, names in stores if method == "__init__" for name in names} - changed
+    code = getattr(kind.__init__, "__code__", None)
+    arguments = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount + 2] if code else ()
+    held = getattr(instance, "__dict__", None) or {name: getattr(instance, name, None) for name in fixed}
+    return [
+        (name, _value(value))
+        for name, value in sorted(held.items())
+        if name.removeprefix("_") in arguments or (name in fixed and _is_immutable(value))
+    ]
 
 
-def _is_table(value: Any) -> bool:
-    return isinstance(value, dict | np.ndarray)
+def _is_constant(name: str, value: Any, code: Any) -> bool:
+    """Lists and dicts may be logs or caches. They count if named in capitals, where no file has their text."""
+    is_table = name.isupper() and isinstance(value, list | dict | np.ndarray)
+    return _is_immutable(value) or (is_table and not _file(code))
+
+
+def _is_immutable(value: Any) -> bool:
+    return _is_scalar(value) or isinstance(value, tuple | frozenset)
 
 
 def _is_scalar(value: Any) -> bool:
@@ -165,6 +179,12 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
+@lru_cache(maxsize=4_096)
+def _names_in(code: CodeType, *operations: str) -> tuple[str, ...]:
+    steps = (step for each in _codes(code) for step in dis.get_instructions(each))
+    return tuple(step.argval for step in steps if step.opname in operations)
+
+
 def _closure(function: FunctionType) -> Iterator[Any]:
     for cell in function.__closure__ or ():
         try:
@@ -176,8 +196,7 @@ def _closure(function: FunctionType) -> Iterator[Any]:
 def _globals_read(function: FunctionType) -> dict[str, Any]:
     """With those that it may take from a module, as in `helpers.decide`."""
     codes = list(_codes(function.__code__))
-    steps = [step for code in codes for step in dis.get_instructions(code)]
-    names = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
+    names = _names_in(function.__code__, "LOAD_GLOBAL")
     found = {name: function.__globals__[name] for name in names if name in function.__globals__}
     for prefix, module in [*found.items()]:
         if isinstance(module, ModuleType) and _is_own(module, _package(function)):

@@ -38,6 +38,7 @@ class Host:
         self._ledger, self._concurrency, self._stack = ledger, concurrency, stack
         self._policies: dict[int, object] = {}  # kept alive, so that their ids stay theirs
         self._callers: set[int] = set()
+        self._awaited: set[int] = set()
         self._loners: set[int] = set()
         self._has_users_code = False
         self._refusal: InputError | None = None
@@ -58,12 +59,11 @@ class Host:
                 self._callers.add(id(policy))
                 if must_play_alone(policy):
                     self._loners.add(id(policy))
+            if id(policy) in self._callers or hasattr(policy, "act_async") or is_interactive(policy):
+                self._awaited.add(id(policy))
 
     def waits_for(self, seating: Seating) -> bool:
-        return any(
-            id(policy) in self._callers or hasattr(policy, "act_async") or is_interactive(policy)
-            for policy in seating.policies
-        )
+        return not self._awaited.isdisjoint(map(id, seating.policies))
 
     def play(
         self,
