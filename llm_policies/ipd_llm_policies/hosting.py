@@ -6,18 +6,13 @@ from ipd_llm_policies._models.choose import check_settings
 from ipd_llm_policies._models.local import DEMO_MODEL
 from ipd_llm_policies._options import Options, split_options
 from ipd_llm_policies._prices import price
-from ipd_llm_policies._prompts.context import framing_of, move_labels
-from ipd_llm_policies._prompts.framings import find_framing
 
 __all__ = [
     "DEMO_MODEL",
     "Options",
     "Send",
     "check_settings",
-    "find_framing",
-    "framing_of",
     "in_background",
-    "move_labels",
     "pin_journal",
     "price",
     "refusing_strays",

@@ -83,7 +83,7 @@ def test_one_timeout_leaves_one_match_for_a_second_run(tmp_path):
 
 
 def test_a_model_that_is_down_is_left_alone():
-    with FakeServer(error(500)) as server, pytest.warns(UnfinishedRunWarning, match="lost the connection"):
+    with FakeServer(error(500)) as server, pytest.warns(UnfinishedRunWarning, match="got no reply"):
         results = tournament(field(server, retries=0), repetitions=200, concurrency=2)
     assert len(server.calls) < 15
     assert len(results.matches) == 200

@@ -29,6 +29,7 @@ EDITS = [
     "class P:\n def __init__(self, plan): self.plan = plan\n def act(self, view): return 0\nplayer = P([%s])",
     MODEL + "model = LLMPolicy(f, history=%s)\ndef player(view): return model.act(view)",
     MODEL + "class P(LLMPolicy):\n def act(self, view): return %s\nplayer = P(f)",
+    MODEL + "MOVE = %s\nplayer = LLMPolicy(f, parser=lambda *read: MOVE)",
     MODEL + "WORD = 'DEFECT ' * %s\nplayer = LLMPolicy(lambda messages: WORD)",
 ]
 

@@ -77,7 +77,8 @@ def _describe(policy: object) -> dict[str, Any]:
     description = describe()
     if not isinstance(description, dict):
         return {"description": description}
-    if is_ours(describe) and ("fingerprint" in description or not is_ours(type(policy))):
+    holds_a_function = any(str(key).endswith("fingerprint") for key in description)
+    if is_ours(describe) and (holds_a_function or not is_ours(type(policy))):
         return {**description, "source": source_hash(policy)}
     return description
 

@@ -122,13 +122,13 @@ def _facts(part: Any, home: str) -> Iterator[Any]:
         yield [(name, _value(value)) for name, value in members if _is_constant(name, value, part)]
     elif is_ours(type(part)) and hasattr(part, "act") and callable(getattr(part, "describe", None)):
         if not is_users(part):
-            yield {key: value for key, value in part.describe().items() if key != "fingerprint"}
+            yield {key: value for key, value in part.describe().items() if not key.endswith("fingerprint")}
     elif _is_own(type(part), home):
         yield _settings(part)
 
 
 def _settings(instance: object) -> list[tuple[str, Any]]:
-    """Its constructor's arguments. Other attributes are likely to be memory of a match, which play changes."""
+    """What its constructor set for good. Other attributes are likely to be memory of a match."""
     kind = type(instance)
     methods = [
         each for base in kind.__mro__ for each in vars(base).values() if isinstance(each, FunctionType)
@@ -147,7 +147,7 @@ def _settings(instance: object) -> list[tuple[str, Any]]:
 
 
 def _is_constant(name: str, value: Any, code: Any) -> bool:
-    """Lists and dicts may be logs or caches. They count if named in capitals, where no file has their text."""
+    """Lists and dicts may be logs or caches. Those named in capitals count, if no file has their text."""
     is_table = name.isupper() and isinstance(value, list | dict | np.ndarray)
     return _is_immutable(value) or (is_table and not _file(code))
 

@@ -77,7 +77,7 @@ def _carry_out(plan: Callable[["Run"], object], run: "Run") -> Results:
 
 
 class UnfinishedRunWarning(UserWarning):
-    """A run stopped at a limit, or some of its matches lost their connection."""
+    """A run stopped at a limit, or some of its calls got no reply."""
 
 
 class Run:
@@ -211,7 +211,7 @@ class Run:
 
     def _stop(self, remaining: str) -> RunStopped:
         failures = self._host.failures
-        lost = f"{len(failures):,} lost the connection ({failures[0]})" if failures else ""
+        lost = f"{len(failures):,} got no reply ({failures[0]})" if failures else ""
         return RunStopped("; ".join(part for part in (remaining, self._ledger.stopped, lost) if part))
 
     def _spending(self) -> str:

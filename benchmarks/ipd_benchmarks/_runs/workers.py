@@ -1,6 +1,7 @@
 """Playing tasks here, in local processes or on a cluster. Only this process sees the store."""
 
 import pickle
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager, nullcontext, suppress
@@ -38,11 +39,21 @@ def open_executor(workers: int, executor: Any) -> Iterator[Executor | None]:
         # Unlike the standard pool, loky doesn't run the user's script again in each worker.
         import loky
 
-        pool = loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env={"OMP_NUM_THREADS": "1"})
+        pool = loky.ProcessPoolExecutor(
+            workers,
+            timeout=_IDLE_SECONDS,
+            env={"OMP_NUM_THREADS": "1"},
+            initializer=_format_warnings_with,
+            initargs=[warnings.formatwarning],
+        )
         try:
             yield pool
         finally:
             pool.shutdown(kill_workers=True)
+
+
+def _format_warnings_with(format_warning: Any) -> None:
+    warnings.formatwarning = format_warning
 
 
 def _connect(address: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from ipd_benchmarks._records.info import differences
 
 # Hashes of a user's code. Mending a bug changes them too, and the run should then go on.
-_CODE_HASHES = ("fingerprint", "source")
+_CODE_HASHES = ("fingerprint", "parser_fingerprint", "source")
 
 
 def described_changes(name: str, stored: Any, given: Any) -> Iterator[str]:
@@ -14,10 +14,8 @@ def described_changes(name: str, stored: Any, given: Any) -> Iterator[str]:
 
 
 def has_same_code(stored: Any, given: Any, is_older_than_the_run: Callable[[], bool]) -> bool:
-    if stored == _without(stored, ["source"]):  # from before source files were hashed
-        return bool(stored == _without(given, ["source"]) and is_older_than_the_run())
-    # A fingerprint adds nothing to the hash of the source, and varies with Python.
-    return bool(_without(stored, ["fingerprint"]) == _without(given, ["fingerprint"]))
+    """A run from before source files were hashed has only their dates to go by."""
+    return bool(stored == given or (stored == _without(given, ["source"]) and is_older_than_the_run()))
 
 
 def _without(description: Any, keys: Collection[str]) -> Any:

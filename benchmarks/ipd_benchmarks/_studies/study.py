@@ -52,7 +52,7 @@ class Experiment(Table):
         policy = make_policy(player)
         if not isinstance(policy, LLMPolicy):
             return policy
-        return policy.with_options(**self.model | policy._given)
+        return policy.with_defaults(**self.model)
 
 
 class Study(Experiment):
