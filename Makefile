@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo install test lint installs bench
+.PHONY: demo install test integrations lint installs bench
 
 demo: $(INSTALLED)
 	$(BIN)/ipd demo
@@ -10,7 +10,10 @@ demo: $(INSTALLED)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m "not integration"
+
+integrations: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist worksteal -m integration
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

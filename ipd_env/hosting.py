@@ -16,6 +16,7 @@ from ipd_env._players.roster import MAX_NAME_LENGTH, MAX_PLAYERS, named_players,
 from ipd_env._players.seating import (
     ask,
     ask_async,
+    blaming,
     copy_of,
     for_a_match,
     is_interactive,
@@ -24,6 +25,7 @@ from ipd_env._players.seating import (
 )
 from ipd_env._players.specs import catalog, lasting_name, plugins
 from ipd_env._players.table import TableActor, table_of
+from ipd_env._rules.game_specs import resolve_game
 from ipd_env._rules.horizon import MAX_ROUNDS
 from ipd_env._rules.presets import PRESETS
 from ipd_env._support.random import checked_seed, noise_key, policy_seed, seat_seed
@@ -44,6 +46,7 @@ __all__ = [
     "ask",
     "ask_async",
     "batch_actor",
+    "blaming",
     "catalog",
     "check_rules",
     "checked_action",
@@ -65,6 +68,7 @@ __all__ = [
     "outcome_of",
     "plugins",
     "policy_seed",
+    "resolve_game",
     "rules_for",
     "run_async",
     "seat_seed",

@@ -34,6 +34,17 @@ def _with_length(options):
 
 dilemma_options = _with_length(_repeated | _dilemma)
 rps_options = _with_length(_repeated)
+
+
+@st.composite
+def tables(draw, most_moves=4):
+    """Symmetric, or with a pair in each cell and perhaps more moves for one seat."""
+    rows, columns = (draw(st.integers(2, most_moves)) for _ in range(2))
+    cell = payoff if rows == columns and draw(st.booleans()) else st.tuples(payoff, payoff)
+    return [[draw(cell) for _ in range(columns)] for _ in range(rows)]
+
+
+matrix_options = _with_length(_repeated | _dilemma | {"payoffs": tables()})
 games = st.one_of(
     st.tuples(st.just("ipd"), dilemma_options),
     st.tuples(st.just("rps"), rps_options),

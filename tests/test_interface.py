@@ -1,15 +1,34 @@
-"""interface.txt lists what users are promised. A line may be added or gain arguments, but never lose any."""
+"""interface.txt lists what users are promised. A line may be added or gain arguments, but never lose any.
 
-import dataclasses
+To bring it up to date, run: python -m tests.test_interface
+"""
+
+import ast
+import enum
 import importlib
 import inspect
+import re
+import textwrap
 from pathlib import Path
 
+import pytest
 import typer
 
 from ipd_benchmarks._cli import app
 
 PACKAGES = ("ipd_env", "ipd_wrappers", "ipd_baselines", "ipd_llm_policies", "ipd_benchmarks")
+PROMISED = Path(__file__).with_name("interface.txt")
+ROOT = Path(__file__).parents[1]
+
+
+def folder_of(package):
+    return Path(importlib.import_module(package).__file__).parent
+
+
+def public_modules():
+    for package in PACKAGES:
+        yield package
+        yield from (f"{package}.{file.stem}" for file in sorted(folder_of(package).glob("[a-z]*.py")))
 
 
 def arguments(function):
@@ -21,24 +40,46 @@ def arguments(function):
     return str(inspect.Signature(parameters)).replace("=Ellipsis", "=")
 
 
+def attributes(kind):
+    """Those that the class declares, and those that its methods give to `self`."""
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(kind)))
+    except (OSError, TypeError):
+        return []
+    stored = (
+        node for node in ast.walk(tree) if isinstance(node, ast.Attribute) and type(node.ctx) is ast.Store
+    )
+    return [
+        *inspect.get_annotations(kind),
+        *(node.attr for node in stored if ast.unparse(node.value) == "self"),
+    ]
+
+
 def members(kind):
     ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("ipd_")]
-    found = {field.name: None for field in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else {}
+    found = {name: None for base in ours for name in attributes(base)}
     found |= {name: member for base in ours for name, member in vars(base).items()}
     for name, member in sorted(found.items()):
         if not name.startswith("_") and name != "model_config":
-            yield name + (arguments(member) if inspect.isfunction(member) else "")
+            is_method = inspect.isfunction(member) or isinstance(member, classmethod | staticmethod)
+            yield name + (arguments(getattr(kind, name)) if is_method else "")
+
+
+def constructor(kind):
+    made = any(inspect.isfunction(getattr(kind, name)) for name in ("__init__", "__new__"))
+    if not made or getattr(kind, "_is_protocol", False) or issubclass(kind, enum.Enum):
+        return ""
+    return arguments(kind)
 
 
 def interface():
-    for package in PACKAGES:
-        module = importlib.import_module(package)
+    for module in map(importlib.import_module, public_modules()):
         for name in sorted(module.__all__):
-            thing = getattr(module, name)
-            if inspect.isclass(thing):
-                yield f"{package}.{name}: {' '.join(members(thing))}".rstrip(": ")
+            thing, path = getattr(module, name), f"{module.__name__}.{name}"
+            if inspect.isclass(thing) and thing.__module__.startswith("ipd_"):
+                yield f"{path}{constructor(thing)}: {' '.join(members(thing))}".rstrip(": ")
             else:
-                yield f"{package}.{name}{arguments(thing) if callable(thing) else ''}"
+                yield path + (arguments(thing) if inspect.isfunction(inspect.unwrap(thing)) else "")
     for name, command in typer.main.get_command(app).commands.items():
         yield " ".join(
             ["ipd", name, *(flag for each in command.params for flag in each.opts + each.secondary_opts)]
@@ -46,4 +87,42 @@ def interface():
 
 
 def test_the_interface_is_the_promised_one():
-    assert list(interface()) == Path(__file__).with_name("interface.txt").read_text().splitlines()
+    assert list(interface()) == PROMISED.read_text().splitlines()
+
+
+def parts(line):
+    """A line as (its name, the arguments of itself and of each member)."""
+    if line.startswith("ipd "):
+        _, command, *flags = line.split()
+        return f"ipd {command}", {flag: [] for flag in flags}
+    found = re.findall(r"([\w.]+)(?:\(([^)]*)\))?", line)
+    return found[0][0], {name: listed.split(", ") if listed else [] for name, listed in found}
+
+
+def can_stand_for(now, before):
+    """Whether every call that fitted the earlier arguments still fits."""
+
+    def positional(listed):
+        return [each for each in listed[: [*listed, "*"].index("*")] if not each.startswith("**")]
+
+    kept = positional(now)[: len(positional(before))]
+    in_order = all(new in (old, f"{old}=") for old, new in zip(positional(before), kept, strict=False))
+    added = [each for each in now if each not in before and each.rstrip("=") not in before]
+    lost = [each for each in before if each not in now and f"{each}=" not in now]
+    return in_order and not lost and all(each.endswith("=") or each[0] == "*" for each in added)
+
+
+@pytest.mark.parametrize(
+    "release",
+    sorted(ROOT.glob("tests/benchmarks/released/*/interface.txt")),
+    ids=lambda path: path.parent.name,
+)
+def test_nothing_that_a_release_had_is_lost(release):
+    today = dict(map(parts, interface()))
+    for name, before in map(parts, release.read_text().splitlines()):
+        for member, listed in before.items():
+            assert can_stand_for(today[name][member], listed), f"{name}: {member}"
+
+
+if __name__ == "__main__":
+    PROMISED.write_text("\n".join(interface()) + "\n")

@@ -13,6 +13,7 @@ from speed.measuring import Row, fastest, rate
 
 STEPS = 20_000
 COPIES, VECTOR_STEPS = 4_096, 500
+THREE_BY_THREE = [[(3, 2), (0, 4), (1, 1)], [(5, 0), (1, 1), (2, 3)], [(2, 2), (4, 1), (0, 5)]]
 OPENSPIEL_DILEMMA = "repeated_game(stage_game=matrix_pd(),num_repetitions=100)"
 
 
@@ -75,8 +76,8 @@ def _vector_loop() -> Callable[[], None]:
 
 def rows() -> Iterator[Row]:
     theirs = pettingzoo.make("parallel", "classic/rps-v2", max_cycles=100)
-    loops = [_parallel_loop(env) for env in (ipd_env.make("ipd"), ipd_env.make("rps"), theirs)]
-    ipd, rps, zoo, spiel = fastest(*loops, _openspiel_loop())
+    envs = (ipd_env.make("ipd"), ipd_env.make("rps"), ipd_env.make("matrix", payoffs=THREE_BY_THREE), theirs)
+    ipd, rps, matrix, zoo, spiel = fastest(*map(_parallel_loop, envs), _openspiel_loop())
     for game, ours in (("ipd", ipd), ("rps", rps)):
         for peer, seconds, target in (
             ("PettingZoo's rps", zoo, 10),
@@ -89,6 +90,14 @@ def rows() -> Iterator[Row]:
                 seconds / ours,
                 target,
             )
+    yield Row(
+        "3×3 matrix step, against ipd's",
+        rate(STEPS / matrix),
+        rate(STEPS / ipd),
+        ipd / matrix,
+        0.7,
+        style="{:.0%}",
+    )
     # Each takes under a tenth of a second, so a few turns could all fall in one slow spell.
     raw, vector = fastest(_raw_state_loop(), _vector_loop(), repeats=50)
     ours, peer_rate = COPIES * VECTOR_STEPS / vector, STEPS / raw

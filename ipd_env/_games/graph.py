@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from ipd_env._games.game import Ending
 from ipd_env._games.turns import TurnGame, TurnState
-from ipd_env._support.errors import InputError
 
 # A larger game starts a new graph this often, so that memory stays bounded.
 _MAX_STATES = 100_000
@@ -62,8 +61,6 @@ class StateGraph:
     def _add(self, state: TurnState) -> int:
         game, number = self.game, len(self.states)
         legal, observations = game.moves_in(state), [game.observe(state, seat) for seat in (0, 1)]
-        if any(len(observation) != self.observations.shape[-1] for observation in observations):
-            raise InputError(f"the game {game.name} is faulty: features must always give as many numbers")
         if number == len(self.mover):
             for name in _ARRAYS:
                 setattr(self, name, np.concatenate([getattr(self, name), np.zeros_like(getattr(self, name))]))

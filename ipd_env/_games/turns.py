@@ -5,6 +5,7 @@ import json
 import operator
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from ipd_env._games.game import COMMON_OPTIONS, Ending, Game, checked_names, symbols_for
@@ -136,6 +137,10 @@ class TurnGame(Game):
         features = list(self._own("features", state.position, seat))
         if not all(-1 <= feature <= 1 for feature in features):
             raise self._fault(f"features gave {brief(features)}, but each must be from -1 to 1")
+        if len(features) != self._feature_count:
+            raise self._fault(
+                f"features must always give as many numbers: {self._feature_count}, not {len(features)}"
+            )
         return [*features, state.mover == seat]
 
     def too_long(self) -> InputError:
@@ -199,10 +204,14 @@ class TurnGame(Game):
         self.moves_in(self.first_state())
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
+        return type(other) is type(self) and _settings(other) == _settings(self)
 
     def __hash__(self) -> int:
         return hash(self.id)
+
+    @cached_property
+    def _feature_count(self) -> int:
+        return len(self._own("features", self._own("start"), 0))
 
     @property
     def _fields(self) -> dict[str, Any]:
@@ -249,6 +258,10 @@ class TurnGame(Game):
 
 
 _NO_OPTIONS = frozenset({"name", "title", "version"})
+
+
+def _settings(game: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(game).items() if name != "_feature_count"}
 
 
 def _is_whole_pair(pair: Any) -> bool:

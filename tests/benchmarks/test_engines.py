@@ -1,14 +1,17 @@
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ipd_baselines import Strategy
-from ipd_benchmarks import tournament
+from ipd_benchmarks import load_run, tournament
 from ipd_benchmarks._engines.batch import BatchTask
 from ipd_benchmarks._engines.plain import PlainTask
 from ipd_benchmarks._engines.tables import TableTask
-from tests.strategies import dilemma_options, rps_options, seeds
+from ipd_env import StateTable, make, play
+from ipd_env.authoring import uniform
+from tests.strategies import dilemma_options, matrix_options, rps_options, seeds
 
 atoms = st.sampled_from(
     [
@@ -61,6 +64,51 @@ def test_all_engines_play_the_same_dilemmas(texts, built_in, options, seed):
 def test_all_engines_play_the_same_throws(options, seed):
     players = ["random", "constant", "biased(rock=1, paper=0, scissors=5)", "cycling", "frequency", "markov"]
     assert_engines_agree(players, "rps", repetitions=4, seed=seed, **options)
+
+
+class Machine:
+    """A seeded random state table for any matrix game."""
+
+    def __init__(self, seed):
+        self.seed = seed
+
+    def table(self, setting):
+        own, other = (setting.rules.action_counts[seat] for seat in (setting.seat, 1 - setting.seat))
+        draw = np.random.default_rng(self.seed).integers
+        return StateTable([[0.6, 1]] * 3, draw(own, size=(3, 2)), draw(3, size=(3, 2, own, other)))
+
+    def act(self, view):
+        table, state = self.table(view.setting), 0
+        branches = [int(uniform(view.seed, round) >= 0.6) for round in range(view.round + 1)]
+        for branch, own, other in zip(branches, view.my_moves, view.opponent_moves, strict=False):
+            state = table.successors[state, branch, own, other]
+        return table.actions[state, branches[-1]]
+
+
+@settings(max_examples=25)
+@given(matrix_options, seeds)
+def test_all_engines_play_the_same_matrix_games(options, seed):
+    players = {"one": Machine(1), "two": Machine(2), "random": "random", "learner": "fictitious_play"}
+    assert_engines_agree(players, "matrix", repetitions=4, seed=seed, **options)
+
+
+@pytest.mark.parametrize(("shape", "noise"), [((9, 9), 0), ((17, 3), 0), ((5, 16), 0.3), ((32, 32), 0.3)])
+def test_large_tables_score_as_their_moves_say_and_are_stored_whole(shape, noise, tmp_path):
+    table = np.random.default_rng(0).integers(-9, 100, (*shape, 2))
+    players, options = (
+        {"one": Machine(1), "random": "random"},
+        {"payoffs": table, "noise": noise, "rounds": 30},
+    )
+    assert_engines_agree(players, "matrix", repetitions=4, **options)
+    results = tournament(players, "matrix", 4, engine="numpy", out=tmp_path / "run.db", **options)
+    for row, stored in enumerate(results.matches.itertuples()):
+        match = results.match(row)
+        again = play(
+            make("matrix", **options), players[stored.player_a], players[stored.player_b], match.seed
+        )
+        assert (match.actions, match.intended) == (again.actions, again.intended)
+        assert match.scores == tuple(sum(table[moves] for moves in match.actions))
+    pd.testing.assert_frame_equal(load_run(tmp_path / "run.db").rounds, results.rounds)
 
 
 def test_all_engines_play_the_same_boards():

@@ -17,6 +17,13 @@ CASES = [
     ("ipd", {"stop_probability": 0.1, "noise": 0.2, "objective": "win", "memory": 0}),
     ("rps", {}),
     ("rps", {"rounds": (3, 9), "hide_horizon": True, "chat_turns": 1, "chat_every_round": True}),
+    ("rps", {"noise": 0.2, "reward_twist": 3}),
+    *((name, {"rounds": 20}) for name in ("battle_of_the_sexes", "matching_pennies", "travellers_dilemma")),
+    (
+        "matrix",
+        {"payoffs": [[(1, 2), (3, 4), (0, 0)], [(5, 6), (7, 8), (1, 1)]], "noise": 0.3, "chat_turns": 1},
+    ),
+    ("python:examples.nim:Nim", {"stones": 7}),
     ("tictactoe", {}),
     ("tictactoe", {"chat_turns": 1}),
 ]

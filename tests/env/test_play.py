@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
 import ipd_env
 from ipd_env import Decision, Identity, Matchup, Message
@@ -186,3 +187,38 @@ def test_async_play_gives_the_same_match():
 
     match = asyncio.run(ipd_env.play_async(ipd_env.make(noise=0.1), Waiting(), "joss", seed=2))
     assert match == ipd_env.play(ipd_env.make(noise=0.1), Waiting(), "joss", seed=2)
+
+
+class Sticky(BaseParallelWrapper):
+    """Seat 0 repeats its first move."""
+
+    def reset(self, seed=None, options=None):
+        self.first = None
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions):
+        self.first = actions["player_0"] if self.first is None else self.first
+        return self.env.step({**actions, "player_0": self.first})
+
+
+def test_play_steps_a_wrapper():
+    match = ipd_env.play(Sticky(ipd_env.make(rounds=3)), "tit_for_tat", "always_defect", seed=0)
+    assert (match.actions, match.scores) == ([(0, 1)] * 3, (0, 15))
+
+
+def test_play_says_when_a_wrapper_cannot_have_its_way():
+    class Unseeded(BaseParallelWrapper):
+        def reset(self, seed=None, options=None):
+            return self.env.reset()
+
+    class CutShort(BaseParallelWrapper):
+        def step(self, actions):
+            self.agents = []
+            return self.env.step(actions)
+
+    for wrapper, cause in ((Unseeded, "must pass on its seed"), (CutShort, "ended the match before")):
+        with pytest.raises(ipd_env.InputError, match=cause):
+            ipd_env.play(wrapper(ipd_env.make(rounds=3)), "grim", "grim", seed=0)
+    assert ipd_env.play(ipd_env.make_aec(rounds=3), "grim", "grim").scores == (9, 9)
+    with pytest.warns(UserWarning, match="skips the step of BaseWrapper"):
+        ipd_env.play(BaseWrapper(ipd_env.make_aec(rounds=3)), "grim", "grim")

@@ -3,13 +3,14 @@ import pickle
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 import ipd_env
 from tests.env.helpers import AGENTS, step
-from tests.strategies import games, seeds
+from tests.strategies import games, matrix_options, seeds
 
 
-@given(games, seeds)
+@given(games | st.tuples(st.just("matrix"), matrix_options), seeds)
 def test_each_copy_plays_as_a_single_environment(case, seed):
     game, options = case
     vec, envs = ipd_env.make_vec(game, 3, **options), [ipd_env.make(game, **options) for _ in range(3)]
@@ -22,9 +23,14 @@ def test_each_copy_plays_as_a_single_environment(case, seed):
 
     for _ in range(25):
         assert observations.tolist() == [pair(single[0]) for single in singles]
-        assert infos["action_mask"].tolist() == [pair(single[1], "action_mask") for single in singles]
+        masks = [[np.trim_zeros(mask, "b") for mask in pair(single[1], "action_mask")] for single in singles]
+        assert [
+            [np.trim_zeros(mask, "b") for mask in both] for both in infos["action_mask"].tolist()
+        ] == masks
         # Mostly legal actions, with some forfeits in tic-tac-toe.
-        actions = (random.random(infos["action_mask"].shape) + 0.8 * infos["action_mask"]).argmax(axis=2)
+        actions = (
+            random.random(infos["action_mask"].shape) + (0.8 if vec.rules.turns else 2) * infos["action_mask"]
+        ).argmax(axis=2)
         observations, rewards, terminated, truncated, infos = vec.step(actions)
         assert not truncated.any()
         for row, env in enumerate(envs):
@@ -100,3 +106,22 @@ def test_bad_actions_name_the_cause(actions, message):
     vec.reset(seed=0)
     with pytest.raises(ValueError, match=message):
         vec.step(actions)
+
+
+@pytest.mark.parametrize(("game", "options"), [("ipd", {"rounds": 3, "noise": 0.3}), ("tictactoe", {})])
+def test_copies_can_be_held_back_and_reset_by_hand(game, options):
+    vec, steady = (ipd_env.make_vec(game, 2, **options) for _ in range(2))
+    vec.reset(seed=5), steady.reset(seed=5)
+    while True:
+        actions = steady.action_masks().argmax(axis=2)
+        expected, rewards, over, _ = steady.advance(actions)
+        first = vec.advance(actions, only=np.array([True, False]))
+        second = vec.advance(actions, only=np.array([False, True]))
+        assert (second[0] == expected).all()
+        assert (first[1] + second[1] == rewards).all() and ((first[2] | second[2]) == over).all()
+        if over.all():
+            break
+    env = ipd_env.make(game, **options)
+    env.reset(seed=6)
+    assert vec.reset_rows([1])[0, 0].tolist() == env.reset()[0]["player_0"].tolist()
+    assert vec.views(0).round.tolist() == [steady.views(0).round[0], 0]

@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass
 from textwrap import indent
 from typing import Any
 
-from ipd_env import Decision, GameEnv, Match, Message, Round
-from ipd_env._games.tictactoe import MARKS, draw_board
+from ipd_env import Decision, Ending, GameEnv, Match, Message, Round, TurnGame
 from ipd_env.support import printable
 from ipd_llm_policies import CallKey, Reply, Request
-from ipd_llm_policies._journal import Send
+from ipd_llm_policies.hosting import Send
 
 Write = Callable[..., None]
 
@@ -21,6 +20,8 @@ class Commentary:
         self._env, self._names, self._write = env, [printable(name) for name in names], write
         self._open_seats = people if len(people) == 1 else () if people else (0, 1)
         self._rules = env.rules.public if people else env.rules
+        if env.rules.turns:
+            self._state = env.rules.turns.first_state()
 
     def introduce(self) -> None:
         self._write(f"{self._names[0]} against {self._names[1]}", "bold")
@@ -29,23 +30,37 @@ class Commentary:
     def __call__(self, event: Round | Message) -> None:
         if isinstance(event, Message):
             self._write(f'{self._names[event.seat]} says: "{printable(event.text)}"', "italic")
-        elif self._env.rules._on_board:
-            seat = event.index % 2
-            move = f"{self._names[seat]} ({MARKS[seat]}) takes {event.actions[seat]}"
-            self._write(f"Move {event.index + 1}: {move}{self._flags(event)}")
-            self._reasons(event)
-            self._write(indent(draw_board(self._env.view("player_0").board), "    "))
+        elif game := self._env.rules.turns:
+            self._tell_turn(game, event)
         else:
-            moves = "  ".join(f"{self._env.rules.action_names[action]:<9}" for action in event.actions)
-            scores = "{:>6.10g} : {:<6.10g}".format(*event.raw_scores)
-            self._write(f"Round {event.index + 1:>3}:  {moves}  {scores}{self._flags(event)}".rstrip())
-            self._reasons(event)
+            self._tell_round(event)
+
+    def _tell_turn(self, game: TurnGame, event: Round) -> None:
+        seat = self._state.mover
+        self._state = game.step(self._state, event.actions)
+        move = printable(game.actions_of(seat)[event.actions[seat]])
+        mover = f"{self._names[seat]} ({game.sides[seat]})"
+        self._write(f"Move {event.index + 1}: {mover} plays {move}{self._flags(event)}")
+        self._reasons(event)
+        self._write(indent(game.describe(self._state.position), "    "))
+
+    def _tell_round(self, event: Round) -> None:
+        names = [self._env.rules.actions_of(seat) for seat in (0, 1)]
+        moves = "  ".join(
+            own[action].ljust(max(9, *map(len, own)))
+            for own, action in zip(names, event.actions, strict=True)
+        )
+        scores = "{:>6.10g} : {:<6.10g}".format(*event.raw_scores)
+        self._write(f"Round {event.index + 1:>3}:  {moves}  {scores}{self._flags(event)}".rstrip())
+        self._reasons(event)
 
     def conclude(self, match: Match) -> None:
         if match.scores != match.raw_scores:
             self._write(f"\nBefore the settlement: {_in_words(match.raw_scores)}.")
         verdict = "A draw" if match.winner is None else f"{self._names[match.winner]} wins"
-        direction = " (lower is better)" * match.rules.lower_is_better
+        if match.ended_by == Ending.FORFEIT:
+            verdict += ", as the other made an illegal move"
+        direction = " (lower is better)" if match.rules.lower_is_better else ""
         self._write(f"\n{verdict}: {_in_words(match.scores)}{direction}.", "bold")
         if match.fallbacks:
             self._write(
@@ -58,7 +73,7 @@ class Commentary:
             if isinstance(chosen, Decision) and chosen.fallback:
                 flags += f" [FALLBACK for {name}]"
             if chosen != event.actions[seat] and seat in self._open_seats:
-                flags += f" [noise: {name} meant to {self._env.rules.action_names[chosen]}]"
+                flags += f" [noise: {name} chose {self._env.rules.actions_of(seat)[chosen]}]"
         return flags
 
     def _reasons(self, event: Round) -> None:
@@ -100,7 +115,7 @@ class PromptPrinter:
 
 
 def match_data(match: Match) -> dict[str, Any]:
-    plain = ("players", "seed", "rounds", "actions", "intended", "raw_scores", "scores", "winner")
+    plain = ("players", "seed", "rounds", "actions", "intended", "raw_scores", "scores", "winner", "ended_by")
     return {
         "rules": {"game": match.rules.env_id, **match.rules.options},
         **{name: getattr(match, name) for name in plain},

@@ -5,7 +5,15 @@ from typing import Annotated, Any
 
 from typer import Option
 
-Game = Annotated[str, Option("--game", "-g", metavar="GAME", help="ipd, rps or tictactoe.")]
+Game = Annotated[
+    str,
+    Option(
+        "--game",
+        "-g",
+        metavar="GAME",
+        help="A name from ipd list games, a .toml file, or python:MODULE:CLASS.",
+    ),
+]
 Preset = Annotated[str | None, Option(metavar="NAME", help="A named set of rules: see ipd list presets.")]
 Set = Annotated[
     list[str] | None,
@@ -30,13 +38,13 @@ def assigned(preset: str | None, assignments: list[str] | None) -> dict[str, Any
     return {**({"preset": preset} if preset else {}), **parse_assignments(assignments or [])}
 
 
-def game_options(preset: str | None, assignments: list[str] | None) -> dict[str, Any]:
+def game_options(preset: str | None, assignments: list[str] | None, game: str = "ipd") -> dict[str, Any]:
     """The same, as options for `ipd_env.make`. Other keys could collide with a function's own keywords."""
-    from ipd_env._games import GAMES
+    from ipd_env.hosting import games, resolve_game
     from ipd_env.support import unknown_name
 
     options = assigned(preset, assignments)
-    known = {name for game in GAMES.values() for name in game.options}
+    known = resolve_game(game)[0].options.union(*(each.options for each in games()))
     if unknown := options.keys() - known:
         raise unknown_name("option", min(unknown), sorted(known))
     return options

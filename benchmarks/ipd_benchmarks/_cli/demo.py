@@ -68,7 +68,7 @@ def _language_model(spec: str | None) -> dict[str, Any]:
     from ipd_benchmarks._cli.output import note
     from ipd_env import MissingExtraError, make_policy
     from ipd_llm_policies import FatalModelError, LLMPolicy, TransportError
-    from ipd_llm_policies._models.local import DEMO_MODEL
+    from ipd_llm_policies.hosting import DEMO_MODEL
 
     if spec == "none":
         note("     Skipped, as asked.")

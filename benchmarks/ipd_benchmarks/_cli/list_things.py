@@ -21,10 +21,12 @@ _OPTIONS = {
     "rounds": "A count (default 100), or LOW,HIGH to draw one for each match",
     "stop_probability": "The chance of ending after each round",
     "hide_horizon": "true: players learn nothing about the length",
-    "payoffs": "axelrod, prison, coins, or {R: 3, S: 0, T: 5, P: 1}",
+    "payoffs": "A table, such as [[3, 0], [5, 1]]; in ipd also prison, coins or {R: 3, S: 0, T: 5, P: 1}",
+    "actions": "The names of the moves: one list, or one for each seat",
+    "title": "What reports and prompts call the game",
     "lower_is_better": "The direction of the score; true for prison",
     "noise": "The chance that noise strikes a move",
-    "noise_kind": "flip turns either move over; slip only turns cooperation into defection",
+    "noise_kind": "flip turns a move into any other; slip only turns the first move into the second",
     "tie_penalty": "Equal totals make both scores worse by this much",
     "reward_twist": "Unequal totals make the worse one better by this much",
     "objective": "score, or win",
@@ -63,8 +65,17 @@ def list_things(
         return
     for name, rows in tables.items():
         columns = [column for column in rows[0] if column != "source"]
+        if name == "options":
+            rows = [{**row, "games": _in_short(row["games"].split())} for row in rows]
         print_rows(columns, ([row[column] for column in columns] for row in rows), name.capitalize())
         say()
+
+
+def _in_short(takers: list[str]) -> str:
+    others = [game["name"] for game in _games() if game["name"] not in takers]
+    if not others:
+        return "all"
+    return " ".join(takers if len(takers) <= len(others) else ["all but", *others])
 
 
 def _described(descriptions: dict[str, str]) -> list[dict[str, str]]:
@@ -76,22 +87,24 @@ def _summary(thing: Any) -> str:
 
 
 def _games() -> list[dict[str, str]]:
-    from ipd_env._games import GAMES
+    from ipd_env.hosting import games
 
-    return [{"name": game.name, "id": game.id, "description": game.title} for game in GAMES.values()]
+    return [{"name": game.name, "id": game.id, "description": game.title} for game in games()]
 
 
 def _options() -> list[dict[str, str]]:
-    from ipd_env._games import GAMES
+    from ipd_env.hosting import games
 
-    return [
-        {
-            "name": name,
-            "games": " ".join(g.name for g in GAMES.values() if name in g.options),
-            "description": text,
-        }
-        for name, text in _OPTIONS.items()
-    ]
+    known = games()
+    own = {name: f"An option of {game.name}" for game in known for name in game.own_options}
+    rows = []
+    for name, text in {
+        **_OPTIONS,
+        **{name: text for name, text in own.items() if name not in _OPTIONS},
+    }.items():
+        takers = [game.name for game in known if name in game.options]
+        rows.append({"name": name, "games": " ".join(takers), "description": text})
+    return rows
 
 
 def _presets() -> list[dict[str, str]]:

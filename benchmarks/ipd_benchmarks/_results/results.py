@@ -21,7 +21,7 @@ from ipd_benchmarks._store.database import StoreError
 from ipd_benchmarks._store.store import Store
 from ipd_env import Identity, InputError, Match, Matchup, Rules
 from ipd_env.hosting import winner_of
-from ipd_env.support import unknown_name
+from ipd_env.support import printable, unknown_name
 
 
 class Results:
@@ -167,7 +167,7 @@ class Results:
             )
 
     def __repr__(self) -> str:
-        return f"{self._heading()}\n{self._headline().to_string(index=False)}"
+        return printable(f"{self._heading()}\n{self._headline().to_string(index=False)}", keep="\n")
 
     def _repr_html_(self) -> str:
         from html import escape
