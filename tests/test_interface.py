@@ -35,7 +35,7 @@ def arguments(function):
     parameters = [
         each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else ...)
         for each in inspect.signature(function).parameters.values()
-        if each.name != "self"
+        if each.name != "self" and not each.name.startswith("_")
     ]
     return str(inspect.Signature(parameters)).replace("=Ellipsis", "=")
 

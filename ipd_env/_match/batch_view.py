@@ -31,7 +31,7 @@ class BatchView:
     my_last_intended: NDArray[np.int8]
     _ticks: NDArray[Any]  # [seat, match]
     _states: NDArray[np.intp]  # numbers in the graph
-    _graph: StateGraph | None
+    _graph: StateGraph | None = None
 
     def __len__(self) -> int:
         return len(self.round)

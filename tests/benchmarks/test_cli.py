@@ -77,7 +77,7 @@ def test_a_person_is_not_shown_what_players_may_not_know(ipd):
         options = ["--set", "rounds=37", "--set", "hide_horizon=true", "--set", "noise=1"]
         shown = ipd("play", "human", f"m={server.spec()}", *options, typed="c\n" * 37)
     before_the_end = (shown.out + shown.err).split("Round  20")[0]
-    assert "human meant to cooperate" in before_the_end
+    assert "human meant to play cooperate" in before_the_end
     assert not any(secret in before_the_end for secret in ("37 rounds", "secret plan", "m meant to"))
 
 

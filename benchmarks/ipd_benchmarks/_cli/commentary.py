@@ -73,7 +73,7 @@ class Commentary:
             if isinstance(chosen, Decision) and chosen.fallback:
                 flags += f" [FALLBACK for {name}]"
             if chosen != event.actions[seat] and seat in self._open_seats:
-                flags += f" [noise: {name} chose {self._env.rules.actions_of(seat)[chosen]}]"
+                flags += f" [noise: {name} meant to play {self._env.rules.actions_of(seat)[chosen]}]"
         return flags
 
     def _reasons(self, event: Round) -> None:
