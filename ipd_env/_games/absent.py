@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NoReturn, Self
 
-from ipd_env._games.game import Game
+from ipd_env._games.game import COMMON_OPTIONS, Game
 from ipd_env._games.matrix import MatrixGame
 from ipd_env._games.turns import TurnGame
 from ipd_env._support.errors import InputError
@@ -26,7 +26,7 @@ class _AbsentGame(TurnGame):
         self.moves, self.max_turns = tuple(outline["moves"]), int(outline["max_turns"])
         self.score_range, self.sides = tuple(outline["score_range"]), tuple(outline["sides"])
         self._outline = dict(outline)
-        self._options = {key: value for key, value in options.items() if key not in super().options}
+        self._options = {key: value for key, value in options.items() if key not in COMMON_OPTIONS}
 
     @property
     def available(self) -> bool:
@@ -38,7 +38,7 @@ class _AbsentGame(TurnGame):
 
     @property
     def own_options(self) -> dict[str, Any]:
-        return dict(vars(self).get("_options", {}))
+        return dict(self._options)
 
     def configured(self, options: Mapping[str, Any]) -> Self:
         return self

@@ -97,7 +97,7 @@ def test_dry_run(ipd):
 
 def test_everything_listed_can_be_used(ipd):
     listed = json.loads(ipd("list", "--json").out)
-    assert {row["name"] for row in listed["options"]} == set(ipd_env.make("ipd").rules.options)
+    assert {row["name"] for row in listed["options"]} >= {*ipd_env.make("ipd").rules.options, "actions"}
     for row in listed["players"]:
         assert row["description"]
         ipd_env.play(ipd_env.make(row["games"].split()[0]), row["name"], "random")

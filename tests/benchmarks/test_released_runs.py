@@ -2,6 +2,7 @@
 
 import json
 import lzma
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,19 @@ def test_a_half_finished_run_resumes_with_no_call_repeated(name, tmp_path):
     assert resumed.complete
     assert len(asked) == expected["calls"] - expected["stored_calls"] > 0
     assert summary(resumed) == summary(load_run(out)) == expected["matches"]
+
+
+def test_a_released_run_learns_why_its_matches_ended_and_is_changed_only_by_resuming(tmp_path):
+    out, released = tmp_path / "run.db", lzma.decompress((FIXTURES / "tictactoe.db.xz").read_bytes())
+    out.write_bytes(released)
+
+    def check(run):
+        for match in map(run.match, range(len(run.matches))):
+            game = match.rules.turns
+            assert match.ended_by == reduce(game.step, match.actions, game.first_state()).ended_by
+        return set(run.matches["ended_by"])
+
+    assert check(load_run(out)) == {"forfeit"}
+    assert out.read_bytes() == released
+    SCENARIOS["tictactoe"](out=out)
+    assert check(load_run(out)) == {"result", "forfeit"}

@@ -24,7 +24,7 @@ def play(
     from ipd_benchmarks._runs.seats import WithJournal
     from ipd_env.hosting import check_rules, named_players
 
-    env = ipd_env.make(game, **common.game_options(preset, assignments))
+    env = ipd_env.make(game, **common.game_options(preset, assignments, game))
     players = named_players([first, second])
     if len(players) != 2:
         raise ipd_env.InputError("a match takes two players, not a pool: use ipd tournament")

@@ -39,8 +39,12 @@ def tournament(
     from ipd_benchmarks._runs.callers import may_call_models
     from ipd_env import make_players
 
-    options = common.game_options(preset, assignments)
-    entrants = make_players(players or _default_players(game))
+    options = common.game_options(preset, assignments, game)
+    grid = _grid(sweep or [])
+    entrants = make_players(
+        players
+        or _default_players(game, {**{key: values[0] for key, values in grid.items() if values}, **options})
+    )
     settings = run_settings(
         any(map(may_call_models, entrants.values())),
         out=out,
@@ -54,20 +58,24 @@ def tournament(
     )
     keywords = {**settings, **options}
     if sweep:
-        results = ipd_benchmarks.sweep(entrants, _grid(sweep), game, repetitions, seed, self_play, **keywords)
+        results = ipd_benchmarks.sweep(entrants, grid, game, repetitions, seed, self_play, **keywords)
     else:
         results = ipd_benchmarks.tournament(entrants, game, repetitions, seed, self_play, **keywords)
     show_results(results, as_json)
 
 
-def _default_players(game: str) -> list[str]:
-    from ipd_env._games import find_game
-    from ipd_env.hosting import catalog
+def _default_players(game: str, options: dict[str, Any]) -> list[str]:
+    """Built-in players that suit the game."""
+    from ipd_env.hosting import rules_for
 
-    game = find_game(game).name
-    if game == "ipd":
+    rules = rules_for(game, options)
+    if rules.dilemma:
         return ["classics"]
-    return [name for name, factory in catalog().items() if game in getattr(factory, "games", ())]
+    if rules.turns:
+        return ["random", "minimax", "first_free_cell"]
+    if rules.table and rules.table.is_cycle:
+        return ["random", "constant", "biased", "cycling", "frequency", "markov", "ensemble"]
+    return ["random", "always", "best_reply", "fictitious_play", "regret_matching", "q_learner"]
 
 
 def _grid(axes: list[str]) -> dict[str, Any]:

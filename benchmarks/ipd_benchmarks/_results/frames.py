@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ipd_benchmarks._records.info import ArmInfo
 from ipd_benchmarks._records.moves import unpack_moves
+from ipd_benchmarks._records.played import ENDINGS
 from ipd_benchmarks._records.records import Records
 
 _SEATS = tuple(enumerate("ab"))
@@ -27,7 +28,7 @@ _LATER_REPLY_FIELDS = {
 }
 
 
-def _names(numbers: NDArray[Any], names: Mapping[str, int]) -> Any:
+def _names(numbers: NDArray[Any], names: Iterable[str]) -> Any:
     return pd.Categorical.from_codes(numbers, pd.Index(list(names)), validate=False)
 
 
@@ -53,6 +54,7 @@ def matches_frame(records: Records) -> pd.DataFrame:
         "winner": _names(winner, records.catalog.players),
         **{f"fallbacks_{s}": fallbacks[seat] for seat, s in _SEATS},
         "seed": records.seed,
+        "ended_by": _names(records.ended_by, [ending.value for ending in ENDINGS]),
     }
     # The frame shares the records' memory. Keeping a second frame on it makes pandas copy before any write.
     return pd.DataFrame(columns, copy=False)
@@ -62,7 +64,9 @@ def rounds_frame(records: Records, arms: Mapping[str, ArmInfo], rows: NDArray[np
     lengths = records.rounds[rows].astype(np.int64)
     starts = np.cumsum(lengths) - lengths
     match = np.repeat(rows, lengths)
-    counts = np.array([len(arms[name].rules.payoffs) if name in arms else 1 for name in records.catalog.arms])
+    counts = np.array(
+        [max(arms[name].rules.action_counts) if name in arms else 1 for name in records.catalog.arms]
+    )
     executed, intended = unpack_moves(records.moves(rows), counts.astype(np.uint8)[records.arm[match]])
     fallback = np.zeros((2, len(match)), np.bool_)
     for position in np.flatnonzero(np.isin(rows, list(records.details))):
@@ -94,13 +98,24 @@ def decisions_frame(records: Records) -> pd.DataFrame:
     rows = [
         (
             *(row, round + 1, seat, names[records.player[seat, row]], int(made)),
-            *(made.fallback, " ".join(made.problems), made.trust, made.reasoning),
+            *(made.fallback, " ".join(made.problems), made.trust, made.reasoning, made.prediction),
         )
         for row, details in sorted(records.details.items())
         for (round, seat), made in details.decisions.items()
     ]
-    columns = ["match", "round", "seat", "player", "intended", "fallback", "problems", "trust", "reasoning"]
-    return _text_frame(rows, columns).astype({"trust": float})
+    columns = [
+        "match",
+        "round",
+        "seat",
+        "player",
+        "intended",
+        "fallback",
+        "problems",
+        "trust",
+        "reasoning",
+        "prediction",
+    ]
+    return _text_frame(rows, columns).astype({"trust": float, "prediction": "Int64"})
 
 
 def calls_frame(records: Records, calls: Iterable[tuple[Any, ...]]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What a run is asked to play."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import combinations, combinations_with_replacement
@@ -56,6 +57,9 @@ def round_robin(arm: Arm, repetitions: int, self_play: bool = False) -> list[Fix
     repetitions = checked_count("repetitions", repetitions, MAX_MATCHES)
     if len(arm.players) < (1 if self_play else 2):
         raise InputError("a tournament needs two players or more, or one and self-play")
+    if repetitions == 1 and arm.rules.table and not arm.rules.table.symmetric:
+        message = "this game's seats differ, and one repetition seats each pair only one way round: play 2"
+        warnings.warn(message, stacklevel=3)
     pairs = (combinations_with_replacement if self_play else combinations)(arm.players, 2)
     check_size(len(arm.players) * (len(arm.players) + (1 if self_play else -1)) // 2 * repetitions)
     return [Fixture(arm, (first, second), range(repetitions)) for first, second in pairs]

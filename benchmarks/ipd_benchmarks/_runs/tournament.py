@@ -14,7 +14,7 @@ from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, Fixture, check_size, ro
 from ipd_benchmarks._runs.run import Run, execute, waiting_players
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_env import InputError, make_players
-from ipd_env.authoring import Players
+from ipd_env.authoring import GameLike, Players
 from ipd_env.hosting import rules_for
 from ipd_env.support import brief
 
@@ -24,7 +24,7 @@ _KEYWORDS = ("repetitions", "seed", "self_play", *(field.name for field in field
 
 def tournament(
     players: Players,
-    game: str = "ipd",
+    game: GameLike = "ipd",
     repetitions: int = 10,
     seed: int = 0,
     self_play: bool = False,
@@ -67,7 +67,7 @@ def tournament(
 def sweep(
     players: Players,
     grid: Mapping[str, Iterable[Any]],
-    game: str = "ipd",
+    game: GameLike = "ipd",
     repetitions: int = 10,
     seed: int = 0,
     self_play: bool = False,

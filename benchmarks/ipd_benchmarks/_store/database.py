@@ -9,10 +9,10 @@ from pathlib import Path, PurePath
 from typing import Any, Self
 
 from ipd_benchmarks._store.disks import is_on_local_disk
+from ipd_benchmarks._store.migrations import FORMAT_VERSION, migrate
 from ipd_env import IpdError
 from ipd_env.support import expanded_path
 
-FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"IPDr")
 _SCHEMA = f"""
 BEGIN;
@@ -25,7 +25,7 @@ CREATE TABLE matches (
     arm TEXT, player_a TEXT, player_b TEXT, repetition INTEGER,
     seed INTEGER NOT NULL, rounds INTEGER NOT NULL,
     raw_score_a REAL NOT NULL, raw_score_b REAL NOT NULL, score_a REAL NOT NULL, score_b REAL NOT NULL,
-    outcome INTEGER NOT NULL, moves BLOB, details TEXT,
+    outcome INTEGER NOT NULL, moves BLOB, details TEXT, ended_by TEXT NOT NULL DEFAULT 'length',
     PRIMARY KEY (arm, player_a, player_b, repetition)
 );
 CREATE TABLE calls (
@@ -92,6 +92,7 @@ class Database:
             copy._connection.close()
             copy._connection = sqlite3.connect(":memory:", check_same_thread=False)
             self._connection.backup(copy._connection)
+            migrate(copy._connection, in_place=True)
         return copy
 
     def read(self, query: str, *parameters: Any) -> list[Any]:
@@ -136,6 +137,7 @@ class Database:
                 self._connection.execute(f"PRAGMA journal_mode = {'WAL' if self._has_log else 'TRUNCATE'}")
             if empty:
                 self._connection.executescript(_SCHEMA)
+            migrate(self._connection, in_place=create)
 
     def _check_format(self) -> None:
         if self.read("PRAGMA application_id") != [(_APPLICATION_ID,)]:

@@ -19,12 +19,14 @@ from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._records.info import ArmInfo, RunInfo, as_json, differences
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._records.records import Catalog, Records
+from ipd_benchmarks._records.sources import is_ours, source_hash
 from ipd_benchmarks._store import findings as stored_findings
 from ipd_benchmarks._store import matches
 from ipd_benchmarks._store.calls import CallLog
 from ipd_benchmarks._store.database import Database, StoreError, store_path
 from ipd_benchmarks._store.players import described_changes, has_same_code
-from ipd_env.hosting import rules_for
+from ipd_env import Rules
+from ipd_env.hosting import stored_rules
 from ipd_env.support import printable
 
 _NOT_CONCLUDED = "it is still running, or was stopped before its end"
@@ -32,6 +34,8 @@ _MATCHES_AT_A_TIME = 10_000
 _OTHER_FORMATS = (".csv", ".json", ".jsonl", ".html")
 _DOCUMENT = "document:"
 _DETERMINISTIC = "deterministic:"
+_GAME = "game:"
+_GAME_SOURCE = "game:source:"
 
 
 class Store:
@@ -101,20 +105,22 @@ class Store:
 
         `last_edited` gives the time of the last change to a player's source files.
         """
-        rules, players = {"game": arm.rules.env_id, **arm.rules.options}, dict(arm.players)
+        players = dict(arm.players)
         with self._database.decoding():
             for env_id, options in self._database.read(
                 "SELECT env_id, options FROM arms WHERE name = ?", name
             ):
                 # Today's defaults fill in the options that were added since.
-                before = {"game": env_id, **rules_for(env_id, json.loads(options)).options}
-                self._refuse_changes(before if env_id == rules["game"] else {**rules, "game": env_id}, rules)
+                before = self._rules_of(name, env_id, options)
+                self._refuse_changes({"game": env_id}, {"game": arm.rules.env_id})
+                self._refuse_changes(_settings(before), _settings(arm.rules))
             stored = self._database.read("SELECT name, description FROM players WHERE arm = ?", name)
             for player, text in stored:
                 before = json.loads(text)
                 differs = player in players and players[player] != before and self._took_part(name, player)
                 if differs and not self._is_unchanged(player, before, players[player], last_edited):
                     del players[player]
+        self._note_game_source(name, arm.rules)
         deterministic = (self._deterministic_in(name) - players.keys()) | (arm.deterministic & players.keys())
         with self._database.transaction() as connection:
             connection.execute(
@@ -123,6 +129,8 @@ class Store:
             )
             row = (name, arm.rules.env_id, json.dumps(arm.rules.options), json.dumps(arm.labels))
             connection.execute("INSERT OR IGNORE INTO arms VALUES (?, ?, ?, ?)", row)
+            outline = json.dumps(arm.rules.definition.outline())
+            connection.execute("INSERT OR REPLACE INTO run VALUES (?, ?)", (_GAME + name, outline))
             connection.executemany(
                 "INSERT INTO players VALUES (?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET description = excluded.description",
@@ -190,7 +198,7 @@ class Store:
             players = read("SELECT arm, name, description FROM players ORDER BY rowid")
             arms = {
                 name: ArmInfo(
-                    rules_for(env_id, json.loads(options)),
+                    self._rules_of(name, env_id, options),
                     json.loads(labels),
                     {},
                     self._deterministic_in(name),
@@ -216,6 +224,21 @@ class Store:
         """Whether any match or call of this arm is stored."""
         query = "SELECT 1 FROM {} WHERE arm = ? LIMIT 1"
         return any(self._database.read(query.format(table), arm) for table in ("matches", "calls"))
+
+    def _note_game_source(self, arm: str, rules: Rules) -> None:
+        if is_ours(type(rules.definition)):
+            return
+        key, source = _GAME_SOURCE + arm, source_hash(rules.definition)
+        stored = self._database.read("SELECT value FROM run WHERE key = ?", key)
+        if not (stored and self.has_begun(arm)):
+            self._set(**{key: source})
+        elif stored != [(json.dumps(source),)]:
+            doubt = f"the code of the game {rules.game} has changed, but its stored matches are kept"
+            warnings.warn(f"{doubt}. If its rules have changed, keep this run in a new file", stacklevel=2)
+
+    def _rules_of(self, arm: str, env_id: str, options: str) -> Rules:
+        stored = self._database.read("SELECT value FROM run WHERE key = ?", _GAME + arm)
+        return stored_rules(env_id, json.loads(options), json.loads(stored[0][0]) if stored else None)
 
     def _deterministic_in(self, arm: str) -> frozenset[str]:
         stored = self._database.read("SELECT value FROM run WHERE key = ?", _DETERMINISTIC + arm)
@@ -245,13 +268,15 @@ class Store:
             stored_findings.mark_as_earlier(self._database)
             self._written = True
         with self._database.transaction() as connection:
-            connection.executemany(f"INSERT INTO matches VALUES ({', '.join('?' * 13)})", rows)
+            connection.executemany(f"INSERT INTO matches VALUES ({', '.join('?' * 14)})", rows)
 
     def _start_over(self, info: RunInfo) -> None:
         with self._database.transaction() as connection:
             connection.execute("DELETE FROM arms")
             connection.execute("DELETE FROM players")
-            connection.execute("DELETE FROM run WHERE key GLOB ?", [f"{_DETERMINISTIC}*"])
+            connection.executemany(
+                "DELETE FROM run WHERE key GLOB ?", [[f"{_DETERMINISTIC}*"], [f"{_GAME}*"]]
+            )
             if _identity(self.info) != _identity(info):
                 connection.execute("DELETE FROM run WHERE key GLOB ?", [f"{_DOCUMENT}*"])
         self._set(**{**asdict(info), "unfinished": _NOT_CONCLUDED})
@@ -267,6 +292,12 @@ class Store:
             raise self._database.error(
                 f"{'; '.join(changes[:5])}. Change it back, or keep this run in a new file"
             )
+
+
+def _settings(rules: Rules) -> dict[str, Any]:
+    """A title changes no match. A model's prompt may hold it, but the stored calls guard that."""
+    outline = {key: value for key, value in rules.definition.outline().items() if key != "title"}
+    return {**rules.options, "the game's": outline}
 
 
 def _identity(info: RunInfo) -> dict[str, Any]:
