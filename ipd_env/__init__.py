@@ -6,10 +6,11 @@ from ipd_env._games.classics import ordinal_games
 from ipd_env._games.dilemma import COOPERATE, DEFECT
 from ipd_env._games.game import Ending, Game
 from ipd_env._games.matrix import MatrixGame
+from ipd_env._games.registry import on_register as _on_register
 from ipd_env._games.tictactoe import PASS
 from ipd_env._games.turns import TurnGame, TurnState
+from ipd_env._make import enter_in_pettingzoo as _enter_in_pettingzoo
 from ipd_env._make import make, make_aec, make_vec, register
-from ipd_env._make import register_built_in as _register_built_in
 from ipd_env._match.batch_view import BatchActor, BatchView
 from ipd_env._match.decision import Decision
 from ipd_env._match.encoder import Encoder
@@ -74,4 +75,4 @@ __all__ = [
     "register",
 ]
 
-_register_built_in()
+_on_register(_enter_in_pettingzoo)

@@ -14,12 +14,10 @@ from ipd_env._envs.repeated import RepeatedEnv
 from ipd_env._envs.turns import TurnEnv
 from ipd_env._games.absent import stand_in
 from ipd_env._games.game import Game
-from ipd_env._games.registry import BUILT_IN, add_game, known_game
+from ipd_env._games.registry import add_game, known_game
 from ipd_env._rules.game_specs import GameLike
 from ipd_env._rules.rules import Rules
 from ipd_env._support.errors import InputError
-
-_in_pettingzoo: set[str] = set()
 
 
 def rules_for(game: GameLike, options: Mapping[str, Any], other_names: Iterable[str] = ()) -> Rules:
@@ -68,16 +66,9 @@ def make_vec(game: GameLike = "ipd", num_envs: int = 1, **options: Any) -> Vecto
 
 def register(game: Game | type[Game]) -> None:
     """Add a game, so that its name works wherever a game's name goes."""
-    _enter_in_pettingzoo(add_game(game))
+    add_game(game)
 
 
-def register_built_in() -> None:
-    for game in BUILT_IN:
-        _enter_in_pettingzoo(game)
-
-
-def _enter_in_pettingzoo(game: Game) -> None:
-    if game.id not in _in_pettingzoo:  # it warns of a second entry, and the first finds the new game too
-        _in_pettingzoo.add(game.id)
-        pettingzoo.register("parallel", f"ipd_env/{game.id}", partial(make, game.id))
-        pettingzoo.register("aec", f"ipd_env/{game.id}", partial(make_aec, game.id))
+def enter_in_pettingzoo(game: Game) -> None:
+    pettingzoo.register("parallel", f"ipd_env/{game.id}", partial(make, game.id))
+    pettingzoo.register("aec", f"ipd_env/{game.id}", partial(make_aec, game.id))

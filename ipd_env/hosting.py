@@ -5,7 +5,7 @@ from ipd_env._batch.encoder import BatchEncoder
 from ipd_env._batch.matches import MatchBatch
 from ipd_env._batch.vector import MAX_ENVS
 from ipd_env._envs.base import RENDER_MODES
-from ipd_env._games.registry import find_game, games
+from ipd_env._games.registry import find_game, games, on_register
 from ipd_env._make import env_for, rules_for, stored_rules
 from ipd_env._match.record import outcome_of, winner_of
 from ipd_env._match.setting import AGENTS
@@ -65,6 +65,7 @@ __all__ = [
     "native_actor",
     "noise_key",
     "numbered",
+    "on_register",
     "outcome_of",
     "plugins",
     "policy_seed",

@@ -1,5 +1,6 @@
 """The games by name: ours, those that users register, and those of the `ipd_env.games` entry points."""
 
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
@@ -13,6 +14,7 @@ from ipd_env._support.errors import InputError, IpdError, brief, unknown_name
 BUILT_IN: tuple[Game, ...] = (dilemma.GAME, rps.GAME, tictactoe.GAME, matrix.GAME, *classics.GAMES)
 
 _by_id = {game.id: game for game in BUILT_IN}
+_listeners: list[Callable[[Game], None]] = []
 
 
 def checked_game(given: Any) -> Game:
@@ -35,8 +37,17 @@ def add_game(given: Any) -> Game:
     game = checked_game(given)
     if any(game.name == ours.name for ours in BUILT_IN):
         raise InputError(f"{game.name} is a built-in game: give yours another name")
-    _by_id[game.id] = game
+    is_new, _by_id[game.id] = game.id not in _by_id, game
+    for listener in _listeners if is_new else ():
+        listener(game)
     return game
+
+
+def on_register(listener: Callable[[Game], None]) -> None:
+    """Tell the listener once of each id: those known now, and each that is registered later."""
+    _listeners.append(listener)
+    for game in list(_by_id.values()):
+        listener(game)
 
 
 def known_game(name: str) -> Game | None:

@@ -95,8 +95,8 @@ def test_an_edit_to_a_games_code_is_noticed(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
 
     def play(start):
-        source = f"from {Pot.__module__} import Pot\nclass Mine(Pot):\n def start(self): return {start}, None, False"
-        (tmp_path / "my_pot.py").write_text(source)
+        source = f"class Mine(Pot):\n def start(self): return {start}, None, False"
+        (tmp_path / "my_pot.py").write_text(f"from {Pot.__module__} import Pot\n{source}")
         monkeypatch.delitem(sys.modules, "my_pot", raising=False)
         tournament([first, last], import_module("my_pot").Mine, 2, out=tmp_path / "run.db")
 
