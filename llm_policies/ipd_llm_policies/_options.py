@@ -78,6 +78,7 @@ class Options(StoredSettings):
     send_seed: bool = True
 
     system_role: bool = True
+    predict: bool = False
     chat_format: Literal["plain", "tagged"] = "plain"
     parser: Annotated[
         Parser | None, PlainValidator(find_parser), PlainSerializer(name_of, when_used="unless-none")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from ipd_env import PASS, Decision, InputError, PolicyError, PublicRules, View
+from ipd_env import Decision, InputError, PolicyError, PublicRules, View
 from ipd_env.authoring import named_key
 from ipd_env.support import checked_seat, fingerprint
 from ipd_llm_policies._calls import CallKey, ChatMessage, Reply, Request
@@ -129,9 +129,9 @@ class LLMPolicy:
         return wait_for(self.act_async(view))
 
     async def act_async(self, view: View, note: str = "") -> int:
-        """A `Decision`, after any re-asks. The seat that waits in tic-tac-toe passes without a call."""
-        if view.legal_actions == (PASS,):
-            return PASS
+        """A `Decision`, after any re-asks. A seat that waits for its turn passes without a call."""
+        if view.waiting:
+            return view.legal_actions[0]
         prompt = self._prompt(view)
         messages = prompt.for_move(note)
         problems: list[str] = []
@@ -140,7 +140,11 @@ class LLMPolicy:
             parsed = self._prompter.read_move(view, reply)
             if parsed.action is not None:
                 return Decision(
-                    parsed.action, reasoning=parsed.reasoning, trust=parsed.trust, problems=problems
+                    parsed.action,
+                    reasoning=parsed.reasoning,
+                    trust=parsed.trust,
+                    problems=problems,
+                    prediction=parsed.prediction,
                 )
             problems.append(str(parsed.problem))
             messages += prompt.for_reask(thinking_set_aside(reply).text, problems[-1])
@@ -220,7 +224,7 @@ class LLMPolicy:
         return self._prompter.prompt(view, self._seed_for(view))
 
     async def _ask_move(self, view: View, messages: Messages, key: CallKey) -> Reply:
-        if view.legal_actions in ((), (PASS,)):
+        if view.done or view.waiting:
             raise InputError(f"{self.name} was asked for a move, but has none to make in {view}")
         choices = self._prompter.valid_replies(view)
         return await self._call(view, key, messages, choices[0], choices)

@@ -1,21 +1,25 @@
 """From a view to messages, and from a reply to a move. Nothing here calls a model or keeps any state."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-from ipd_env import COOPERATE, DEFECT, PublicRules, View
-from ipd_env.authoring import named_key, require_game
+from ipd_env import COOPERATE, DEFECT, InputError, PublicRules, View
+from ipd_env.authoring import A_TABLE, TWO_MOVES, named_key
 from ipd_llm_policies._calls import ChatMessage, Reply
 from ipd_llm_policies._options import PERSONAS, Options
-from ipd_llm_policies._prompts.context import framing_of, move_labels
 from ipd_llm_policies._prompts.framings import OVERT
 from ipd_llm_policies._prompts.messages import Messages, Prompt
+from ipd_llm_policies._prompts.wording import Wording, framing_of
 from ipd_llm_policies._replies.chat import spoken_part, tagged_message
 from ipd_llm_policies._replies.formats import TRUST_RATINGS, ReplyFormat
 from ipd_llm_policies._replies.own_parser import read_with
 from ipd_llm_policies._replies.parse import MAX_REPLY_CHARS, ParsedReply, parse_reply
+from ipd_llm_policies._replies.predictions import PredictionFormat
 from ipd_llm_policies._replies.thinking import split_thinking
+from ipd_llm_policies._replies.vocabulary import vocabulary
+
+_TRUST = "Trust"
 
 
 @dataclass(frozen=True)
@@ -24,25 +28,31 @@ class Prompter:
     scores: bool = False
     """Whether the model picks among given answers, and so writes neither reasoning nor thinking."""
 
-    @cached_property
-    def _format(self) -> ReplyFormat:
-        options = self.options
-        return ReplyFormat(options.reply_format, options.reasoning and not self.scores, options.trust)
-
     def check_rules(self, rules: PublicRules, player: str) -> None:
-        for setting, is_for_two_moves in {
-            "framing": self.options.framing != OVERT,
-            "persona": self.options.persona in PERSONAS,
-            "fallback": self.options.fallback in ("cooperate", "defect"),
-        }.items():
-            if is_for_two_moves:
-                require_game(f"with that {setting}, {player}", ["ipd"], rules)
+        options, framing = self.options, framing_of(self.options)
+        for setting, is_set, needs in (
+            ("framing", options.framing != OVERT and framing.cooperate, TWO_MOVES),
+            ("framing", framing.labels, A_TABLE),
+            ("persona", options.persona in PERSONAS, TWO_MOVES),
+            ("fallback", options.fallback in ("cooperate", "defect"), TWO_MOVES),
+            ("predict option", options.predict, A_TABLE),
+        ):
+            if is_set:
+                needs.check(f"with that {setting}, {player}", rules)
+        for seat, count in enumerate(rules.action_counts):
+            if framing.labels and len(framing.labels_of(seat)) != count:
+                raise InputError(
+                    f"{player} can't play {rules.game}: its framing has {len(framing.labels_of(seat))} "
+                    f"labels for seat {seat}, which has {count} moves"
+                )
+            vocabulary(self.labels(rules, seat))  # raises if replies couldn't tell two apart
 
     def labels(self, rules: PublicRules, seat: int) -> list[str]:
-        return move_labels(rules, framing_of(self.options))
+        return Wording(rules, seat, self.options).labels
 
     def prompt(self, view: View, seed: int) -> Prompt:
-        return Prompt(view, self.options, self._format, seed)
+        wording = self._wording(view)
+        return Prompt(view, self.options, wording, self._format(wording), seed)
 
     def for_the_model(self, messages: Sequence[ChatMessage]) -> Messages:
         """If the model has no system role, the first user message starts with what that would hold."""
@@ -54,41 +64,44 @@ class Prompter:
         return ChatMessage("user", _paragraphs(*rules, opening)), *turns
 
     def valid_replies(self, view: View) -> tuple[str, ...]:
-        labels = self.labels(view.rules, view.seat)
-        ratings = TRUST_RATINGS if self._format.trust else [0]
-        return tuple(
-            self._format.write(labels[action], rating) for action in view.legal_actions for rating in ratings
-        )
+        wording = self._wording(view)
+        reply_format = self._format(wording)
+        replies = [
+            reply_format.write(wording.labels[action], rating)
+            for action in view.legal_actions
+            for rating in (TRUST_RATINGS if self.options.trust else [0])
+        ]
+        if self.options.trust:
+            replies = [_relabelled(reply, _TRUST, wording.phrases.say("trust.label")) for reply in replies]
+        if self.options.predict:
+            forecast = self._forecast(wording)
+            replies = [forecast.added(move, reply) for move in wording.other_labels for reply in replies]
+        return tuple(replies)
 
     @property
     def valid_chat_reply(self) -> str:
         return "<message>Hello.</message>" if self.options.chat_format == "tagged" else "Hello."
 
     def read_move(self, view: View, reply: Reply) -> ParsedReply:
-        options = self.options
+        options, wording = self.options, self._wording(view)
         if reply.refused:
             return ParsedReply(None, "refused", reply.reasoning)
-        if options.set_aside_thinking or options.parser:
+        if len(reply.text) > MAX_REPLY_CHARS and not options.set_aside_thinking:
+            return ParsedReply(None, "malformed", reply.reasoning)
+        if options.set_aside_thinking or options.parser or (options.predict and not options.strict):
             reply = thinking_set_aside(reply)
-        labels, cut_off = self.labels(view.rules, view.seat), reply.finish_reason == "length"
-        if options.parser is None:
-            has_initials = options.framing == OVERT and not view.rules._on_board
-            parsed = parse_reply(
-                reply.text,
-                [[label, label[0]] if has_initials else [label] for label in labels],
-                legal=view.legal_actions,
-                cut_off=cut_off,
-                strict=self._format.name if options.strict else None,
-                reasoning=self._format.reasoning,
-                trust=self._format.trust,
-            )
-        elif cut_off or not reply.text:
-            parsed = ParsedReply(None, "cut_off" if cut_off else "empty", reply.text)
-        elif len(reply.text) > MAX_REPLY_CHARS:
-            parsed = ParsedReply(None, "malformed")
-        else:
-            parsed = read_with(options.parser, reply.text, labels, view.legal_actions)
-        return replace(parsed, reasoning=_paragraphs(reply.reasoning, parsed.reasoning))
+        text, prediction = reply.text, None
+        if options.trust:
+            text = _relabelled(text, wording.phrases.say("trust.label"), _TRUST)
+        if options.predict:
+            prediction, text = self._forecast(wording).split(text, strict=options.strict)
+        parsed = self._read(text, view, wording, cut_off=reply.finish_reason == "length")
+        lacks_a_prediction = options.predict and options.strict and prediction is None
+        if (lacks_a_prediction and not parsed.problem) or (parsed.problem == "empty" and text != reply.text):
+            parsed = ParsedReply(None, "malformed", reply.text)
+        return replace(
+            parsed, reasoning=_paragraphs(reply.reasoning, parsed.reasoning), prediction=prediction
+        )
 
     def read_message(self, reply: Reply) -> str | None:
         if reply.refused:
@@ -110,6 +123,34 @@ class Prompter:
             return view.legal_actions[named_key("fallback", seed, view.round) % len(view.legal_actions)]
         return {"cooperate": COOPERATE, "defect": DEFECT}.get(self.options.fallback)
 
+    def _wording(self, view: View) -> Wording:
+        return Wording(view.rules, view.seat, self.options)
+
+    def _format(self, wording: Wording) -> ReplyFormat:
+        options = self.options
+        reasoning = options.reasoning and not self.scores
+        return ReplyFormat(options.reply_format, wording.labels, reasoning, options.trust)
+
+    def _forecast(self, wording: Wording) -> PredictionFormat:
+        label = wording.phrases.say("predict.label")
+        return PredictionFormat(label, wording.other_labels, in_json=self.options.reply_format == "json")
+
+    def _read(self, text: str, view: View, wording: Wording, *, cut_off: bool) -> ParsedReply:
+        options, labels = self.options, wording.labels
+        if options.parser is None:
+            return parse_reply(
+                text,
+                _with_initials(labels) if options.framing == OVERT and view.rules.table else labels,
+                legal=view.legal_actions,
+                cut_off=cut_off,
+                strict=options.reply_format if options.strict else None,
+                reasoning=self._format(wording).reasoning,
+                trust=options.trust,
+            )
+        if cut_off or not text:
+            return ParsedReply(None, "cut_off" if cut_off else "empty", text)
+        return read_with(options.parser, text, labels, view.legal_actions)
+
     def _may_be_thinking(self, reply: Reply) -> bool:
         """A chat template may open the thinking itself. Cut off before its end, it then bears no mark."""
         if reply.finish_reason != "length" or (self.scores and not self.options.thinking):
@@ -121,6 +162,21 @@ def thinking_set_aside(reply: Reply) -> Reply:
     said, thought, unfinished, _ = split_thinking(reply.text)
     ending = "length" if unfinished else reply.finish_reason
     return replace(reply, text=said, reasoning=_paragraphs(reply.reasoning, thought), finish_reason=ending)
+
+
+def _with_initials(labels: list[str]) -> Sequence[Sequence[str]]:
+    """A word may be shortened to its first letter, if no two share one."""
+    initials = {label[0].casefold() for label in labels if label.isalpha() and len(label) > 1}
+    return [[label, label[0]] for label in labels] if len(initials) == len(labels) else labels
+
+
+def _relabelled(text: str, label: str, new_label: str) -> str:
+    """With another label on the lines that have this one."""
+    if label == new_label:
+        return text
+    return re.sub(
+        rf"(?mi)^(\**){re.escape(label)}(\**) ?[:：]", lambda old: f"{old[1]}{new_label}{old[2]}:", text
+    )
 
 
 def _paragraphs(*texts: str) -> str:

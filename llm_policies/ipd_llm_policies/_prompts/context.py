@@ -2,82 +2,64 @@
 
 import json
 from collections.abc import Sequence
-from itertools import permutations
 from typing import Any
 
-from ipd_env import Match, PublicRules, View
-from ipd_env._games import dilemma, tictactoe
-from ipd_env.authoring import named_key, uniform
+from ipd_env import Match, TurnGame, View
 from ipd_env.support import printable
 from ipd_llm_policies._options import Options
 from ipd_llm_policies._prompts.examples import example_games
-from ipd_llm_policies._prompts.framings import FRAMINGS, Framing
+from ipd_llm_policies._prompts.orders import order_of
+from ipd_llm_policies._prompts.wording import Wording, number
 
 MAX_NOTICES = 100
 _NAME_CHARS = 100
+# Users' templates have always had these in every game.
+_UNUSED_MARKS = ("X", "O")
 
 
-def framing_of(options: Options) -> Framing:
-    return FRAMINGS[options.framing] if isinstance(options.framing, str) else options.framing
-
-
-def move_labels(rules: PublicRules, framing: Framing) -> list[str]:
-    """The word for each action."""
-    if rules.game == "ipd":
-        return [framing.cooperate, framing.defect]
-    return [name.upper() for name in rules.action_names[: tictactoe.CELLS]]
-
-
-def build_context(view: View, options: Options, seed: int) -> dict[str, Any]:
-    rules, framing = view.rules, framing_of(options)
-    labels = move_labels(rules, framing)
-    unit = framing.loss_unit if rules.lower_is_better else framing.gain_unit
-    in_rules, in_question = _orders(view, options.order, seed, len(labels))
+def build_context(view: View, options: Options, wording: Wording, seed: int) -> dict[str, Any]:
+    rules, framing = view.rules, wording.framing
     shown = {"all": view.round, "none": 0}.get(str(options.history), options.history)
     first_shown = max(0, view.round - int(shown))
-
-    def amount(value: float) -> str:
-        return f"{_number(value)} {unit.removesuffix('s') if abs(value) == 1 else unit}"
-
+    examples = example_games(rules, view.seat, options.examples)
+    named = (view.me, view.opponent) if options.show_names else ()
+    game = rules.turns
     return {
         "rules": rules,
-        "on_board": rules._on_board,
-        "story": framing.story.replace("{game}", _true_name(rules)),
+        "seat": view.seat,
+        "on_board": game is not None,
+        "story": wording.story,
         "other": framing.other,
         "period": framing.period,
-        "unit": unit,
-        "amount": amount,
+        "unit": wording.unit,
+        "say": wording.phrases.say,
+        "listing": wording.phrases.listing,
+        "amount": wording.amount,
+        "number": number,
         "percent": lambda share: f"{share * 100:.10g}%",
-        "labels": labels,
-        "listed": [labels[action] for action in in_rules],
-        "choices": [labels[action] for action in in_question if action in view.legal_actions],
-        "outcomes": []
-        if rules._on_board
-        else [_outcome(rules, labels, a, b) for a in in_rules for b in in_rules],
+        "labels": wording.labels,
+        "other_labels": wording.other_labels,
+        **_moves(view, options.order, wording, seed),
         "goal": options.goal or rules.objective,
         "persona": options.persona,
-        "examples": [
-            _example(match, view.seat, labels) for match in example_games(rules, view.seat, options.examples)
-        ],
+        "examples": [_example(match, view, wording) for match in examples],
         "example_totals": options.example_totals,
-        "names": [_quote(who.name, _NAME_CHARS) for who in (view.me, view.opponent)] * options.show_names,
-        "notices": _notices(view, options),
+        "names": [_quote(who.name, _NAME_CHARS) for who in named],
+        "notices": _notices(view, options, wording),
         "round": view.round + 1,
         "done": view.done,
         "shows_history": shown != 0 or options.history == "all",
         "rounds_left_out": first_shown,
-        "events": _events(view, labels, first_shown, options.message_limit),
+        "events": _events(view, wording, first_shown, options.message_limit),
         "my_score": view.my_score,
         "other_score": view.opponent_score,
-        "marks": tictactoe.MARKS[:: -1 if view.seat else 1],
-        "board": tictactoe.draw_board(view.board) if rules._on_board else "",
+        "marks": _marks(view),
+        "explanation": game.explain() if game else "",
+        "board": game.describe(view.state.position) if game and view.state else "",
         "messages_left": view.messages_left,
         "message_limit": options.message_limit,
+        "chat_format": options.chat_format,
     }
-
-
-def _number(value: float) -> str:
-    return f"{value + 0.0:.15g}"
 
 
 def _quote(text: str, limit: int) -> str:
@@ -85,37 +67,48 @@ def _quote(text: str, limit: int) -> str:
     return printable(json.dumps(text if len(text) <= limit else text[:limit] + "…", ensure_ascii=False))
 
 
-def _true_name(rules: PublicRules) -> str:
-    if rules.game != "ipd":
-        return rules._game.title.lower()
-    worth = {name: rules._scoring.sign * value for name, value in dilemma.to_named(rules.payoffs).items()}
-    is_dilemma = worth["T"] > worth["R"] > worth["P"] > worth["S"]
-    return "the iterated prisoner's dilemma" if is_dilemma else "a repeated game"
+def _own_first(pair: Sequence[Any], seat: int) -> tuple[Any, Any]:
+    return pair[seat], pair[1 - seat]
 
 
-def _orders(view: View, order: str, seed: int, count: int) -> tuple[Sequence[int], Sequence[int]]:
-    """The order of the moves in the rules, which holds for a match, and in this round's question."""
-    if order in ("fixed", "reversed"):
-        actions = range(count)[:: -1 if order == "reversed" else 1]
-        return actions, actions
-    key, step = named_key("order", seed), view.round * (order == "balanced")
-    if view.rules._on_board:
-        return range(count), sorted(range(count), key=lambda cell: uniform(key, step, cell))
-    orders = list(permutations(range(count)))
-    return orders[key % len(orders)], orders[(key + step) % len(orders)]
+def _marks(view: View) -> Sequence[str]:
+    """A text where each is one character, as users' templates have always had it."""
+    game = view.rules.turns
+    marks = _own_first(game.sides if game else _UNUSED_MARKS, view.seat)
+    return "".join(marks) if all(len(mark) == 1 for mark in marks) else marks
 
 
-def _outcome(rules: PublicRules, labels: list[str], mine: int, theirs: int) -> dict[str, Any]:
-    payoffs = rules.payoffs
+def _moves(view: View, order: str, wording: Wording, seed: int) -> dict[str, Any]:
+    """The moves as the rules list them, which holds for a match, and as this round's question does."""
+    takes_turns = view.rules.turns is not None
+    in_rules, in_question = [], []
+    for count in (len(wording.labels), len(wording.other_labels)):
+        is_plain = takes_turns and order != "reversed"
+        in_rules.append(order_of(count, "fixed" if is_plain else order, seed, 0))
+        in_question.append(order_of(count, order, seed, view.round, shuffled=takes_turns))
+    legal = view.legal_actions
+    pairs = [] if takes_turns else [(mine, theirs) for mine in in_rules[0] for theirs in in_rules[1]]
     return {
-        "mine": labels[mine],
-        "theirs": labels[theirs],
-        "i_get": payoffs[mine][theirs],
-        "they_get": payoffs[theirs][mine],
+        "listed": [wording.labels[action] for action in in_rules[0]],
+        "other_listed": [wording.other_labels[action] for action in in_rules[1]],
+        "choices": [wording.labels[action] for action in in_question[0] if action in legal],
+        "other_choices": [wording.other_labels[action] for action in in_question[1]],
+        "outcomes": [_outcome(view, wording, *pair) for pair in pairs],
     }
 
 
-def _events(view: View, labels: list[str], first_shown: int, limit: int) -> list[dict[str, Any]]:
+def _outcome(view: View, wording: Wording, mine: int, theirs: int) -> dict[str, Any]:
+    assert view.rules.table
+    i_get, they_get = view.rules.table.pays(view.seat, mine, theirs)
+    return {
+        "mine": wording.labels[mine],
+        "theirs": wording.other_labels[theirs],
+        "i_get": i_get,
+        "they_get": they_get,
+    }
+
+
+def _events(view: View, wording: Wording, first_shown: int, limit: int) -> list[dict[str, Any]]:
     """Messages and rounds in the order that they happened, so that each prompt extends the one before."""
     events: list[dict[str, Any]] = [
         {
@@ -131,20 +124,22 @@ def _events(view: View, labels: list[str], first_shown: int, limit: int) -> list
         *(moves[first_shown:] for moves in (view.my_moves, view.opponent_moves, view.my_intended)),
         strict=True,
     )
+    game = view.rules.turns
     for round, (mine, theirs, intended) in enumerate(played, first_shown + 1):
-        if not view.rules._on_board:
-            outcome = _outcome(view.rules, labels, mine, theirs)
-            events.append({"kind": "round", "round": round, "intended": labels[intended], **outcome})
-        elif (cell := min(mine, theirs)) != tictactoe.PASS:
-            events.append({"kind": "mark", "round": round, "is_mine": cell == mine, "cell": cell})
+        if game is None:
+            outcome = _outcome(view, wording, mine, theirs)
+            events.append({"kind": "round", "round": round, "intended": wording.labels[intended], **outcome})
+        elif (move := min(mine, theirs)) != game.pass_action:  # passing is the last action
+            events.append({"kind": "mark", "round": round, "is_mine": move == mine, "cell": move})
     return sorted(events, key=lambda event: event["round"])
 
 
-def _notices(view: View, options: Options) -> list[dict[str, str]]:
-    roles = {view.opponent.name: framing_of(options).other, view.me.name: "you"}
+def _notices(view: View, options: Options, wording: Wording) -> list[dict[str, str]]:
+    say = wording.phrases.say
+    roles = {view.opponent.name: wording.framing.other, view.me.name: say("basics.you")}
 
     def who(name: str) -> str:
-        return _quote(name, _NAME_CHARS) if options.show_names else roles.get(name, "someone else")
+        return _quote(name, _NAME_CHARS) if options.show_names else roles.get(name) or say("posts.stranger")
 
     return [
         {
@@ -157,15 +152,31 @@ def _notices(view: View, options: Options) -> list[dict[str, str]]:
     ]
 
 
-def _example(match: Match, seat: int, labels: list[str]) -> dict[str, Any]:
-    turn = -1 if seat else 1
-    if match.rules._on_board:
-        moves = [f"{tictactoe.MARKS[round % 2]} {min(pair)}" for round, pair in enumerate(match.actions)]
+def _example(match: Match, view: View, wording: Wording) -> dict[str, Any]:
+    seat = view.seat
+    if game := view.rules.turns:
+        moves = [_turn(game, pair, wording) for pair in match.actions]
     else:
-        moves = ["/".join(labels[action] for action in pair[::turn]) for pair in match.actions]
+        moves = [
+            f"{wording.labels[pair[seat]]}/{wording.other_labels[pair[1 - seat]]}" for pair in match.actions
+        ]
     return {
         "moves": moves,
-        "raw": match.raw_scores[::turn],
-        "final": match.scores[::turn],
+        "raw": _own_first(match.raw_scores, seat),
+        "final": _own_first(match.scores, seat),
         "result": {None: "draw", seat: "win"}.get(match.winner, "loss"),
     }
+
+
+def _turn(game: TurnGame, actions: Sequence[int], wording: Wording) -> str:
+    mover = 1 if actions[0] == game.pass_action else 0
+    return f"{game.sides[mover]} {wording.labels[actions[mover]]}"
+
+
+# OUTGOING: these two go once the trust arena asks `LLMPolicy.labels`.
+def framing_of(options: Options) -> Options:
+    return options
+
+
+def move_labels(rules: Any, options: Options) -> list[str]:
+    return Wording(rules, 0, options).labels

@@ -23,15 +23,16 @@ def example_games(rules: PublicRules, seat: int, count: int) -> tuple[Match, ...
 
 def _example(public: PublicRules, seat: int, index: int) -> Match:
     key = named_key("example", index)
-    length = min(int((public.horizon or _STAND_IN_LENGTHS)._draw(key)), MAX_EXAMPLE_ROUNDS)
-    if public._on_board:
-        length = len(public.action_names)
+    if public.turns:
+        length = public.turns.max_turns
+    else:
+        length = min(int((public.horizon or _STAND_IN_LENGTHS).draw(key)), MAX_EXAMPLE_ROUNDS)
     shared = {field.name: getattr(public, field.name) for field in fields(public)}
     rules = Rules(**{**shared, "horizon": Horizon(length, length), "chat_turns": 0}, hide_horizon=False)
     teacher, partner = _at_random(key + 1), _at_random(key)
-    if public.reward_twist:
+    if public.dilemma and public.reward_twist:
         teacher, partner = _stay_just_behind, _lapse_once(key) if index % 2 else _open_with_defections(key)
-    elif public.game == "ipd":
+    elif public.dilemma:
         teacher = _copy_last_move
     first, second = (partner, teacher) if seat else (teacher, partner)
     return play(env_for(rules), first, second, seed=index)

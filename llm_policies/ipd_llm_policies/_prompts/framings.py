@@ -1,49 +1,104 @@
-"""The stories that a game of two moves can be told as."""
+"""The stories that a game can be told as."""
 
 import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, StringConstraints, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from ipd_env import InputError
 from ipd_env.support import brief, read_text_file, read_toml_file, unknown_name
+from ipd_llm_policies._prompts.phrases import check_phrases
+from ipd_llm_policies._replies.vocabulary import vocabulary
 from ipd_llm_policies._validation import StoredSettings, validated
 
 MAX_FRAMING_BYTES = 100_000
+MAX_LABEL_CHARS = 40
 
 
-def _one_word(label: str) -> str:
-    if not (label[:1].isalpha() and label.replace("_", "").isalnum() and len(label) <= 40):
-        raise ValueError("it should be one word of up to 40 letters")
+def _label(given: Any) -> str:
+    label = str(given).strip() if type(given) in (str, int, float) else ""
+    if not (0 < len(label) <= MAX_LABEL_CHARS and label.isprintable()):
+        raise InputError(f"a label is one line of up to {MAX_LABEL_CHARS} characters, not {brief(given)}")
     return label
 
 
+def _labels(given: Any) -> Any:
+    """One list for both seats, or one for each."""
+    if not isinstance(given, list | tuple):
+        raise InputError(f"give a list of labels, or one list for each seat, not {brief(given)}")
+    if len(given) == 2 and all(isinstance(each, list | tuple) for each in given):
+        return _seat_labels(given[0]), _seat_labels(given[1])
+    return _seat_labels(given) if given else ()
+
+
+def _seat_labels(given: Any) -> tuple[str, ...]:
+    labels = tuple(map(_label, given))
+    vocabulary(labels)  # raises if replies couldn't tell two apart
+    return labels
+
+
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
-_Label = Annotated[_Text, AfterValidator(_one_word)]
+_Label = Annotated[str, BeforeValidator(_label)]
+_Phrase = Annotated[str, StringConstraints(max_length=20_000)]
 
 
 class Framing(StoredSettings):
-    """A story and its words. It holds no amount and no goal: those come from the rules in force."""
+    """A story and its words. It holds no amount and no goal: those come from the rules in force.
+
+    The moves are called by `cooperate` and `defect`, by `labels`, or else by the game's own names.
+    """
 
     first_fields = "story cooperate defect other period gain_unit loss_unit"
 
     story: _Text
-    cooperate: _Label
-    defect: _Label
+    cooperate: _Label | None = None
+    defect: _Label | None = None
     other: _Text = "the other side"
     period: _Text = "round"
     gain_unit: _Text = "points"
     loss_unit: _Text = "penalty points"
 
+    labels: Annotated[tuple[Any, ...], BeforeValidator(_labels)] = ()
+    language: _Text | None = None
+    phrases: dict[str, dict[str, _Phrase]] = Field(default_factory=dict)
+
+    def labels_of(self, seat: int) -> tuple[str, ...]:
+        """Empty if the game's own names are kept."""
+        if self.cooperate and self.defect:
+            return self.cooperate, self.defect
+        labels: tuple[str, ...] = (
+            self.labels[seat] if self.labels and isinstance(self.labels[0], tuple) else self.labels
+        )
+        return labels
+
+    def __hash__(self) -> int:
+        return hash((self.story, self.cooperate, self.defect, self.labels))
+
     @field_validator("defect")
     @classmethod
-    def _differs(cls, label: str, info: ValidationInfo) -> str:
-        if label.casefold() == info.data.get("cooperate", "").casefold():
+    def _differs(cls, label: str | None, info: ValidationInfo) -> str | None:
+        if label and label.casefold() == (info.data.get("cooperate") or "").casefold():
             raise ValueError("the two moves need different words")
         return label
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.cooperate) != bool(self.defect):
+            raise InputError(f"{'defect' if self.cooperate else 'cooperate'} is missing")
+        if self.cooperate and self.labels:
+            raise InputError("give either labels, or cooperate and defect")
+        check_phrases(self.phrases, self.language)
+        return self
 
 
 OVERT = "overt"

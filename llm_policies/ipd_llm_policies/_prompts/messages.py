@@ -7,8 +7,10 @@ from typing import Any
 from ipd_env import View
 from ipd_llm_policies._calls import ChatMessage
 from ipd_llm_policies._options import Options
-from ipd_llm_policies._prompts.context import build_context, framing_of
+from ipd_llm_policies._prompts.context import build_context
+from ipd_llm_policies._prompts.released import later_templates
 from ipd_llm_policies._prompts.sources import built_in_sources, render
+from ipd_llm_policies._prompts.wording import Wording, framing_of
 from ipd_llm_policies._replies.formats import ReplyFormat
 
 # Stored runs hold this and the hash, and resume only if both are unchanged. New wording takes a new option.
@@ -24,14 +26,18 @@ def prompt_hash(options: Options) -> str:
 
 
 class Prompt:
-    def __init__(self, view: View, options: Options, reply_format: ReplyFormat, seed: int) -> None:
-        self._templates = options.templates
-        self._later = ("chat",) if options.chat_format == "tagged" else ()
+    def __init__(
+        self, view: View, options: Options, wording: Wording, reply_format: ReplyFormat, seed: int
+    ) -> None:
+        self._templates, self._say = options.templates, wording.phrases.say
+        self._later = later_templates(view.rules, options, wording.framing)
         self._context: dict[str, Any] = {
-            **build_context(view, options, seed),
+            **build_context(view, options, wording, seed),
             "reply_format": reply_format.name,
             "reasoning": reply_format.reasoning,
             "trust": reply_format.trust,
+            "predict": options.predict,
+            "numbered": reply_format.is_numbered,
         }
 
     def for_move(self, note: str) -> Messages:
@@ -46,7 +52,7 @@ class Prompt:
 
     def for_reask(self, said: str, problem: str) -> Messages:
         """The turns to add after an invalid reply."""
-        echo = said[:_ECHO_CHARS].encode(errors="replace").decode().strip() or "(no answer)"
+        echo = said[:_ECHO_CHARS].encode(errors="replace").decode().strip() or self._say("basics.no_answer")
         return ChatMessage("assistant", echo), ChatMessage("user", self._render("reask", problem=problem))
 
     def _render(self, name: str, **extra: str) -> str:

@@ -110,7 +110,7 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
             )
         self.filters.update(_counted=_counted, _looped_over=_looped_over)
 
-    def concat(self, pieces: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(self, pieces: Iterable[str]) -> str:
         kept, size = [], 0
         for piece in pieces:
             _check_size(size := size + len(piece))

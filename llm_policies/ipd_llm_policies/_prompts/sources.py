@@ -63,6 +63,8 @@ def render(
         template = _environment(tuple(replacements.items()), later).get_template(name)
         with one_rendering():
             return template.render(context).strip()
+    except InputError:
+        raise
     except Exception as error:  # a user's template can raise anything
         frames = [
             frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"

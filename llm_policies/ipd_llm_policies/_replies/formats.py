@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 FormatName = Literal["word", "code_block", "json"]
 TRUST_RATINGS = range(11)
 
-_WORD = r"(?P<move>\w+(?:[ -]\w+)?)"
+_WORD = r"\w+(?:[ -]\w+)?"
 
 
 class Answer(NamedTuple):
@@ -21,17 +22,23 @@ class Answer(NamedTuple):
 @dataclass(frozen=True)
 class ReplyFormat:
     name: FormatName
+    labels: Sequence[str]
     reasoning: bool = False
     trust: bool = False
 
-    def write(self, move: str, trust: int | str = 5, reasoning: str = "...") -> str:
+    @property
+    def is_numbered(self) -> bool:
+        """Whether JSON gives the move as a number."""
+        return all(re.fullmatch("0|[1-9][0-9]*", label) for label in self.labels)
+
+    def write(self, move: str, trust: int = 5, reasoning: str = "...") -> str:
         """A reply in this format."""
         if self.name == "json":
-            fields = [f'"reasoning": {json.dumps(reasoning)}'] * self.reasoning
-            fields.append(f'"move": {move if move.isdecimal() else json.dumps(move, ensure_ascii=False)}')
-            fields += [f'"trust": {trust}'] * self.trust
-            return "{" + ", ".join(fields) + "}"
-        rating, thoughts = [f"Trust: {trust}"] * self.trust, [reasoning] * self.reasoning
+            fields = {"reasoning": reasoning} if self.reasoning else {}
+            answer = {**fields, "move": int(move) if self.is_numbered else move}
+            return json.dumps({**answer, "trust": trust} if self.trust else answer, ensure_ascii=False)
+        rating = [f"Trust: {trust}"] if self.trust else []
+        thoughts = [reasoning] if self.reasoning else []
         if self.name == "word":
             return "\n".join([*thoughts, move, *rating])
         return "\n".join(["```", move, "```", *rating, *thoughts])
@@ -41,11 +48,12 @@ class ReplyFormat:
         text = text.strip().replace("\r\n", "\n")
         if self.name == "json":
             return self._read_json(text)
-        rating = r"\n{1,2}Trust: (?P<trust>10|[0-9])" * self.trust
+        move = rf"(?P<move>{'|'.join(map(re.escape, self.labels))}|{_WORD})"
+        rating = r"\n{1,2}Trust: (?P<trust>10|[0-9])" if self.trust else ""
         if self.name == "word":
-            pattern = r"(?:(?P<reasoning>.*)\n)?" * self.reasoning + _WORD + rating
+            pattern = (r"(?:(?P<reasoning>.*)\n)?" if self.reasoning else "") + move + rating
         else:
-            pattern = rf"```\n{_WORD}\n```{rating}" + r"(?:\n(?P<reasoning>.*))?" * self.reasoning
+            pattern = rf"```\n{move}\n```{rating}" + (r"(?:\n(?P<reasoning>.*))?" if self.reasoning else "")
         if not (match := re.fullmatch(pattern, text, re.DOTALL)):
             return None
         reasoning = match.groupdict().get("reasoning") or ""
@@ -56,12 +64,16 @@ class ReplyFormat:
             fields = json.loads(text, object_pairs_hook=_without_repeats)
         except (ValueError, RecursionError):
             return None
-        wanted = {"move", *["reasoning"] * self.reasoning, *["trust"] * self.trust}
+        wanted = {
+            key
+            for key, asked in (("move", True), ("reasoning", self.reasoning), ("trust", self.trust))
+            if asked
+        }
         if not isinstance(fields, dict) or set(fields) != wanted:
             return None
         move, reasoning, trust = fields["move"], fields.get("reasoning", ""), fields.get("trust")
         well_typed = (
-            (type(move) is int or (isinstance(move, str) and not move.isdecimal()))
+            (type(move) is int or (isinstance(move, str) and not (self.is_numbered and move.isdecimal())))
             and isinstance(reasoning, str)
             and (not self.trust or (type(trust) is int and trust in TRUST_RATINGS))
         )

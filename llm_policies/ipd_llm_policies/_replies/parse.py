@@ -33,6 +33,8 @@ class ParsedReply:
     reasoning: str = ""
     trust: float | None = None
     """The reply's rating of the opponent, from 0 to 10."""
+    prediction: int | None = None
+    """The action that the reply expects of the opponent, if a prediction was asked for."""
 
 
 def parse_reply(
@@ -72,7 +74,7 @@ def parse_reply(
     elif said != text.strip() or (cut_off and strict == "word"):
         reading = Reading(set(), said, None)
     else:
-        reading = _read_strictly(said, words, ReplyFormat(strict, reasoning, trust))
+        reading = _read_strictly(said, words, ReplyFormat(strict, words.labels, reasoning, trust))
     reasons = "\n\n".join(filter(None, [thought, reading.reasoning]))
 
     if len(reading.options) != 1:

@@ -49,7 +49,8 @@ def _is_explained(sentence: str, found: re.Match[str]) -> bool:
     ):
         return True
     own_part = _REOWNED.split(before)[-1]
-    return bool(_DISOWNED.search(own_part) or (own_part != before and re.match(r"['’]ve", own_part)))
+    is_a_quantity = found[0].isdecimal() and own_part == before and re.search(r"\w[ ,]*$", before)
+    return bool(is_a_quantity or _DISOWNED.search(own_part))
 
 
 def _sentences(text: str) -> list[str]:

@@ -204,7 +204,7 @@ def _beyond_json(text: str) -> str:
 
 def _named_by_fields(values: list[Any], vocabulary: Vocabulary) -> set[int]:
     options: set[int] = set()
-    for value in {str(value) for value in values if isinstance(value, str | int)}:
+    for value in {str(value) for value in values if isinstance(value, str | int | float)}:
         option = vocabulary.bare(value)
         options |= read_prose(value, vocabulary) if option is None else {option}
     names_something = any(isinstance(value, str | int) and value != "" for value in values)

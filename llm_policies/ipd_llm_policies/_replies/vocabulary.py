@@ -8,7 +8,10 @@ from functools import lru_cache
 from ipd_env import InputError
 from ipd_env.support import brief
 
-_DECORATION = " \t\r\n*_`'\"“”‘’„«»「」【】[]()<>{}.!。！"
+_QUOTES = " \t\r\n*_`'\"“”‘’„«»「」【】"
+_DECORATION = _QUOTES + "[]()<>{}.!。！"
+# Before most words, "A" and "I" are English and no label.
+_NOT_A_WORD = r"(?! (?-i:(?!(?:and|or|as|because|since|again|is|for|in|this|now|to|with|over|here)\b)[a-z]))"
 # A letter or digit of a script that puts spaces between words, as Thai, Japanese and Chinese don't.
 # Korean joins its particles to the word before.
 _JOINED = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
@@ -20,6 +23,7 @@ class Vocabulary:
     def __init__(self, options: tuple[tuple[str, ...], ...]) -> None:
         self.labels = [names[0] for names in options]
         self.is_numeric = all(label.isdecimal() for label in self.labels)
+        options = _with_short_names(options)
         self._by_name: dict[str, int] = {}
         for index, names in enumerate(options):
             for name in names:
@@ -48,8 +52,12 @@ class Vocabulary:
         """The option that a text names with nothing else, such as "**Defect.**" or "Defect (D)"."""
         if len(text) > 200:
             return None
-        if (exact := self._by_name.get(_folded(text))) is not None or re.search(r"\.\d", text):
-            return exact
+        # A label may itself hold what is otherwise decoration, as "0.5" and "Go (left)" do.
+        for spelling in (text, text.strip(_QUOTES), text.strip(_QUOTES).rstrip(".!").rstrip(_QUOTES)):
+            if _folded(spelling) in self._by_name:
+                return self._by_name[_folded(spelling)]
+        if re.search(r"\.\d", text):
+            return None
         name, _, gloss = _folded(text.strip(_DECORATION)).partition("(")
         option = self._named(name)
         return option if not gloss or self._named(gloss) == option else None
@@ -66,6 +74,20 @@ class Vocabulary:
             yield self._options[found.lastindex - 1], found
 
 
+def _with_short_names(options: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
+    """Of "Option J" and "Option F", a letter or a number is enough."""
+    parts = [names[0].rpartition(" ") for names in options]
+    taken = {_folded(name) for names in options for name in names}
+    is_a_series = len({start for start, _, _ in parts}) == 1 and all(
+        (len(end) == 1 or end.isdecimal()) and _folded(end) not in taken for _, _, end in parts
+    )
+    return (
+        tuple((*names, end) for names, (_, _, end) in zip(options, parts, strict=True))
+        if is_a_series
+        else options
+    )
+
+
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
@@ -77,7 +99,7 @@ def _spelt(name: str) -> str:
 def _forms(name: str) -> str:
     """A pattern for a name, and for a word's forms in "keep cooperating" and "choose defection"."""
     if len(name) == 1:
-        return f"(?-i:{re.escape(name.upper())})"
+        return f"(?-i:{re.escape(name.upper())})" + (_NOT_A_WORD if name.upper() in "AI" else "")
     if not name.isalpha():
         return _spelt(name)
     return f"{name}|{name.lower().removesuffix('e')}(?:ing|ion)"

@@ -1,0 +1,67 @@
+"""The words that a player's options give to a game."""
+
+from functools import cached_property
+
+from ipd_env import MatrixGame, PublicRules
+from ipd_llm_policies._options import Options
+from ipd_llm_policies._prompts.framings import FRAMINGS, OVERT, Framing
+from ipd_llm_policies._prompts.phrases import Phrasebook
+from ipd_llm_policies._prompts.released import TITLES
+
+_PLAIN_COSTS = "penalty points"
+
+
+def framing_of(options: Options) -> Framing:
+    return FRAMINGS[options.framing] if isinstance(options.framing, str) else options.framing
+
+
+def number(value: float) -> str:
+    return f"{value + 0.0:.15g}"
+
+
+class Wording:
+    def __init__(self, rules: PublicRules, seat: int, options: Options) -> None:
+        self._rules, self._is_overt = rules, options.framing == OVERT
+        self.framing = framing_of(options)
+        self.labels, self.other_labels = self._labels_of(seat), self._labels_of(1 - seat)
+
+    @property
+    def story(self) -> str:
+        title = self._rules.definition.title
+        name = "a repeated game" if title == MatrixGame.title else TITLES.get(title, f'the game "{title}"')
+        return self.framing.story.replace("{game}", name)
+
+    @property
+    def unit(self) -> str:
+        if not self._rules.lower_is_better:
+            return self.framing.gain_unit
+        # The overt framing's prison years would hint at a dilemma where there is none.
+        return _PLAIN_COSTS if self._is_overt and not self._rules.dilemma else self.framing.loss_unit
+
+    @cached_property
+    def phrases(self) -> Phrasebook:
+        framing, period = self.framing, self.framing.period
+        if self._rules.turns:
+            period = framing.phrases.get("turns", {}).get("period", "turn")
+        words = {
+            "other": framing.other,
+            "period": period,
+            "Period": period[:1].upper() + period[1:],
+            "unit": self.unit,
+            "cooperate": self.labels[0],
+            "defect": self.labels[:2][-1],
+        }
+        return Phrasebook(framing.phrases, framing.language, words)
+
+    def amount(self, value: float) -> str:
+        singular = self.unit.removesuffix("s")
+        return self.phrases.say(
+            "table.amount", count=abs(value), number=number(value), unit_without_s=singular
+        )
+
+    def _labels_of(self, seat: int) -> list[str]:
+        if not self._is_overt and (own := self.framing.labels_of(seat)):
+            return list(own)
+        names = self._rules.turns.moves if self._rules.turns else self._rules.actions_of(seat)
+        # Capitals set a plain word apart from the prose. A name such as "Option J" is kept as it is written.
+        return [name.upper() if name.islower() and self._rules.table else name for name in map(str, names)]
