@@ -6,6 +6,7 @@ from ipd_env._support.literals import parse_assignments, parse_value, split_item
 from ipd_env._support.paths import expanded_path, paths_from, user_path
 from ipd_env._support.printable import printable
 from ipd_env._support.progress import progress_bar
+from ipd_env._support.python_objects import load_object
 from ipd_env._support.text_files import read_text_file
 from ipd_env._support.toml_files import read_toml_file
 from ipd_env._support.validation import explained
@@ -18,6 +19,7 @@ __all__ = [
     "expanded_path",
     "explained",
     "fingerprint",
+    "load_object",
     "parse_assignments",
     "parse_value",
     "paths_from",

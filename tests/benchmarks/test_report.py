@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import ipd_benchmarks
 from ipd_benchmarks import Chart, Finding, figures, run_study, sweep, tournament, write_report
-from ipd_env import InputError
+from ipd_env import Decision, InputError
 from ipd_llm_policies import LLMPolicy
 from tests.llm_policies.servers import FakeServer
 
@@ -161,10 +161,65 @@ def test_a_forfeit_is_told_from_a_defeat(opened):
         expect(page.locator("#moves > div", has_text="stubborn")).to_contain_text("That cell was taken")
 
 
+def lowest(view):
+    return view.legal_actions[0]
+
+
+def highest(view):
+    return view.legal_actions[-1]
+
+
+def test_each_seat_has_its_own_moves_and_payoffs_in_the_largest_table(opened):
+    payoffs = [[(100 * row + column, -column) for column in range(31)] for row in range(32)]
+    actions = [[f"offer {n}" for n in range(31)] + [MARKUP], [f"ask {n}" for n in range(31)]]
+    players = {"low": lowest, "high": highest}
+    results = tournament(players, "matrix", 2, payoffs=payoffs, actions=actions, rounds=8, noise=0.3)
+    row = results.matches.index[results.matches["player_a"] == "high"][0]
+    match = results.match(row)
+    slipped = next(round for round, moves in enumerate(match.actions) if moves[0] != 31)
+    with opened(results, PHONE) as page:
+        assert page.locator("#game th").all_text_contents() == ["", *actions[1]]
+        assert page.locator("#game tr").last.locator("td").all_text_contents()[:3] == [
+            MARKUP,
+            "3100, 0",
+            "3101, −1",
+        ]
+        page.evaluate(f"location.hash = 'match={row}&round={slipped + 1}'")
+        first, second = match.actions[slipped]
+        expect(page.locator("#moves .seat-0")).to_contain_text(
+            f"offer {first}: {100 * first + second:,} this round"
+        )
+        expect(page.locator("#moves .seat-0")).to_contain_text(f"It meant to play {MARKUP}")
+        expect(page.locator("#moves .seat-1")).to_contain_text(f"Plays ask {second}")
+        expect(page.locator("#key .moves").last).to_contain_text(f"ask {second}")
+        expect(page.locator("#course .main-svg").first).to_be_attached()
+        totals = page.evaluate(
+            "course.data.filter(trace => trace.mode === 'lines').map(trace => trace.y.at(-1))"
+        )
+        assert tuple(totals) == match.raw_scores
+        assert page.locator("#bold").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+@pytest.mark.parametrize("game", ["battle_of_the_sexes", "stag_hunt", "rpsls"])
+def test_a_table_that_is_no_dilemma_is_not_explained_as_one(tmp_path, game):
+    text = text_of(tournament([lowest, highest], game, 2, rounds=3), tmp_path)
+    assert "A cell is what a round pays" in text
+    assert not re.search("dilemma|cooperat|defect|betray", text, re.IGNORECASE)
+
+
+class Talker:
+    def speak(self, view):
+        return MARKUP
+
+    def act(self, view):
+        return Decision(min(view.round, 1), reasoning=f"{MARKUP} \x1b]0;title\x07 \ud83d")
+
+
 def test_whatever_players_write_stays_text(opened):
     name = f"{MARKUP} %{{x}} $a$ \x1b[31m"
     reply = f"<think>{MARKUP} \x1b]0;title\x07 \ud83d</think>{MARKUP}\nDEFECT"
-    players = {name: LLMPolicy(lambda messages: reply), "<i>grim</i>": "grim"}
+    players = {name: LLMPolicy(lambda messages: reply), "<i>grim</i>": Talker()}
     results = sweep(players, {"noise": [0, 0.1]}, rounds=2, chat_turns=1, repetitions=2, self_play=True)
     with opened(results) as page:
         draw_every_chart(page)

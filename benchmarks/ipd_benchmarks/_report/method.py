@@ -26,9 +26,9 @@ _TERMS = {
     "Fallback move": "A move made for a model that gave no valid reply.",
     "Blunder": "A move that gave up a sure win or draw, or cost more score than one round can swing.",
 }
+_NOISE_TERMS = {"Slip": "A move that noise changed. Only the player that made it knows."}
 _DILEMMA_TERMS = {
     "R, S, T, P": "A round's payoff when both cooperate, when betrayed, when betraying and when both defect.",
-    "Slip": "A move that noise changed. Only the player that made it knows.",
     "Nice": "Never defects before the opponent does, or in the same round as its first defection.",
     "Retaliatory": "How often an unprovoked defection is answered by a defection in the next round.",
     "Forgiving": "Grudges forgiven, out of all grudges and all the times that a peace offer was refused. "
@@ -79,7 +79,11 @@ def method_cards(results: Results, models: list[Card]) -> list[Card]:
     facts += [
         ("Versions", ", ".join(f"{name} {value}" for name, value in used.items())) for used in info.versions
     ]
-    terms = _TERMS | (_DILEMMA_TERMS if any(rules.game == "ipd" for rules in by_rules) else {})
+    terms = dict(_TERMS)
+    if any(rules.noise for rules in by_rules):
+        terms |= _NOISE_TERMS
+    if any(rules.dilemma for rules in by_rules):
+        terms |= _DILEMMA_TERMS
     return [
         Card("setup", "Setup", table=table_of(pd.DataFrame(facts), {"0": "", "1": ""})),
         Card("players", "Players", table=table_of(_players(results))),

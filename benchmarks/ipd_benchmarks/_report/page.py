@@ -27,6 +27,7 @@ from ipd_benchmarks._report.arm_cards import (
 from ipd_benchmarks._report.cards import Card, cost_cards, finding_cards, standings_card, sweep_card
 from ipd_benchmarks._report.destination import report_path
 from ipd_benchmarks._report.evolution_cards import evolution_cards
+from ipd_benchmarks._report.games import game_cards
 from ipd_benchmarks._report.method import method_cards
 from ipd_benchmarks._report.model_settings import model_cards, model_cautions, usages
 from ipd_benchmarks._report.plotly_script import plotly_script
@@ -40,6 +41,8 @@ Run = Results | str | os.PathLike[str]
 
 # Arms are analysed one by one, up to these totals.
 MAX_ARMS, _MAX_ENTRANTS = 24, 600
+# The last one starts the viewer, with the parts that those before it define.
+_SCRIPTS = ("page.js", "course.js", "turns.js", "viewer.js")
 _JUDGED_MOVES = 200_000
 _OPEN_FINDINGS, _LONG_TABLE = 3, 20
 
@@ -117,6 +120,7 @@ def _sections(results: Results, names: list[str]) -> list[Section]:
         Section("result", "Result", [findings[:1]]),
         by_arm("standings", "Standings", lambda arm: [standings_card(arm)]),
         Section("findings", "More findings", [findings[1:]]),
+        by_arm("game", "The game", game_cards),
         by_arm("head-to-head", "Head to head", head_to_head_cards),
         by_arm("behaviour", "Behaviour", behaviour_cards, frequency_cards, judged),
         by_arm("evolution", "Evolution", evolution_cards),
@@ -137,7 +141,7 @@ def _render(results: Results) -> str:
         Section("method", "Method", [method_cards(results, model_cards(used))]),
     ]
     assets = files(__package__) / "assets"
-    scripts = [plotly_script(), *((assets / name).read_text("utf-8") for name in ("page.js", "viewer.js"))]
+    scripts = [plotly_script(), *((assets / name).read_text("utf-8") for name in _SCRIPTS)]
     environment = jinja2.Environment(
         autoescape=True,
         trim_blocks=True,
@@ -174,10 +178,10 @@ def _as_text(value: Any) -> Any:
 
 def _facts(results: Results) -> list[str]:
     rules = {str(arm.rules) for arm in results.arms.values()}
-    games = dict.fromkeys(arm.rules._game.title for arm in results.arms.values())
+    games = dict.fromkeys(arm.rules.definition.title for arm in results.arms.values())
     counts = {
         "player": len({name for arm in results.arms.values() for name in arm.players}),
-        "condition": len(results.arms) * (len(results.arms) > 1),
+        "condition": len(results.arms) if len(results.arms) > 1 else 0,
         "match": len(results._records),
         "model call": len(results.calls),
     }

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.regrets import Judge, Verdict
+from ipd_benchmarks._report.games import Turn, forfeiter, game_data, turns_of
 from ipd_benchmarks._report.wording import counted, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import Match, Rules
-from ipd_env._games import dilemma
 from ipd_env.support import printable
 
 MAX_MATCHES, MAX_ROUNDS, MAX_QUESTIONS, MAX_TEXT = 500, 10_000, 1_000, 20_000
@@ -94,12 +94,7 @@ def _arm(results: Results, name: str) -> dict[str, Any]:
     ranked = (results.arm(name) if len(results.arms) > 1 else results).standings["player"]
     return {
         "ranked": [results._records.catalog.players[player] for player in ranked],
-        "board": rules._on_board,
-        "dilemma": rules.game == dilemma.GAME.name,
-        "payoffs": rules.payoffs,
-        "lowerIsBetter": rules.lower_is_better,
-        "actions": rules.action_names,
-        "symbols": rules._game.symbols,
+        **game_data(rules),
     }
 
 
@@ -154,6 +149,7 @@ def _matches(results: Results, arms: list[str], lines: _Lines) -> list[dict[str,
 
 def _play(match: Match, lines: _Lines) -> dict[str, Any]:
     moves, intended = np.array(match.actions).T, np.array(match.intended).T
+    game = match.rules.turns
     decisions = [
         {
             "round": round,
@@ -166,8 +162,14 @@ def _play(match: Match, lines: _Lines) -> dict[str, Any]:
         for (round, seat), made in match.decisions.items()
     ]
     return {
-        "moves": ["".join(map(str, seat)) for seat in moves.tolist()],
-        "slips": [np.flatnonzero(changed).tolist() for changed in moves != intended],
+        "moves": ["".join(chr(ord("0") + move) for move in seat) for seat in moves.tolist()],
+        # The round, and the move that was meant.
+        "slips": [
+            [(round, int(meant[round])) for round in np.flatnonzero(made != meant).tolist()]
+            for made, meant in zip(moves, intended, strict=True)
+        ],
+        "turns": game and [_turn(turn, lines) for turn in turns_of(match, game)],
+        "forfeiter": forfeiter(match),
         "raw": match.raw_scores,
         "scores": match.scores,
         "winner": match.winner,
@@ -175,6 +177,16 @@ def _play(match: Match, lines: _Lines) -> dict[str, Any]:
         "chat": [
             {"round": said.round, "seat": said.seat, "text": lines.add(said.text)} for said in match.messages
         ],
+    }
+
+
+def _turn(turn: Turn, lines: _Lines) -> dict[str, Any]:
+    board = "".join("01"[int(holder)] if holder in (0, 1) else "." for holder in turn.board)
+    return {
+        "mover": turn.mover,
+        "before": lines.add(turn.before),
+        "after": lines.add(turn.after),
+        "board": board,
     }
 
 
@@ -220,7 +232,7 @@ def _questions(calls: pd.DataFrame, lines: _Lines) -> list[dict[str, Any]]:
     questions, size, several = {}, -lines.size, calls["arm"].nunique() > 1
     call: Any
     for call in calls.sort_values("turn", kind="stable").head(MAX_QUESTIONS).itertuples():
-        place = [call.arm] * several + [call.phase, f"call {call.turn + 1}"]
+        place = [*([call.arm] if several else []), call.phase, f"call {call.turn + 1}"]
         title = " · ".join(shortened(part, 40) for part in place)
         questions[call.Index] = {**_call(call, lines), "player": shortened(call.player, 80), "title": title}
         size += len(compact_json(questions[call.Index]))

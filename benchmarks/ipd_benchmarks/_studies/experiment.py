@@ -4,7 +4,7 @@ import importlib
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,14 @@ from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._studies.catalog import shipped_files, shipped_text
 from ipd_benchmarks._studies.study import Experiment
 from ipd_env import InputError
-from ipd_env._games import GAMES
 from ipd_env.authoring import Players
+from ipd_env.hosting import games, rules_for
 from ipd_env.support import brief, expanded_path, explained, paths_from, read_toml_file, unknown_name
-from ipd_llm_policies.hosting import Options
+from ipd_llm_policies import OPTION_NAMES
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
 _PLAIN = "tournament"
-_GAME_OPTIONS = sorted({option for game in GAMES.values() for option in game.options})
 
 
 def run_study(
@@ -63,7 +62,7 @@ def load_experiment(
             with _prefixed("quick"):
                 _validated(schema, [shipped, own, *small])
     with _within(path, named=False):  # the file is sound, so a fault here is in the changes
-        experiment = _validated(schema, [shipped, own, *small * quick, _as_layer(changes, schema)])
+        experiment = _validated(schema, [shipped, own, *(small if quick else ()), _as_layer(changes, schema)])
     if players is not None:
         return experiment, experiment.entrants(players)
     with _within(path), _prefixed("players"):
@@ -98,10 +97,14 @@ def _check_version(version: Any) -> None:
 def _check_places(own: Mapping[str, Any], schema: type[Experiment]) -> None:
     """For a setting in the wrong place, the key that is spelled most like it would be bad advice."""
     keys = schema.model_fields
+    if "payoffs" in own and not own.keys() & keys.keys():
+        raise InputError(
+            "this is a game, not an experiment: give it to --game, or name it as an experiment's game"
+        )
     for key in (key for key in own if key not in keys):
-        if key in _GAME_OPTIONS and "options" in keys:
+        if key in _game_options(own) and "options" in keys:
             raise InputError(f"{key} is a game option: put it under [options]")
-        if key in Options.model_fields:
+        if key in OPTION_NAMES:
             raise InputError(f"{key} is a model option: put it under [model]")
         if key in vars(RunSettings()):
             raise InputError(f"{key} is not set in a file: give it to ipd run or to run_study")
@@ -112,13 +115,22 @@ def _check_places(own: Mapping[str, Any], schema: type[Experiment]) -> None:
 def _as_layer(changes: Mapping[str, Any], schema: type[Experiment]) -> dict[str, Any]:
     """Game options may be given bare, as they are to a tournament."""
     keys = [key for key in schema.model_fields if key != "study"]
-    known = [*keys, *(_GAME_OPTIONS if "options" in keys else ())]
+    known = [*keys, *(_game_options(changes) if "options" in keys else ())]
     for key in changes:
         if key not in known:
             raise unknown_name("setting", key, known)
     layer = {key: value for key, value in changes.items() if key in keys}
     options = {key: value for key, value in changes.items() if key not in keys}
     return _merged(layer, {"options": options} if options else {})
+
+
+def _game_options(settings: Mapping[str, Any]) -> list[str]:
+    """The options of every known game, and of the one that these settings name."""
+    known = games()
+    if "game" in settings:
+        with suppress(InputError):  # a fault in the game is told when the settings are checked
+            known.append(rules_for(settings["game"], {}).definition)
+    return sorted({option for game in known for option in game.options})
 
 
 def _validated(schema: type[Experiment], layers: list[Any]) -> Experiment:

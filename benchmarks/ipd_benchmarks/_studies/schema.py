@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ipd_env import InputError
 from ipd_env.support import brief, unknown_name
-from ipd_llm_policies.hosting import split_options
+from ipd_llm_policies import checked_options
 
 MAX_COUNT = 100_000
 MAX_ARMS = 100
@@ -19,12 +19,6 @@ Item = TypeVar("Item")
 
 def _without_unset(options: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if not (isinstance(value, str) and value == UNSET)}
-
-
-def _loaded(given: dict[str, Any]) -> dict[str, Any]:
-    """Checked, and with any files that they name read now, while paths are relative to the experiment."""
-    options, transport = split_options(given)
-    return {key: value for key, value in (*options, *transport) if key in given}
 
 
 def _listed(given: Any) -> Any:
@@ -44,7 +38,8 @@ Several = Annotated[
     list[Item], Field(min_length=1, max_length=MAX_ARMS), BeforeValidator(_listed), AfterValidator(_distinct)
 ]
 GameOptions = Annotated[dict[str, Any], AfterValidator(_without_unset)]
-ModelOptions = Annotated[GameOptions, AfterValidator(_loaded)]
+# Files that they name are read now, while paths are relative to the experiment.
+ModelOptions = Annotated[GameOptions, AfterValidator(checked_options)]
 
 
 class Table(BaseModel):

@@ -198,3 +198,23 @@ def test_a_run_whose_file_names_a_model_is_stored(ipd):
 def test_the_seed_decides_the_result():
     first, again, other = (tables(run_study("trust_arena", quick=True, seed=seed)) for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_a_game_file_is_found_beside_the_experiment(tmp_path):
+    folder = tmp_path / "elsewhere"
+    folder.mkdir()
+    (folder / "mine.toml").write_text('payoffs = [[[2, 1], [0, 0]], [[0, 0], [1, 2]]]\nactions = ["a", "b"]')
+    (folder / "plan.toml").write_text('game = "mine.toml"\nrepetitions = 2\n[grid]\nrounds = [1, 3]')
+    players = {"one": lambda view: 0, "two": lambda view: 0}
+    results = run_study(folder / "plan.toml", players, actions=["opera", "boxing"])
+    assert results.matches["score_a"].tolist() == [2, 2, 6, 6]
+    assert {arm.rules.actions_of(0) for arm in results.arms.values()} == {("opera", "boxing")}
+    with pytest.raises(InputError, match="this is a game, not an experiment"):
+        run_study(folder / "mine.toml")
+
+
+def test_a_table_can_stand_in_the_experiment_itself():
+    text = (
+        'game = "matrix"\nrepetitions = 1\n[options]\nrounds = 2\npayoffs = [[4, 0, 1], [3, 3, 1], [1, 1, 1]]'
+    )
+    assert run_study(written(text), [lambda view: 0, lambda view: 0]).matches["score_a"].tolist() == [8]

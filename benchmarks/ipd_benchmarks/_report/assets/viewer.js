@@ -3,10 +3,9 @@
 
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("run").textContent);
+// Moves are packed a character each, counted from "0".
+for (const match of run.matches) match.moves = match.moves.map((packed) => [...packed].map((move) => move.charCodeAt() - 48));
 const SEATS = [0, 1];
-const SEAT_COLOURS = ["#1b2028", "#b0508a"];
-const DILEMMA_COLOURS = ["#8fc1e1", "#e58a45"];
-const THROW_COLOURS = ["#8fc1e1", "#f0c566", "#d5dae0"];
 const MARKS = {
   slip: { sign: "◆", symbol: "diamond", key: "slip: noise changed the move" },
   blunder: { sign: "✕", symbol: "x", key: "blunder" },
@@ -21,25 +20,26 @@ function element(tag, className, ...children) {
 }
 
 const text = (numbers) => numbers.map((number) => run.lines[number]).join("\n");
-const numberFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
-const format = (value) => numberFormat.format(value + 0).replace("-", "−");
+const numberFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 3, maximumSignificantDigits: 3, roundingPriority: "morePrecision" });
+const format = (value) => numberFormat.format(+value.toFixed(9) + 0).replace("-", "−");
 const nameOf = (seat) => run.players[shown.match.players[seat]];
 const rules = () => run.arms[shown.match.arm];
 const length = () => shown.match.moves[0].length;
 const settled = () => SEATS.some((seat) => shown.match.raw[seat] !== shown.match.scores[seat]);
-const moveName = (move) => (rules().board && move < 9 ? `cell ${move}` : rules().actions[move]);
 const phaseName = (phase) => phase.replace(/^chat-(\d+)$/, (_, turn) => `The call for chat message ${+turn + 1}`);
 const inRound = (items, seat) => items.filter((item) => item.round === shown.round && item.seat === seat);
 
+function moveName(seat, move) {
+  const name = rules().actions[seat][move];
+  return rules().turns?.columns && /^\d+$/.test(name) ? `cell ${name}` : name;
+}
+
 function markedRounds(kind, seat) {
   const { slips, verdicts, decisions } = shown.match;
-  if (kind === "slip") return slips[seat];
+  if (kind === "slip") return slips[seat].map(([round]) => round);
   if (kind === "blunder") return (verdicts[seat]?.costly ?? []).filter((move) => move[3]).map((move) => move[0]);
   return decisions.filter((made) => made.seat === seat && made.fallback).map((made) => made.round);
 }
-
-// No legal move ends a board game in its maker's defeat.
-const forfeited = ({ arm, moves, winner }) => run.arms[arm].board && winner === moves[0].length % 2;
 
 // Choosing a match
 
@@ -64,19 +64,16 @@ function openMatch(match, player = match.players[0], round = 0) {
   byId("no-match").hidden = true;
   byId("player").value = player;
   const options = matchesOf(player).map((each) => {
-    const { id, players, scores, repetition } = each;
+    const { id, players, scores, repetition, forfeiter } = each;
     const seat = players.indexOf(player);
-    const result = `${format(scores[seat])} to ${format(scores[1 - seat])}${forfeited(each) ? " by forfeit" : ""}`;
-    return new Option(`against ${run.players[players[1 - seat]]}: ${result} (repetition ${repetition})`, id);
+    const result = `${format(scores[seat])} to ${format(scores[1 - seat])}${forfeiter === null ? "" : " by forfeit"}`;
+    const side = run.arms[match.arm].sides ? `playing ${run.arms[match.arm].sides[seat]}, ` : "";
+    return new Option(`against ${run.players[players[1 - seat]]}: ${result} (${side}repetition ${repetition})`, id);
   });
   byId("match").replaceChildren(...options);
   byId("match").value = match.id;
   shown.match = match;
-  shown.totals = SEATS.map((seat) => {
-    let total = 0;
-    const earned = (move, round) => (total += rules().payoffs[move][match.moves[1 - seat][round]]);
-    return [0, ...[...match.moves[seat]].map(earned)];
-  });
+  shown.totals = rules().table && SEATS.map(runningTotals);
   byId("round").max = length() + settled();
   showScoreboard();
   showKey();
@@ -93,111 +90,28 @@ function openArm(arm) {
 // The match as a whole
 
 function showScoreboard() {
-  const { id, scores, raw, winner, seed, aliases } = shown.match;
+  const { id, scores, raw, winner, seed, aliases, forfeiter } = shown.match;
   const seats = SEATS.map((seat) => {
-    const alias = rules().board ? "XO"[seat] : aliases[seat];
-    const role = alias !== nameOf(seat) && element("small", "", `playing as ${alias}`);
+    const parts = [rules().sides?.[seat], aliases[seat] !== nameOf(seat) && `as ${aliases[seat]}`].filter(Boolean);
+    const role = parts.length && element("small", "", `playing ${parts.join(" ")}`);
     const before = raw[seat] !== scores[seat] && element("small", "", ` after the settlement, from ${format(raw[seat])}`);
     const total = element("div", "total", format(scores[seat]), before, role);
     return element("div", `seat-${seat}`, element("div", "name", nameOf(seat)), total);
   });
   byId("scoreboard").replaceChildren(...seats);
-  const result = winner === null ? "A draw" : `${nameOf(winner)} won${forfeited(shown.match) ? " by forfeit" : ""}`;
+  const result = winner === null ? "A draw" : `${nameOf(winner)} won${forfeiter === null ? "" : " by forfeit"}`;
   const direction = rules().lowerIsBetter ? " Lower is better." : "";
   byId("outcome").textContent = `${result}.${direction} Match ${id}${seed ? `, seed ${seed}` : ""}.`;
 }
 
 function showKey() {
-  const colours = rules().dilemma ? DILEMMA_COLOURS : THROW_COLOURS;
-  const moves = (rules().board ? [] : rules().actions).map((name, move) => {
-    const swatch = element("b", "", "■");
-    swatch.style.color = colours[move];
-    return element("span", "", swatch, name);
-  });
+  const moves = rules().table ? moveKey() : turnKey();
   const marks = Object.entries(MARKS)
     .filter(([kind]) => SEATS.some((seat) => markedRounds(kind, seat).length))
     .map(([, { sign, key }]) => element("span", "", element("b", "", sign), key));
   const unjudged = SEATS.filter((seat) => !shown.match.verdicts[seat]).map(nameOf);
   const remark = unjudged.length === 2 ? "Moves were" : `The moves of ${unjudged[0]} were`;
   byId("key").replaceChildren(...moves, ...marks, unjudged.length ? `${remark} not checked for blunders.` : "");
-}
-
-function courseTraces(step) {
-  const rounds = shown.totals[0].map((_, round) => round);
-  const colours = rules().dilemma ? DILEMMA_COLOURS : THROW_COLOURS;
-  const lines = SEATS.flatMap((seat) => {
-    const totals = shown.totals[seat];
-    const line = { color: SEAT_COLOURS[seat], width: seat ? 2 : 3 };
-    const ending = { x: [length(), length() + step], y: [totals.at(-1), shown.match.scores[seat]] };
-    const marks = Object.entries(MARKS).map(([kind, { symbol }]) => {
-      const x = markedRounds(kind, seat).map((round) => round + 1);
-      const marker = { symbol, color: line.color, size: kind === "fallback" ? 14 : 10 };
-      return { x, y: x.map((round) => totals[round]), mode: "markers", marker, name: kind, hoverinfo: "skip" };
-    });
-    const hovertemplate = "%{y:,~f}<extra></extra>";
-    const settlement = { ...ending, name: "settlement", line: { ...line, dash: "dot" }, marker: { size: [0, 9] }, hoverinfo: "none" };
-    return [{ x: rounds, y: totals, mode: "lines", line, hovertemplate }, ...(settled() ? [settlement] : []), ...marks];
-  });
-  const moves = shown.match.moves.map((seat) => [...seat].map(Number));
-  const roomy = length() <= (narrowScreen.matches ? 16 : 50);
-  const strip = {
-    type: "heatmap", yaxis: "y2", x0: 1, dx: 1, z: moves, zmin: 0, zmax: colours.length - 1,
-    colorscale: colours.map((colour, move) => [move / (colours.length - 1), colour]),
-    text: moves.map((seat) => seat.map((move) => rules().symbols[move])),
-    texttemplate: roomy ? "%{text}" : "", textfont: { color: "#1b2028", size: 11 },
-    xgap: roomy ? 2 : 0, ygap: 2, showscale: false, hoverinfo: "none",
-  };
-  return [...lines, strip];
-}
-
-function showCourse() {
-  const course = byId("course");
-  course.hidden = rules().board;
-  if (rules().board || !shown.drawn) return;
-  const step = settled() ? Math.max(1, length() / 12) : 0;
-  const at = shown.round < length() ? shown.round + 1 : length() + step;
-  const interval = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000].find((each) => length() / each <= 10);
-  const layout = {
-    template: JSON.parse(byId("chart-template").textContent),
-    height: 340, showlegend: false, dragmode: false, hovermode: "x", margin: { t: 24 },
-    xaxis: {
-      title: { text: "Round" }, anchor: "y2", showgrid: false, zeroline: false, range: [0, (length() + step) * 1.01 + 0.5],
-      tickvals: Array.from({ length: Math.floor(length() / interval) }, (_, tick) => (tick + 1) * interval),
-    },
-    yaxis: { title: { text: rules().lowerIsBetter ? "Total (lower is better)" : "Total score" }, domain: [0.2, 1] },
-    yaxis2: {
-      domain: [0, 0.16], range: [1.5, -0.5], showgrid: false, zeroline: false, ticks: "", tickvals: SEATS,
-      ticktext: SEAT_COLOURS.map((colour) => `<span style="color:${colour}">▬</span> `),
-    },
-    shapes: [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0.17, y1: 1, line: { color: "#0072b2", width: 1.5 } }],
-    annotations: settled() ? [{ text: "settlement", x: length() + step, xanchor: "right", yref: "paper", y: 1, yanchor: "bottom", showarrow: false }] : [],
-  };
-  const first = !course.data;
-  Plotly.react(course, courseTraces(step), layout, { ...chartConfig, displayModeBar: false });
-  if (first) course.on("plotly_click", ({ points: [point] }) => stepTo(Math.round(point.x) - 1));
-}
-
-function showBoards() {
-  const cells = Array(9).fill(null);
-  const turns = rules().board ? [...shown.match.moves[0]] : [];
-  const boards = turns.map((_, round) => {
-    const seat = round % 2;
-    const cell = +shown.match.moves[seat][round];
-    const legal = cells[cell] === null && shown.match.moves[1 - seat][round] === "9";
-    if (legal) cells[cell] = seat;
-    const squares = cells.map((owner, index) =>
-      owner === null
-        ? element("span", "", round === shown.round && String(index))
-        : element("span", `seat-${owner}${legal && index === cell ? " latest" : ""}`, "XO"[owner]),
-    );
-    const marks = Object.keys(MARKS).filter((kind) => markedRounds(kind, seat).includes(round));
-    const caption = [`Move ${round + 1}`, ...marks.map((kind) => MARKS[kind].sign), legal ? "" : "forfeit"].join(" ");
-    const button = element("button", "", element("span", "board", squares), caption);
-    button.setAttribute("aria-pressed", round === shown.round);
-    button.addEventListener("click", () => stepTo(round));
-    return button;
-  });
-  byId("boards").replaceChildren(...boards);
 }
 
 // One round
@@ -224,7 +138,7 @@ function judgement(seat) {
   const verdict = shown.match.verdicts[seat];
   const [, cost, better, blunder, thrown] = verdict?.costly.find((move) => move[0] === shown.round) ?? [];
   if (!cost) return null;
-  const best = `${verdict.yardstick === "minimax" ? "Perfect play" : "The best response"} was ${better.map(moveName).join(" or ")}`;
+  const best = `${verdict.yardstick === "minimax" ? "Perfect play" : "The best response"} was ${better.map((move) => moveName(seat, move)).join(" or ")}`;
   const loss = thrown ? `This threw away a sure ${thrown}` : `This cost ${format(cost)} in ${verdict.unit || "value, where a win is 1"}`;
   return element("p", "note", blunder && element("span", "flag", "✕ blunder"), ` ${best}. ${loss}.`);
 }
@@ -235,9 +149,10 @@ function seatPanel(seat) {
   if (round === length()) {
     return panel(element("p", "", `The settlement takes ${format(match.raw[seat])} to ${format(match.scores[seat])}.`));
   }
-  const move = +match.moves[seat][round];
+  const move = match.moves[seat][round];
   const [made] = inRound(match.decisions, seat);
-  const earned = `: ${format(rules().payoffs[move][match.moves[1 - seat][round]])} this round, ${format(totals[seat][round + 1])} so far`;
+  const earned = totals && `: ${format(payoff(seat, round))} this round, ${format(totals[seat][round + 1])} so far`;
+  const slip = match.slips[seat].find(([slipped]) => slipped === round);
   const flagged = (flag, remark) => element("p", "note", element("span", "flag", flag), ` ${remark}`);
   const calls = inRound(match.calls, seat).sort((a, b) => (b.phase === "move") - (a.phase === "move"));
   const replies = calls.flatMap((call) => {
@@ -245,11 +160,10 @@ function seatPanel(seat) {
     const parts = callDetails(call, call.attempt ? `Reply to re-ask ${call.attempt}` : "Reply", !repeated);
     return call.phase === "move" ? parts : element("details", "", element("summary", "", phaseName(call.phase)), parts);
   });
-  const illegal = forfeited(match) && round === length() - 1 && seat !== match.winner;
   return panel(
-    element("p", "", element("b", "", move === 9 ? "waits" : moveName(move)), !rules().board && earned),
-    illegal && flagged("forfeit", move === 9 ? "It had to move." : "That cell was taken."),
-    match.slips[seat].includes(round) && flagged("◆ slip", `It meant to ${moveName(1 - move)}.`),
+    move === rules().turns?.pass ? element("p", "", "Waits") : element("p", "", "Plays ", element("b", "", moveName(seat, move)), earned),
+    seat === match.forfeiter && forfeitsAt(round) && flagged("forfeit", forfeitReason(seat)),
+    slip && flagged("◆ slip", `It meant to play ${moveName(seat, slip[1])}.`),
     made?.fallback && flagged("□ fallback", "It gave no valid reply, so this move was made in its place."),
     judgement(seat),
     made?.problems.length && element("p", "note", `Invalid replies: ${made.problems.join(", ").replaceAll("_", " ")}.`),
@@ -265,7 +179,7 @@ function showRound(round) {
   byId("round").value = shown.round + 1;
   byId("previous").disabled = shown.round === 0;
   byId("next").disabled = shown.round === last;
-  const unit = rules().board ? "Move" : "Round";
+  const unit = rules().turns ? "Move" : "Round";
   byId("round-name").value = shown.round < length() ? `${unit} ${shown.round + 1} of ${length()}` : "Settlement";
   const chat = shown.match.chat.filter((said) => said.round === shown.round);
   byId("chat").replaceChildren(
@@ -274,7 +188,7 @@ function showRound(round) {
   );
   byId("moves").replaceChildren(...SEATS.map(seatPanel));
   showCourse();
-  showBoards();
+  showTurns();
 }
 
 // The address names the match and the round, so that a reader can point others to them.
@@ -313,6 +227,7 @@ function startMatches() {
     const [player, opponent] = detail.map((place) => run.arms[shown.arm].ranked[place]);
     jumpTo(matchesOf(player).find(({ players }) => players[1 - players.indexOf(player)] === opponent), player, 0);
   });
+  narrowScreen.addEventListener("change", () => shown.match && showCourse());
   addEventListener("hashchange", followAddress);
   openArm(0);
   showArm(0);

@@ -1,8 +1,9 @@
 """A file's settings, handed to `tournament` or `sweep`."""
 
+import os
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.settings import RunSettings
@@ -10,10 +11,18 @@ from ipd_benchmarks._runs.tournament import sweep, tournament
 from ipd_benchmarks._studies.schema import GameOptions
 from ipd_benchmarks._studies.study import Experiment
 from ipd_env.hosting import rules_for
+from ipd_env.support import user_path
+
+
+def _anchored(game: Any) -> Any:
+    """A game's file is read again for play, when paths are no longer relative to the experiment."""
+    if isinstance(game, str | os.PathLike) and (path := os.fspath(game).strip()).lower().endswith(".toml"):
+        return user_path(path).absolute()
+    return game
 
 
 class Tournament(Experiment):
-    game: str
+    game: Annotated[Any, BeforeValidator(_anchored)]
     preset: str | None = None
     repetitions: Annotated[int, Field(strict=True, ge=1)]
     self_play: bool

@@ -1,0 +1,85 @@
+// The viewer's part for games with a payoff table: the chart of totals and moves, and its legend.
+"use strict";
+
+const SEAT_COLOURS = ["#1b2028", "#b0508a"];
+const MOST_MOVES_IN_A_KEY = 8;
+
+const payoff = (seat, round) => rules().table.payoffs[seat][shown.match.moves[seat][round]][shown.match.moves[1 - seat][round]];
+
+function runningTotals(seat) {
+  let total = 0;
+  return [0, ...shown.match.moves[seat].map((_, round) => (total += payoff(seat, round)))];
+}
+
+// A line for each seat where their moves differ. Of many moves, only those that were played.
+function moveKey() {
+  const { actions, table } = rules();
+  const alike = JSON.stringify(actions[0]) === JSON.stringify(actions[1]);
+  return (alike ? [0] : SEATS).map((seat) => {
+    const played = new Set(alike ? shown.match.moves.flat() : shown.match.moves[seat]);
+    const entries = actions[seat].map((name, move) => {
+      const symbol = table.symbols[seat][move];
+      const swatch = element("b", "swatch", symbol);
+      swatch.style.background = table.palette[table.shades[seat][move]];
+      const listed = actions[seat].length <= MOST_MOVES_IN_A_KEY || played.has(move);
+      return listed && element("span", "", swatch, symbol !== name && name);
+    });
+    return element("span", "key moves", !alike && element("span", `owner seat-${seat}`, nameOf(seat)), entries);
+  });
+}
+
+function courseTraces(step) {
+  const rounds = shown.totals[0].map((_, round) => round);
+  const { palette, shades, chartSymbols } = rules().table;
+  const lines = SEATS.flatMap((seat) => {
+    const totals = shown.totals[seat];
+    const line = { color: SEAT_COLOURS[seat], width: seat ? 2 : 3 };
+    const ending = { x: [length(), length() + step], y: [totals.at(-1), shown.match.scores[seat]] };
+    const marks = Object.entries(MARKS).map(([kind, { symbol }]) => {
+      const x = markedRounds(kind, seat).map((round) => round + 1);
+      const marker = { symbol, color: line.color, size: kind === "fallback" ? 14 : 10 };
+      return { x, y: x.map((round) => totals[round]), mode: "markers", marker, name: kind, hoverinfo: "skip" };
+    });
+    const hovertemplate = "%{y:,~f}<extra></extra>";
+    const settlement = { ...ending, name: "settlement", line: { ...line, dash: "dot" }, marker: { size: [0, 9] }, hoverinfo: "none" };
+    return [{ x: rounds, y: totals, mode: "lines", line, hovertemplate }, ...(settled() ? [settlement] : []), ...marks];
+  });
+  const byMove = (values) => SEATS.map((seat) => shown.match.moves[seat].map((move) => values[seat][move]));
+  const letters = Math.max(...rules().table.symbols.flat().map((symbol) => symbol.length));
+  const roomy = length() * (1 + (letters - 1) / 2) <= (narrowScreen.matches ? 16 : 50);
+  const strip = {
+    type: "heatmap", yaxis: "y2", x0: 1, dx: 1, z: byMove(shades), zmin: 0, zmax: palette.length - 1,
+    colorscale: palette.map((colour, shade) => [shade / (palette.length - 1), colour]),
+    text: byMove(chartSymbols),
+    texttemplate: roomy ? "%{text}" : "", textfont: { color: "#1b2028", size: 11 },
+    xgap: roomy ? 2 : 0, ygap: 2, showscale: false, hoverinfo: "none",
+  };
+  return [...lines, strip];
+}
+
+function showCourse() {
+  const course = byId("course");
+  course.hidden = !rules().table;
+  if (course.hidden || !shown.drawn) return;
+  const step = settled() ? Math.max(1, length() / 12) : 0;
+  const at = shown.round < length() ? shown.round + 1 : length() + step;
+  const interval = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000].find((each) => length() / each <= 10);
+  const layout = {
+    template: JSON.parse(byId("chart-template").textContent),
+    height: 340, showlegend: false, dragmode: false, hovermode: "x", margin: { t: 24 },
+    xaxis: {
+      title: { text: "Round" }, anchor: "y2", showgrid: false, zeroline: false, range: [0, (length() + step) * 1.01 + 0.5],
+      tickvals: Array.from({ length: Math.floor(length() / interval) }, (_, tick) => (tick + 1) * interval),
+    },
+    yaxis: { title: { text: rules().lowerIsBetter ? "Total (lower is better)" : "Total score" }, domain: [0.2, 1] },
+    yaxis2: {
+      domain: [0, 0.16], range: [1.5, -0.5], showgrid: false, zeroline: false, ticks: "", tickvals: SEATS,
+      ticktext: SEAT_COLOURS.map((colour) => `<span style="color:${colour}">▬</span> `),
+    },
+    shapes: [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0.17, y1: 1, line: { color: "#0072b2", width: 1.5 } }],
+    annotations: settled() ? [{ text: "settlement", x: length() + step, xanchor: "right", yref: "paper", y: 1, yanchor: "bottom", showarrow: false }] : [],
+  };
+  const first = !course.data;
+  Plotly.react(course, courseTraces(step), layout, { ...chartConfig, displayModeBar: false });
+  if (first) course.on("plotly_click", ({ points: [point] }) => stepTo(Math.round(point.x) - 1));
+}
