@@ -18,12 +18,14 @@ class Arm:
     """One condition of a run: its rules, its players by name, and labels for its rows in tables.
 
     Seeds don't depend on the arm, so the same names and repetition meet the same luck in every arm.
+    `aliases` has the name that a player goes by in play, if that is not its name in the run.
     """
 
     name: str
     rules: Rules
     players: Mapping[str, Policy]
     labels: Mapping[str, Any] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Fixture:
 
     Seats alternate with the repetition, unless `fixed_seats` keeps the order of `pair`. A `matchup`, in
     the order of `pair`, gives the players what they know beforehand: teams, aliases, notices.
+
+    The two names decide the matches' seeds and who starts in seat 0, unless `luck` stands in for them.
+    Fixtures with equal `luck` get the same seeds, and seat their pairs in the same order.
     """
 
     arm: Arm
@@ -39,6 +44,7 @@ class Fixture:
     repetitions: range
     fixed_seats: bool = False
     matchup: Matchup | None = None
+    luck: tuple[str | int, ...] = ()
 
     @property
     def policies(self) -> list[Policy]:
@@ -47,7 +53,8 @@ class Fixture:
     def seated(self, swapped: bool) -> tuple[tuple[str, str], Matchup]:
         """The names in seat order, and their matchup."""
         first, second = self.pair
-        known = self.matchup or Matchup((Identity(first), Identity(second)))
+        alias = self.arm.aliases.get
+        known = self.matchup or Matchup((Identity(alias(first, first)), Identity(alias(second, second))))
         if not swapped:
             return self.pair, known
         return (second, first), Matchup(known.players[::-1], known.league_round, known.notices)

@@ -35,7 +35,7 @@ def schedule(fixtures: Sequence[Fixture], seed: int, catalog: Catalog) -> tuple[
         span = fixture.repetitions
         repetitions, block = np.arange(span.start, span.stop, span.step), slice(start, start + len(span))
         # Only the names and the repetition decide the luck, so a new entrant changes no other match.
-        key = named_key(seed, *sorted(fixture.pair))
+        key = named_key(seed, *(fixture.luck or sorted(fixture.pair)))
         records.arm[block], records.repetition[block] = catalog.arms[fixture.arm.name], repetitions
         records.seed[block] = derive(key, repetitions) >> 11  # 53 bits survive JSON readers
         for swapped, positions in _seat_orders(fixture, key, repetitions):
@@ -58,6 +58,7 @@ def _seat_orders(
         yield False, np.arange(len(repetitions))
         return
     # The key picks who starts, so that odd counts of repetitions favour no one by name or by order of entry.
-    swaps = (repetitions + (key & 1) + (first > second)) & 1
+    is_reversed = first > second and not fixture.luck
+    swaps = (repetitions + (key & 1) + is_reversed) & 1
     for swapped in (False, True):
         yield swapped, np.flatnonzero(swaps == swapped)
