@@ -41,17 +41,19 @@ def stored_rules(env_id: str, options: Mapping[str, Any], outline: Mapping[str, 
     return rules_of_game(stand_in(env_id, options, outline), options)
 
 
-def env_for(rules: Rules, render_mode: str | None = None) -> GameEnv:
-    return TurnEnv(rules, render_mode) if rules.turns else RepeatedEnv(rules, render_mode)
+def env_for(rules: Rules, render_mode: str | None = None, views: bool = True) -> GameEnv:
+    return (TurnEnv if rules.turns else RepeatedEnv)(rules, render_mode, views)
 
 
-def make(game: GameLike = "ipd", *, render_mode: str | None = None, **options: Any) -> GameEnv:
+def make(
+    game: GameLike = "ipd", *, render_mode: str | None = None, views: bool = True, **options: Any
+) -> GameEnv:
     """A PettingZoo parallel environment.
 
     `game` is a name such as "ipd", a versioned id such as "ipd-v0", a .toml file, a payoff table, a `Game`,
-    or "python:MODULE:CLASS".
+    or "python:MODULE:CLASS". With `views=False`, infos hold only numbers, and the same keys in every step.
     """
-    return env_for(rules_for(game, options), render_mode)
+    return env_for(rules_for(game, options), render_mode, views)
 
 
 def make_aec(game: GameLike = "ipd", **options: Any) -> pettingzoo.AECEnv[str, Any, Any]:

@@ -44,7 +44,8 @@ def tables(draw, most_moves=4):
     return [[draw(cell) for _ in range(columns)] for _ in range(rows)]
 
 
-matrix_options = _with_length(_repeated | _dilemma | {"payoffs": tables()})
+_observation = st.sampled_from(["history", "last_round"])
+matrix_options = _with_length(_repeated | _dilemma | {"payoffs": tables(), "observation": _observation})
 games = st.one_of(
     st.tuples(st.just("ipd"), dilemma_options),
     st.tuples(st.just("rps"), rps_options),

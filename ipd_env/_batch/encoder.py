@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_env._match.batch_view import BatchView
-from ipd_env._match.encoder import Encoder, layout_for
+from ipd_env._match.encoder import Encoder
 from ipd_env._rules.rules import PublicRules
 
 
@@ -14,9 +14,9 @@ class BatchEncoder:
     def __init__(self, encoder: Encoder, rules: PublicRules, size: int) -> None:
         encoder.check_rules(rules)
         self._size = encoder.size
-        self._is_windowed = bool(rules.table)
+        self._is_windowed = bool(rules.table) and encoder.observation == "history"
         if self._is_windowed:
-            self._layout = layout_for(rules, encoder.memory, 0)
+            self._layout = encoder.layout(rules, 0)
             self._moves = np.arange(max(rules.action_counts), dtype=np.int8)[:, None]
             self._window = np.zeros((encoder.memory * 2 * len(self._moves), size), np.bool_)
 
@@ -31,6 +31,8 @@ class BatchEncoder:
         if views._graph is not None:
             out[:] = views._graph.observations[views._states, seat].T
             return out.T
+        if not self._is_windowed:
+            return _last_round(views, out).T
         width, round = len(self._window), views.round
         # With a fixed length all matches are in the same round, and one number is cheaper than an array.
         shared = int(round[0]) if len(round) and (round == round[0]).all() else None
@@ -59,7 +61,7 @@ class BatchEncoder:
         both = np.empty((2, self._size, len(views)), np.float32)
         first, second = both
         self.encode(views, first)
-        if views.rules.turns:
+        if not self._is_windowed:
             self.encode(others, second)
         else:
             width = len(self._window)
@@ -70,3 +72,12 @@ class BatchEncoder:
             second[width + 4] = others.my_last != others.my_last_intended
             second[width + 5 :] = others.seat
         return both.transpose(2, 0, 1)
+
+
+def _last_round(views: BatchView, out: NDArray[np.float32]) -> NDArray[np.float32]:
+    own, other = (views.rules.action_counts[seat] for seat in (views.seat, 1 - views.seat))
+    pairs = views.my_last.astype(np.intp) * other + views.opponent_last
+    out[:] = 0
+    out[np.where(views.round > 0, pairs, own * other), np.arange(len(views))] = 1
+    out[own * other + 1 :] = views.seat
+    return out

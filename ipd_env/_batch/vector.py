@@ -52,7 +52,7 @@ class VectorGame:
     def step(
         self, actions: ArrayLike
     ) -> tuple[NDArray[np.float32], NDArray[np.float64], Flags, Flags, Infos]:
-        """Play a round everywhere: observations, rewards, terminated, truncated (never) and infos.
+        """Play a round everywhere: observations, rewards, terminated, truncated and infos.
 
         Infos hold `action_mask` and the `executed` moves. In a step where any copy ends they also hold
         `final_observation`, `raw_score`, `score`, `outcome` and `rounds`, which are zero for the others.
@@ -67,7 +67,9 @@ class VectorGame:
                 infos["final_observation"][rows] = observations[rows]
                 observations[rows] = self.reset_rows(rows)
         infos["action_mask"] = self.action_masks()
-        return observations, rewards, over, np.zeros(self.num_envs, np.bool_), infos
+        never = np.zeros(self.num_envs, np.bool_)
+        terminated, truncated = (never, over) if self.rules.truncate else (over, never)
+        return observations, rewards, terminated, truncated, infos
 
     def views(self, seat: int) -> BatchView:
         """What an actor in this seat needs for the coming step."""
@@ -84,7 +86,7 @@ class VectorGame:
     def advance(
         self, actions: ArrayLike, only: Flags | None = None
     ) -> tuple[NDArray[np.float32], NDArray[np.float64], Flags, Infos]:
-        """A step that resets nothing: observations, rewards, terminated and infos.
+        """A step that resets nothing: observations, rewards, which copies ended, and infos.
 
         A copy that has ended gives nonsense until `reset_rows` starts it again. With a mask as `only`, the
         other copies stay as they are, whatever their actions.

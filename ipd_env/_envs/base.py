@@ -1,8 +1,9 @@
 """What every game's environment shares: seeding, chat, rendering and the end of a match."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
@@ -24,6 +25,8 @@ Infos: TypeAlias = dict[str, dict[str, Any]]
 Step: TypeAlias = tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
+# Libraries that turn infos into tensors need the same keys in every step.
+NO_RESULT = {"raw_score": 0.0, "score": 0.0, "outcome": 0}
 
 
 class GameEnv(ParallelEnv[str, Any, Any], ABC):
@@ -32,10 +35,12 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
     Each step is one round of moves. Chat takes no steps: it goes through `say`, between them.
     """
 
-    def __init__(self, rules: Rules, render_mode: str | None = None) -> None:
+    def __init__(self, rules: Rules, render_mode: str | None = None, views: bool = True) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise unknown_name("render_mode", render_mode, RENDER_MODES)
-        self.rules = rules
+        if not isinstance(views, bool):
+            raise InputError(f"views must be true or false, not {brief(views)}")
+        self.rules, self._gives_views = rules, views
         self.encoder = Encoder.for_rules(rules)
         self.render_mode = render_mode
         self.metadata = {
@@ -50,6 +55,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         self._action_spaces = [Discrete(count) for count in rules.action_counts]
         self.observation_spaces = dict(zip(AGENTS, self._observation_spaces, strict=True))
         self.action_spaces = dict(zip(AGENTS, self._action_spaces, strict=True))
+        self.state_space = Box(-1.0, 1.0, (2 * self.encoder.size,), np.float32)
         self._logs: tuple[SeatLog, ...] = ()
         self._seed: int | None = None
         self._episode = self._key = 0
@@ -80,6 +86,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         )
         self.agents = list(AGENTS)
         self._begin()
+        self._draw_future()
         return self._observations(), self._infos()
 
     @abstractmethod
@@ -91,6 +98,25 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         if not self._logs:
             raise InputError("the match has not started: call reset() first")
         return self._logs[_seat(agent)].view(done=not self.agents)
+
+    def state(self) -> NDArray[np.float32]:
+        """Both seats' observations, end to end, for a centralised critic. It holds no hidden length."""
+        return np.concatenate(list(self._observations().values()))
+
+    def fork(self, seed: int | None = None) -> Self:
+        """A copy of this position with a future of its own, for planning.
+
+        The noise to come, the rest of a random length and the seats' seeds are drawn anew from `seed`. A
+        deep copy shares them all, and so lets a planner see the future.
+        """
+        self.view(AGENTS[0])  # refuses a match that has not started
+        twin = copy.copy(self)
+        twin._seed, twin._episode = checked_seed(seed), 0
+        twin._key = derive(twin._seed, 0)
+        twin._logs = tuple(log.copy(policy_seed(twin._key, log.setting.seat)) for log in self._logs)
+        twin.agents = list(self.agents)
+        twin._draw_future()
+        return twin
 
     def say(self, agent: str, text: str | None) -> None:
         """Take one of the agent's chat turns. None or empty text passes it in silence."""
@@ -113,7 +139,9 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
             return None
         view = self.view(AGENTS[0])
         if self.render_mode == "rgb_array":
-            return rendering.image(view)
+            from ipd_env._envs.frames import frame  # few programs need Pillow
+
+            return frame(view)
         if self.render_mode == "ansi":
             return rendering.text(view)
         print(rendering.text(view), end="\n\n")
@@ -121,7 +149,11 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
 
     @abstractmethod
     def _begin(self) -> None:
-        """Set up the game's own state for the episode with `self._key`."""
+        """Set up the game's own state for a new match."""
+
+    @abstractmethod
+    def _draw_future(self) -> None:
+        """Draw whatever is still to come from `self._key`."""
 
     @property
     @abstractmethod
@@ -151,7 +183,11 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
             view = self.view(agent)
             mask = np.zeros(self.rules.action_counts[view.seat], np.int8)
             mask[list(view.legal_actions)] = 1
-            infos[agent] = {"view": view, "action_mask": mask}
+            infos[agent] = (
+                {"view": view, "action_mask": mask}
+                if self._gives_views
+                else {"action_mask": mask, **NO_RESULT}
+            )
         return infos
 
     def _stepped(self, rewards: tuple[float, float], over: bool) -> Step:
@@ -172,8 +208,8 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         return (
             self._observations(),
             by_agent,
-            dict.fromkeys(AGENTS, over),
-            dict.fromkeys(AGENTS, False),
+            dict.fromkeys(AGENTS, over and not self.rules.truncate),
+            dict.fromkeys(AGENTS, over and self.rules.truncate),
             infos,
         )
 

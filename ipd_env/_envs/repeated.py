@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy import frombuffer
 
-from ipd_env._envs.base import GameEnv, Step
+from ipd_env._envs.base import NO_RESULT, GameEnv, Infos, Step
 from ipd_env._games.game import Ending
-from ipd_env._match.encoder import FLOAT32, layout_for
+from ipd_env._match.encoder import FLOAT32
 from ipd_env._rules.rules import Rules
 from ipd_env._support.random import noise_key
 
 
 class RepeatedEnv(GameEnv):
-    def __init__(self, rules: Rules, render_mode: str | None = None) -> None:
-        super().__init__(rules, render_mode)
-        self._layouts = tuple(layout_for(rules.public, rules.memory, seat) for seat in (0, 1))
+    def __init__(self, rules: Rules, render_mode: str | None = None, views: bool = True) -> None:
+        super().__init__(rules, render_mode, views)
+        self._layouts = tuple(self.encoder.layout(rules.public, seat) for seat in (0, 1))
         self._rewards_0, self._rewards_1 = rules.round_rewards(0), rules.round_rewards(1)
         self._count_0, self._count_1 = rules.action_counts
         self._mask_0, self._mask_1 = (np.ones(count, np.int8) for count in rules.action_counts)
@@ -28,9 +28,13 @@ class RepeatedEnv(GameEnv):
         return Ending.LENGTH if self._logs and not self.agents else None
 
     def _begin(self) -> None:
-        self._round, self._length = 0, int(self.rules.horizon.draw(self._key))
-        self._noise_key = noise_key(self._key)
+        self._round = 0
         self._window_0 = self._window_1 = self._layouts[0].empty_window
+
+    def _draw_future(self) -> None:
+        if self.agents:
+            self._length = self._round + int(self.rules.horizon.after(self._round).draw(self._key))
+            self._noise_key = noise_key(self._key)
 
     def step(self, actions: Mapping[str, Any]) -> Step:
         # This is the hot path of most training loops, so both seats are written out and checks come last.
@@ -57,8 +61,18 @@ class RepeatedEnv(GameEnv):
         layout, layout_1 = self._layouts
         width = len(layout.empty_window)
         self._window_0 = window_0 = (layout.one_hot[move_0][move_1] + self._window_0)[:width]
-        self._window_1 = window_1 = (layout.one_hot[move_1][move_0] + self._window_1)[:width]
+        self._window_1 = window_1 = (layout_1.one_hot[move_1][move_0] + self._window_1)[:width]
         gap = log_0.my_ticks - log_1.my_ticks
+        if self._gives_views:
+            infos: Infos = {
+                "player_0": {"view": log_0.view(), "action_mask": self._mask_0.copy()},
+                "player_1": {"view": log_1.view(), "action_mask": self._mask_1.copy()},
+            }
+        else:
+            infos = {
+                "player_0": {"action_mask": self._mask_0.copy(), **NO_RESULT},
+                "player_1": {"action_mask": self._mask_1.copy(), **NO_RESULT},
+            }
         return (
             {
                 "player_0": frombuffer(window_0 + layout.features(round, gap, move_0 != intended_0), FLOAT32),
@@ -69,8 +83,5 @@ class RepeatedEnv(GameEnv):
             {"player_0": reward_0, "player_1": reward_1},
             {"player_0": False, "player_1": False},
             {"player_0": False, "player_1": False},
-            {
-                "player_0": {"view": log_0.view(), "action_mask": self._mask_0.copy()},
-                "player_1": {"view": log_1.view(), "action_mask": self._mask_1.copy()},
-            },
+            infos,
         )

@@ -15,6 +15,9 @@ class TurnEnv(GameEnv):
     def _begin(self) -> None:
         """Nothing is hidden, so the seats' logs hold the whole state."""
 
+    def _draw_future(self) -> None:
+        """Nothing is left to chance."""
+
     def step(self, actions: Mapping[str, Any]) -> Step:
         moves = self._checked(actions)
         for seat, log in enumerate(self._logs):

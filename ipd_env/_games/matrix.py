@@ -11,7 +11,15 @@ from ipd_env._games.game import COMMON_OPTIONS, Game, checked_names
 from ipd_env._games.tables import Matrix, paired, read_table
 from ipd_env._support.errors import InputError
 
-REPEATED_OPTIONS = COMMON_OPTIONS | {"preset", "rounds", "stop_probability", "hide_horizon", "memory"}
+REPEATED_OPTIONS = COMMON_OPTIONS | {
+    "preset",
+    "rounds",
+    "stop_probability",
+    "hide_horizon",
+    "memory",
+    "observation",
+    "truncate",
+}
 TABLE_OPTIONS = frozenset(
     {"payoffs", "lower_is_better", "noise", "noise_kind", "tie_penalty", "reward_twist"}
 )

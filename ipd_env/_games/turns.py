@@ -16,7 +16,7 @@ from ipd_env._support.errors import InputError, IpdError, brief
 MAX_MOVES = 126
 MAX_TURNS = 100_000
 _PASS = "pass"
-_RESERVED = REPEATED_OPTIONS | TABLE_OPTIONS | {"game", "seed", "seat", "opponent", "render_mode"}
+_RESERVED = REPEATED_OPTIONS | TABLE_OPTIONS | {"game", "seed", "seat", "opponent", "render_mode", "views"}
 
 
 class TurnState(NamedTuple):

@@ -1,5 +1,6 @@
 """A match as one seat sees it."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -61,6 +62,14 @@ class SeatLog:
         elif len(self.states) >= game.max_turns:
             raise game.too_long()
         self.states.append(state)
+
+    def copy(self, seed: int) -> "SeatLog":
+        """A log that goes its own way from here, with another seed."""
+        twin = copy.copy(self)
+        for name in ("own", "other", "intended", "turns", "states"):
+            setattr(twin, name, getattr(self, name).copy())
+        twin.seed = seed
+        return twin
 
     def view(self, done: bool = False) -> "View":
         view = View()

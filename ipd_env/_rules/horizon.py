@@ -40,6 +40,12 @@ class Horizon:
             at_cap = (round >= self.low - 1) / (caps_left * (caps_left > 0) + (caps_left <= 0))
         return at_cap + (1 - at_cap) * self.stop_probability if self.stop_probability else at_cap
 
+    def after(self, round: int) -> "Horizon":
+        """The distribution of what is left, given that the match goes on after `round` rounds."""
+        if not round or self.low is None or self.high is None:
+            return self
+        return Horizon(max(self.low - round, 1), self.high - round, self.stop_probability)
+
     def draw(self, episode_key: ScalarOrArray) -> ScalarOrArray:
         """The length of the episode with this key: a scalar when it is the same for every key."""
         if self.rounds is not None:

@@ -50,6 +50,8 @@ class _Options(BaseModel):
     chat_turns: _Count = Field(0, ge=0, le=MAX_CHAT_TURNS)
     chat_every_round: bool = False
     memory: _Count = Field(4, ge=0, le=MAX_MEMORY)
+    observation: Literal["history", "last_round"] = "history"
+    truncate: bool = False
 
 
 def build_rules(spec: GameLike, given: Mapping[str, Any], other_names: Iterable[str]) -> Rules:
@@ -68,6 +70,10 @@ def rules_of_game(game: Game, given: Mapping[str, Any], other_names: Iterable[st
     _check_names(game, given, other_names)
     given = _with_preset(game, given)
     options = _validated(_spelt_out({key: given[key] for key in given if key in _Options.model_fields}))
+    if options.truncate and (options.tie_penalty or options.reward_twist or options.objective == "win"):
+        raise InputError(
+            "truncate is for games with no real end, so it can't go with a settlement or objective=win"
+        )
     checked = {**given, **options.model_dump(exclude_unset=True)}
     game = game.configured({key: checked[key] for key in game.own_options if key in checked})
     shared = options.model_dump(exclude={"rounds", "stop_probability", "lower_is_better"})

@@ -14,6 +14,9 @@ from ipd_env._rules.horizon import MAX_ROUNDS, Horizon
 from ipd_env._rules.noise import Noise
 from ipd_env._rules.scoring import Scoring
 
+# Files of the first release don't have these options, so they are listed only when they are changed.
+_UNLISTED = [("observation", "history"), ("truncate", False)]
+
 
 @dataclass(frozen=True)
 class _SharedRules:
@@ -35,6 +38,8 @@ class _SharedRules:
     chat_turns: int
     chat_every_round: bool
     memory: int
+    observation: Literal["history", "last_round"] = field(default="history", kw_only=True)
+    truncate: bool = field(default=False, kw_only=True)
     definition: Game = field(default=cast(Game, None), kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
@@ -163,6 +168,7 @@ class Rules(_SharedRules):
         options["rounds"] = high if low == high else [low, high]
         options["stop_probability"] = self.horizon.stop_probability
         options = {name: value for name, value in options.items() if name in self.definition.options}
+        options = {name: value for name, value in options.items() if (name, value) not in _UNLISTED}
         options |= self.definition.own_options
         return self.table.listed_options(options) if self.table else options
 

@@ -76,7 +76,8 @@ def test_rendering(capsys):
     assert capsys.readouterr().out.count("player_1  DD  6") == 2  # by the step, then by render()
     empty, drawn = frames["rgb_array"]
     assert (drawn.dtype, drawn.shape) == (np.uint8, empty.shape)
-    assert len(np.unique(drawn.reshape(-1, 3), axis=0)) == 3
+    for colour, squares in (((0, 114, 178), 1), ((213, 94, 0), 3)):  # beside one in the legend
+        assert (drawn == colour).all(axis=2).sum() == (1 + squares) * (empty == colour).all(axis=2).sum() > 0
 
 
 def test_rendering_a_board():
@@ -87,7 +88,7 @@ def test_rendering_a_board():
     for env in (text, picture):
         take_cell(env, 4), take_cell(env, 2)
     assert text.render().endswith("0 1 O\n3 X 5\n6 7 8")
-    changed = (picture.render() != empty).any(axis=2).reshape(3, 64, 3, 64).any(axis=(1, 3))
+    changed = (picture.render() != empty).any(axis=2)[-208:-16, 16:208].reshape(3, 64, 3, 64).any(axis=(1, 3))
     assert np.flatnonzero(changed).tolist() == [2, 4]
 
 

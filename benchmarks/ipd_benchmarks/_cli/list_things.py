@@ -33,6 +33,8 @@ _OPTIONS = {
     "chat_turns": "Messages that each player may send",
     "chat_every_round": "true: chat before each round, not only the first",
     "memory": "Rounds of history in the array observation",
+    "observation": "history, or last_round for a one-hot of the last two moves alone",
+    "truncate": "true: report the end as a truncation, for discounted games with no end",
 }
 
 
