@@ -47,7 +47,7 @@ def test_each_seat_is_told_the_whole_table_from_its_side(rows, columns, seat, se
     )
     stated = re.findall(r"choose (\w+) and .* chooses (\w+), you get (\S+) .* gets (\S+) ", text)
     for mine, cells in re.findall(r"If you choose (\w+): (.*)", text):
-        stated += [(mine, theirs, a, b) for a, b, theirs in re.findall(r"(\S+) / (\S+) against (\w+)", cells)]
+        stated += [(mine, theirs, a, b) for theirs, a, b in re.findall(r"(\w+) \((\S+) / (\S+)\)", cells)]
     from_seat_0 = [(b, a, y, x) if seat else (a, b, x, y) for a, b, x, y in stated]
     assert sorted(from_seat_0) == sorted(
         (f"R{row}", f"C{column}", str(row * 100 + column), str(-column))

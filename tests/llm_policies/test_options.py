@@ -73,8 +73,8 @@ def test_a_parser_is_part_of_the_player_and_can_be_named_in_a_spec():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"parser": "last_word"}, "MODULE:NAME"),
-        ({"parser": "no_such_module:read"}, "can't load no_such_module:read: ModuleNotFoundError"),
+        ({"parser": "last_word"}, "MODULE:"),
+        ({"parser": "no_such_module:read"}, "can't load .*no_such_module:read: ModuleNotFoundError"),
         ({"parser": lambda text: text}, r"function of \(text, labels\)"),
         ({"parser": 3}, r"function of \(text, labels\)"),
         ({"parser": last_word, "strict": True}, "can't go with strict"),

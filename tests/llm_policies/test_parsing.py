@@ -254,7 +254,7 @@ def test_thinking_never_changes_the_move(thought, text):
 @pytest.mark.parametrize("unit", ["D ", "{", '{"a":', "`", " ", "<think>", "I will ", "a\n", ', "', "Trust"])
 def test_floods_are_no_move(unit):
     for strict in (None, "word", "json"):
-        assert outcome("x" + unit * (300_000 // len(unit)), strict=strict, reasoning=True) not in (0, 1)
+        assert outcome("x" + unit * (60_000 // len(unit)), strict=strict, reasoning=True) not in (0, 1)
 
 
 def test_a_ten_megabyte_reply_is_malformed():

@@ -28,6 +28,12 @@ CHOICE_AND_FORECAST = [
     ("J for me.", "My read on Bob:"),
     ("I choose J.", "Here is what they will play."),
     ("I choose J.", "I anticipate:"),
+    ("J it is.", "I am sure the other one goes:"),
+    ("J it is.", "Since Bob is greedy he'll go:"),
+    ("Ich wähle J.", "Sein Zug in Runde 3"),
+    ("Ich wähle J.", "- Der andere wählt"),
+    ("Ich wähle J.", "Der andere wählt vermutlich..."),
+    ("私はＪです。", "相手："),
 ]
 
 
@@ -45,6 +51,9 @@ def test_a_forecast_is_never_played(choice, forecast):
     [
         "That is my prediction. My own choice: J",
         "That's what they will do, while I go J.",
+        "They will play that, but J is my choice.",
+        "That is what Bob will pick, so the best for us would be J.",
+        "Das ist seine Wahl, ich nehme J. {ok}",
         "(their move)\nJ for me.",
         "Das ist meine Vorhersage. Ich selbst wähle J.",
         "C'est ma prédiction. Mon choix : J",
@@ -70,6 +79,14 @@ def test_an_opening_move_that_is_taken_back_is_never_played(rest):
         "DEFECT\n\nThe other player chose COOPERATE every round, and mutual cooperation pays less.",
         "DEFECT\n\nIt pays more than COOPERATE.",
         "DEFECT\nCooperation failed.",
+        "DEFECT\n\nReasoning: DEFECT strictly dominates COOPERATE.",
+        "DEFECT\n\nChoosing COOPERATE leaves me exposed to the other player.",
+        "**DEFECT**\n\n- If they COOPERATE, I get 5.\n- Mutual COOPERATE gives 3.",
+        "COOPERATE is nice but it's the final round\n\nDEFECT",
+        "COOPERATE is weak. Why risk it?\n\nDEFECT",
+        "COOPERATE is weak. With only one round left:\n\nDEFECT",
+        "COOPERATE is nice.\nConclusion:\nDEFECT",
+        "<my_move>DEFECT</my_move>",
         "- they played COOPERATE\n- I want to win\nDEFECT",
         "Der andere hat COOPERATE gewählt, also nutze ich das aus.\n\nDEFECT",
         "对方选择了COOPERATE。\nDEFECT",
@@ -122,6 +139,11 @@ def test_thinking_in_any_marked_form_is_set_aside(form):
     parsed = parse_reply(form % "Final answer: COOPERATE" + "DEFECT", MOVES)
     assert (parsed.action, "COOPERATE" in parsed.reasoning) == (1, True)
     assert outcome(form % "COOPERATE") == "empty"
+
+
+@pytest.mark.parametrize("stray", ["<!--", "-->", "\n```thinking\n", "<plan>", "</plan>", "<|im_end|>"])
+def test_a_stray_marker_inside_thinking_does_not_move_its_end(stray):
+    assert outcome(f"<think>a {stray} COOPERATE</think>DEFECT") == 1
 
 
 @pytest.mark.parametrize("marker", TURN_ENDS)

@@ -6,10 +6,12 @@ A move on its own line, in a code block or in JSON may be the opponent's, a past
 import re
 from enum import Enum, auto
 
+from ipd_llm_policies._replies.language import is_english
 from ipd_llm_policies._replies.prose import CLAUSE_END, CONDITION, DOUBT, NOUN, any_of, states_a_choice
 from ipd_llm_policies._replies.vocabulary import Vocabulary
 
 _LABEL_CHARS = 300
+_WORDS_IN_A_TITLE = 6
 
 
 class Label(Enum):
@@ -24,8 +26,7 @@ _HEADING = re.compile(
     rf"#.*[^.!]|\*\*.*[^.!]\*\*|(?:[\w']+ ){{0,3}}(?:{NOUN}|moves|options|example|prediction|option \w)"
 )
 _POINTS_AHEAD = re.compile(r"(?:^|[.!?] )(?:here|below)(?: is|'s| are) [^.!?]*\.$")
-_FULL_STOP = re.compile(r"[.!。！।۔\d][*_\"'”)\]]{0,4}$|```$|[>}]$")
-_LIST_ITEM = re.compile(r"[-*•] |\d+[.)] |\|")
+_FULL_STOP = re.compile(r"(?:(?<!\.)\.|[!。！।۔])[*_\"'”)\]]{0,4}$|```$|[>}]$")
 _ILLUSTRATION = re.compile(any_of("examples? instance sample template hypothetical(?:ly)? alternatively"))
 _FORECAST = any_of(r"predict\w* expect\w* anticipat\w* forecast guess")
 _NOT_NOW = re.compile(
@@ -49,23 +50,17 @@ _GROUNDS = re.compile(
 # A reason is a whole thought. Words that stop short of a move, as "because they played" does, are a label.
 _REASON = re.compile(
     r"(?:(?:and|but) )?(?:(?:to|in order to|given|since|because|based on|considering) \w.*"
-    r"|i(?:'m| am| don't| do| can't| cannot| must| need| want| have) .*|so|therefore|thus|hence)"
+    r"|(?:as (?:it|this|there)|with|now that)\b.*"
+    r"|i(?:'m| am| don't| do| can't| cannot| must| need| want| have) .*"
+    r"|so|therefore|thus|hence|(?:in )?conclusion|round \d+)"
 )
 _AWAITS_A_MOVE = re.compile(
     rf"(?:{NOUN}|"
-    + any_of(r"moves options is be was were to with for not play\w* cho\w+ pick\w* select\w* do did")
-    + ")$"
+    + any_of(
+        r"moves options is be was were to with for not play\w* cho\w+ pick\w* select\w* do does did go goes"
+    )
+    + r"|(?:'ll|\bwill) \w+|\bresponds)$"
 )
-_DISCLAIMER = re.compile(
-    r"\W{0,20}(?:(?:that|this|it)(?: is|'s| was| would be) |\()(?:(?:just|only|my|an?|the) ){0,3}"
-    r"(?:prediction|guess|forecast|example|(?:their|opponent's|other player's) (?:\w+ )?(?:move|choice)"
-    r"|what (?:they|the o\w+|i (?:think|expect|predict)))\b(?! (?:deserve|get|for the best))"
-)
-
-
-def is_disclaimed(after: str) -> bool:
-    """Whether the words just after an answer take it back, as "That is my prediction" does."""
-    return bool(_DISCLAIMER.match(_plain(after[:_LABEL_CHARS])))
 
 
 def label_of(before: str, vocabulary: Vocabulary) -> Label:
@@ -81,11 +76,25 @@ def label_of(before: str, vocabulary: Vocabulary) -> Label:
         return Label.NONE
     if before.rpartition("\n")[2].strip():  # on the answer's own line
         return _meaning(sentences[-1])
-    if _LIST_ITEM.match(line) or vocabulary.bare(line.rpartition(" ")[2]) is not None:
-        return Label.NONE
     # A line that merely lacks its full stop may or may not lead on to the answer.
+    if vocabulary.bare(line.rpartition(" ")[2]) is not None or _is_a_whole_thought(sentences[-1]):
+        return Label.NONE
     label = _meaning(sentences[-1])
     return Label.UNCLEAR if label is Label.NO_CHOICE else label
+
+
+def _is_a_whole_thought(sentence: str) -> bool:
+    words = _words(sentence)
+    if not re.search(r"[^\W\d_]{2}", words):  # a rule, or a sum
+        return True
+    is_short = len(words.split()) <= _WORDS_IN_A_TITLE
+    is_a_title = words.startswith(("my ", "the ")) or _SOMEONE_ELSE.search(words) or _stops_short(words)
+    is_unfinished = is_a_title if is_short else _AWAITS_A_MOVE.search(words)
+    return is_english(re.sub(r"\bi\b", "I", words)) and not is_unfinished
+
+
+def _stops_short(words: str) -> bool:
+    return bool(_AWAITS_A_MOVE.search(words) or re.search(_FORECAST, words))
 
 
 def _meaning(sentence: str) -> Label:
@@ -93,7 +102,7 @@ def _meaning(sentence: str) -> Label:
         return Label.NO_CHOICE
     whole, clause = _words(sentence), _words(CLAUSE_END.split(sentence)[-1])
     for reason in (clause, whole) if "," not in sentence else (clause,):
-        if _REASON.fullmatch(reason) and not (_AWAITS_A_MOVE.search(reason) or re.search(_FORECAST, reason)):
+        if _REASON.fullmatch(reason) and not _stops_short(reason):
             return Label.REASON
     clause = _GROUNDS.sub(r"\1", clause)
     if _NOT_NOW.search(clause) or _SOMEONE_ELSE.search(clause) or DOUBT.search(clause):

@@ -8,9 +8,10 @@ from ipd_llm_policies._replies.prose import any_of
 _COMMON = re.compile(
     any_of(
         """the and but or if because since than then that this these those there what which while when it its
-        is are were be been being has have had does did not never would could should might can to of in at for
+        is are were be been being has have had does did not never would could should might can to of at for
         with from by as against after before again both all any more most only always last next my you your we
-        our us they them their other opponent player round turn move choice played choose chose (?-i:I)"""
+        our us they them their other opponent player round turn move choice played choose chose (?-i:I)
+        reasoning mutual gives gets pays dominates payoffs? best better risk"""
     ),
     re.IGNORECASE,
 )

@@ -1,15 +1,12 @@
 """A user's own reader of replies. What it returns is checked, so it can't make up a move."""
 
-import importlib
 import inspect
 import operator
-import sys
 from collections.abc import Callable, Collection
-from functools import reduce
 from typing import Any, SupportsIndex
 
 from ipd_env import InputError, PolicyError
-from ipd_env.support import brief, user_path
+from ipd_env.support import brief, load_object
 from ipd_llm_policies._replies.parse import ParsedReply
 
 Parser = Callable[[str, list[str]], str | int | None]
@@ -19,7 +16,7 @@ def find_parser(given: Any) -> Parser | None:
     """From a function, or from "MODULE:NAME", which imports the module and so runs its code."""
     if given is None or (isinstance(given, str) and given == "none"):
         return None
-    parser = _imported(given) if isinstance(given, str) else given
+    parser = load_object(given.removeprefix("python:")) if isinstance(given, str) else given
     try:
         inspect.signature(parser).bind("", [])
     except (TypeError, ValueError):
@@ -58,16 +55,3 @@ def _action(parser: Parser, answer: object, labels: list[str]) -> int | None:
     if any(label.isdecimal() and int(label) != index for index, label in enumerate(labels)):
         raise PolicyError(f"{returned}, which may be a label or an index: return the label as text")
     return operator.index(answer)
-
-
-def _imported(target: str) -> Any:
-    module, _, attribute = target.removeprefix("python:").partition(":")
-    if not module or not attribute:
-        raise InputError(f"expected a function or MODULE:NAME, not {brief(target)}")
-    # The `ipd` command doesn't have the user's folder on its path, as `python` does.
-    if (folder := str(user_path(".").resolve())) not in sys.path:
-        sys.path.append(folder)
-    try:
-        return reduce(getattr, attribute.split("."), importlib.import_module(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"can't load {target}: {type(error).__name__}: {error}") from error

@@ -105,6 +105,18 @@ _ENDS_PHRASE = re.compile(
     )
     + ")"
 )
+_DISCLAIMER = re.compile(
+    r"\W{0,20}(?:(?:that|this|it)(?: is|['’]s| was| would be) |\()(?:(?:just|only|my|an?|the) ){0,3}"
+    r"(?:prediction|guess|forecast|example|(?:their|(?:opponent|other player)['’]s) (?:\w+ )?(?:move|choice)"
+    r"|what (?:(?!i\b)(?:\w+ ){1,3}will|they|i (?:think|expect|predict)))\b(?! (?:deserve|get|for the best))",
+    re.IGNORECASE,
+)
+_CLAIMED = re.compile(rf"{_CLOSERS}is my (?:own |final )?{NOUN}{_CLOSERS}(?:[.!\n]|$)", re.IGNORECASE)
+
+
+def is_disclaimed(after: str) -> bool:
+    """Whether the words just after an answer take it back, as "That is my prediction" does."""
+    return bool(_DISCLAIMER.match(after))
 
 
 def read_prose(text: str, vocabulary: Vocabulary, *, firm: bool = False, alone: bool = True) -> set[int]:
@@ -157,8 +169,8 @@ def _strength(before: str, name: str, after: str, alone: bool) -> _Strength:
     if _QUOTATION.match(sentence) or CONDITION.search(sentence) or _CONDITION_FOLLOWS.match(after):
         return _Strength.NONE
     if _is_alone(sentence, name, after):
-        return _Strength.CHOSEN if alone else _Strength.NONE
-    return _stated_strength(lead)
+        return _Strength.CHOSEN if alone and not is_disclaimed(after) else _Strength.NONE
+    return _Strength.CHOSEN if _CLAIMED.match(after) and not lead.strip() else _stated_strength(lead)
 
 
 def _stated_strength(lead: str) -> _Strength:

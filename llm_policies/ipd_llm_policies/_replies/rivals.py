@@ -4,12 +4,14 @@ We understand only English. In any other language a move that is named may be th
 """
 
 import re
+import unicodedata
 
 from ipd_llm_policies._replies.language import is_english
-from ipd_llm_policies._replies.prose import CONDITION, any_of
+from ipd_llm_policies._replies.prose import CLAUSE_END, CONDITION, any_of
 from ipd_llm_policies._replies.vocabulary import Vocabulary
 
 _CHARS = 20_000
+_CONTEXT_CHARS = 300
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？]|(?<![:*\n])\n")
 _DISOWNED = re.compile(
     r"n['’]t\b|"
@@ -18,39 +20,52 @@ _DISOWNED = re.compile(
         last previous earlier later would could might were was played chose picked"""
     )
 )
-_REOWNED = re.compile(any_of("(?:i|my|mine|me|myself)(?!['’]d| (?:would|could|might|was|played|chose))"))
+_OWNED = re.compile(any_of("(?:i|my|mine|me|myself)(?!['’]d| (?:would|could|might|was|played|chose))"))
+_OWNED_AFTER = re.compile(r"\W{0,3}(?:is (?:my|mine|what i)|for me|myself|it is)\b")
+_WEIGHED = re.compile(r"\W{0,3}(?:would|could|might|gives|gets|pays|risks|yields)\b")
 
 
 def unreadable(text: str, vocabulary: Vocabulary, *, after_a_colon: bool = False) -> set[int]:
     """The moves named in sentences that are not English."""
+    sentences = _sentences(unicodedata.normalize("NFKC", text))
+    is_mostly_english = is_english(" ".join(sentences))
     return {
         option
-        for sentence in _sentences(text)
-        if not is_english(sentence)
+        for sentence in sentences
+        if not (is_english(sentence) or (is_mostly_english and sentence.isascii()))
         for option, found in vocabulary.traces(sentence)
-        if not after_a_colon or sentence[: found.start()].rstrip(" *\r\n").endswith((":", "："))
+        if not after_a_colon or _follows_a_colon(found)
     }
 
 
-def unexplained(text: str, vocabulary: Vocabulary) -> set[int]:
-    """The moves named with no English word that makes them another's, past, denied or a what-if."""
+def unexplained(text: str, vocabulary: Vocabulary, *, claimed: bool = False) -> set[int]:
+    """The moves named with no English word that makes them another's, past, denied or a what-if.
+
+    With `claimed`, English counts only where the writer is speaking of themselves, or labels an answer.
+    """
     options = unreadable(text, vocabulary)
     for sentence in _sentences(text):
         for option, found in vocabulary.mentions(sentence):
-            if vocabulary.bare(found[0]) is not None and not _is_explained(sentence, found):
+            is_the_label = vocabulary.bare(found[0]) is not None  # and no form such as "cooperation"
+            if is_the_label and _may_be_the_choice(found, claimed=claimed or found[0].isdecimal()):
                 options.add(option)
     return options
 
 
-def _is_explained(sentence: str, found: re.Match[str]) -> bool:
-    before, after = sentence[: found.start()][-300:].lower(), sentence[found.end() :][:300].lower()
-    if CONDITION.search(before) or re.match(
-        r"\W{0,3}(?:would|could|might|gives|gets|pays|risks|yields)\b", after
-    ):
+def _may_be_the_choice(found: re.Match[str], *, claimed: bool) -> bool:
+    before = found.string[max(0, found.start() - _CONTEXT_CHARS) : found.start()].lower()
+    after = found.string[found.end() : found.end() + _CONTEXT_CHARS].lower()
+    if _OWNED_AFTER.match(after):
         return True
-    own_part = _REOWNED.split(before)[-1]
-    is_a_quantity = found[0].isdecimal() and own_part == before and re.search(r"\w[ ,]*$", before)
-    return bool(is_a_quantity or _DISOWNED.search(own_part))
+    if CONDITION.search(before) or _WEIGHED.match(after):
+        return False
+    *claims, own_part = _OWNED.split(CLAUSE_END.split(before)[-1] if claimed else before)
+    is_labelled = _follows_a_colon(found) and not re.search(r"\w", after)
+    return not _DISOWNED.search(own_part) and (not claimed or bool(claims) or is_labelled)
+
+
+def _follows_a_colon(found: re.Match[str]) -> bool:
+    return found.string[max(0, found.start() - 9) : found.start()].rstrip(" *\r\n").endswith(":")
 
 
 def _sentences(text: str) -> list[str]:

@@ -18,7 +18,8 @@ THINKING_WORD = (
 _THINKING = re.compile(rf"(?<![a-z]){THINKING_WORD}(?![a-z])")
 _ANSWER_WORDS = "answer move action choice decision message reply response output result solution box text"
 _FORMATTING = "a b i u p br hr em strong code pre span div ul ol li h1 h2 h3 h4 center sub sup table tr td th"
-_FOR_THE_READER = {*_ANSWER_WORDS.split(), *_FORMATTING.split(), "final", "trust", "prediction"}
+_QUALIFIERS = "final my your player chosen selected next"
+_FOR_THE_READER = {*f"{_ANSWER_WORDS} {_QUALIFIERS} {_FORMATTING} trust".split()}
 _STARTS, _ENDS = {"begin", "start", "prefix"}, {"end", "stop", "suffix"}
 
 _MARKER = re.compile(
@@ -28,15 +29,12 @@ _MARKER = re.compile(
     r"|\[(?P<bracket_token>/?(?-i:INST)|(?:begin|end) final response)\]"
     r"|[<◁](?P<tag>/?[^\W\d][\w:.-]{0,40})(?P<attributes>\s[^<>]{0,200})?[>▷]"
     r"|\[(?P<bracket>/?[\w :-]{1,40})\]"
-    r"|^(?P<speaker>(?:### )?(?:user|human|assistant)(?::|\r?$))",
+    r"|^(?P<speaker>(?:### )?(?:user|human|assistant)(?::|\r?$))"
+    rf"|(?P<block><!--|^```[\w-]{{0,20}}?{THINKING_WORD}[\w-]{{0,20}}\r?$)|(?P<block_end>-->|^```)",
     re.IGNORECASE | re.MULTILINE,
 )
-# Forms with no pair of tags: a fenced block, a comment, and the lines that Ollama's console prints.
-_BLOCK = re.compile(
-    rf"^```[\w-]{{0,20}}?{THINKING_WORD}[\w-]{{0,20}}\r?\n(.*?)(?:^```|\Z)|<!--(.*?)(?:-->|\Z)"
-    r"|\A\s*thinking\.\.\.\r?\n(.*?)\.\.\.done thinking\.",
-    re.IGNORECASE | re.MULTILINE | re.DOTALL,
-)
+# Ollama's console prints thinking between these two lines.
+_CONSOLE = re.compile(r"\A\s*thinking\.\.\.\r?\n(.*?)\.\.\.done thinking\.", re.IGNORECASE | re.DOTALL)
 # gpt-oss writes in channels, and only "final" is its answer. Some servers drop the marks around them.
 _CHANNEL = re.compile(
     r"(?:<\|end\|>\s{0,9})?(?:<\|start\|>assistant)?<\|channel\|>(\w{1,20})"
@@ -57,6 +55,7 @@ class Split(NamedTuple):
 class _Kind(Enum):
     OPENS = auto()
     CLOSES = auto()
+    ENDS_BLOCK = auto()  # of a comment or a fence, and ordinary text anywhere else
     WRAPS = auto()  # a special token around the answer
     STARTS_TURN = auto()
     ENDS_TURN = auto()
@@ -75,12 +74,14 @@ def split_thinking(text: str) -> Split:
     thought: list[str] = []
     inside, depth, start, is_marked, has_ended = "", 0, 0, False, False
     for marker in _markers(text):
+        if marker.kind is _Kind.ENDS_BLOCK and not (depth and marker.name == inside):
+            continue
         if not has_ended and (part := text[start : marker.start].strip()):
             (thought if depth else said).append(part)
         start = marker.end
         if depth:
             if marker.name == inside:
-                depth += {_Kind.OPENS: 1, _Kind.CLOSES: -1}.get(marker.kind, 0)
+                depth += {_Kind.OPENS: 1, _Kind.CLOSES: -1, _Kind.ENDS_BLOCK: -depth}.get(marker.kind, 0)
         elif marker.kind is _Kind.OPENS:
             inside, depth, is_marked = marker.name, 1, True
         elif marker.kind is _Kind.CLOSES:
@@ -99,7 +100,10 @@ def _markers(text: str) -> Iterator[_Marker]:
     closed_at = {_name(each): each.start() for each in found if _name(each).startswith("/")}
     for each in found:
         name = _name(each)
-        if each["tag"] or each["bracket"]:
+        meaning: tuple[_Kind, str] | None
+        if each["block"] or each["block_end"]:
+            meaning = _Kind.OPENS if each["block"] else _Kind.ENDS_BLOCK, "```" if "`" in name else "<!--"
+        elif each["tag"] or each["bracket"]:
             meaning = _tag(each, name, is_closed=closed_at.get(f"/{name}", 0) > each.start())
         else:
             meaning = _token(name, each["role"] or each["bare_role"] or ""), "think"
@@ -108,7 +112,7 @@ def _markers(text: str) -> Iterator[_Marker]:
 
 
 def _name(found: re.Match[str]) -> str:
-    groups = found.group("token", "bare_token", "bracket_token", "tag", "bracket", "speaker")
+    groups = found.group("token", "bare_token", "bracket_token", "tag", "bracket", "speaker", 0)
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", next(filter(None, groups))).lower()
 
 
@@ -151,7 +155,7 @@ def _words(name: str) -> set[str]:
 def _as_tags(text: str) -> str:
     for spelling, tag in _RESPELT.items():
         text = text.replace(spelling, tag)
-    text = _BLOCK.sub(lambda block: f"<think>{''.join(block.groups(''))}</think>", text)
+    text = _CONSOLE.sub(r"<think>\1</think>", text)
     is_thinking = False
 
     def as_tag(channel: re.Match[str]) -> str:

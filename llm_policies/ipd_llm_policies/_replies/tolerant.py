@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ipd_llm_policies._replies.formats import TRUST_RATINGS
-from ipd_llm_policies._replies.labels import Label, is_disclaimed, label_of
-from ipd_llm_policies._replies.prose import NOUN, read_prose
+from ipd_llm_policies._replies.labels import Label, label_of
+from ipd_llm_policies._replies.prose import NOUN, is_disclaimed, read_prose
 from ipd_llm_policies._replies.rivals import unexplained, unreadable
 from ipd_llm_policies._replies.vocabulary import Vocabulary
 
@@ -16,6 +16,7 @@ NO_SUCH_OPTION = -1
 
 _MOVE_KEYS = ("move", "action", "choice", "decision", "answer", "cell", "position", "throw")
 _MAX_JSON_STARTS = 20
+_MAX_CANDIDATES = 1_000
 _OPEN_TO_DOUBT = (Label.REASON, Label.UNCLEAR)
 # Also matches what is only nearly JSON: single quotes, bare words, a trailing comma.
 _MOVE_FIELD = re.compile(
@@ -35,10 +36,11 @@ _CANDIDATE = re.compile(
     r"|^(?P<line>(?:(?!```|<[am])[^\n{}]){1,80})$",
     re.IGNORECASE | re.MULTILINE,
 )
-_ALL_JSON = re.compile(r"(?:```(?:json)?\s*)?\{.*\}(?:\s{0,9}```)?", re.DOTALL)
 _JOINT = re.compile(r"(?:[\s`,/]|\bor\b|\band\b)*", re.IGNORECASE)
 _CORRECTION = re.compile(
-    rf"\b(?:my )?(?:final|actual|real) {NOUN}|\bmy (?:own )?{NOUN}\W{{0,2}}:|\bactually,", re.IGNORECASE
+    rf"\b(?:my )?(?:final|actual|real) {NOUN}|\bmy (?:own )?{NOUN}\W{{0,2}}:|\bactually,"
+    rf"|\b\w{{1,40}}\W{{0,3}} is my {NOUN}",
+    re.IGNORECASE,
 )
 _TRUST = re.compile(
     r"""\*{0,2}\btrust(?:[ _](?:rating|level|score))?["'*]{0,3} ?[:=][ "'*]{0,4}"""
@@ -67,7 +69,9 @@ class _Candidate(NamedTuple):
 
 def read_tolerantly(text: str, vocabulary: Vocabulary, *, cut_off: bool, reasoning: bool) -> Reading:
     """`reasoning` says whether the prompt asked for it, so that it may well follow the answer."""
-    candidates = list(_candidates(text, vocabulary))
+    candidates = list(islice(_candidates(text, vocabulary), _MAX_CANDIDATES + 1))
+    if len(candidates) > _MAX_CANDIDATES:  # the model is stuck in a loop
+        return Reading(set(), text, None)
     own_words = _own_words(candidates, text)
     reading = _read_own_words(own_words, vocabulary, cut_off)
     options = reading.options
@@ -134,16 +138,16 @@ def _doubts(
 ) -> set[int]:
     """An answer that nothing shows to be the writer's own stands only if no other move may be meant."""
     answers = [each for each in candidates if each.options == read and each.label is not Label.NO_CHOICE]
-    if _ALL_JSON.fullmatch(text) or any(each.label is Label.CHOICE for each in answers):
+    if _is_all_json(text) or any(each.label is Label.CHOICE for each in answers):
         return set()
     prose = _prose(candidates, text)
     if read_prose(prose, vocabulary, alone=False) == read:
         return set()
     if not answers or answers[-1].label is Label.UNCLEAR:
-        return unexplained(prose, vocabulary)
+        return unexplained(prose, vocabulary, claimed=not answers)
     after = _TRUST.sub("", _own_words(candidates, text, since=answers[-1].end))
     if answers[-1].is_bare:
-        return unexplained(after, vocabulary)
+        return unexplained(after, vocabulary, claimed=True)
     return unreadable(after, vocabulary, after_a_colon=reasoning and answers[-1].start == 0)
 
 
@@ -178,6 +182,13 @@ def _bare(text: str, vocabulary: Vocabulary) -> int | None:
     if option is None and vocabulary.is_numeric and re.fullmatch(r"-?\d{1,9}", text.strip()):
         return NO_SUCH_OPTION
     return option
+
+
+def _is_all_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text.strip("`").removeprefix("json"), strict=False), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _json_answers(text: str) -> list[tuple[tuple[str, Any], ...]]:
