@@ -11,12 +11,19 @@ def report(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Where to write. By default, RUN.html beside the run.")
     ] = None,
+    game: Annotated[
+        str | None,
+        Option(metavar="python:MODULE:CLASS", help="The run's game, if it is your own: shows its positions."),
+    ] = None,
     as_json: common.Json = False,
 ) -> None:
     """Write a run's report as one HTML file that works offline."""
     from ipd_benchmarks._cli.output import print_json, say
     from ipd_benchmarks._report.page import write_report
+    from ipd_env import make
 
+    if game:
+        make(game)  # which registers it; a run never says what code to load
     path = write_report(run, out).resolve()
     if as_json:
         print_json({"report": str(path)})

@@ -14,7 +14,7 @@ from ipd_env.support import printable, read_text_file, replacing
 MANIFEST = ".ipd-export.json"
 _MANIFEST_VERSION = 1
 _MAX_MANIFEST_BYTES = 10_000_000
-_NAMED_IN_A_MESSAGE = 4
+_NAMED_IN_A_MESSAGE = 40
 
 
 class Drafts:

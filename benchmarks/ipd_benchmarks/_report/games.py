@@ -156,7 +156,8 @@ def _explanation(game: TurnGame) -> str:
     if not game.available:
         return (
             f"The game {game.id} was not registered where this report was made, so its rules and positions "
-            "can't be shown. Moves and scores are complete."
+            "can't be shown. For those, register it, or give ipd report "
+            "the option --game python:MODULE:CLASS."
         )
     try:
         return str(game.explain())[:_MAX_EXPLANATION]
