@@ -1,10 +1,13 @@
 """The bookkeeping that every scripted player shares."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, ClassVar, Protocol
 
 from ipd_env import PublicRules, Setting, View
-from ipd_env.authoring import require_game
+from ipd_env.authoring import ANY_GAME, Needs
+
+_DECIDING_METHODS = frozenset({"act", "begin", "build_table"})
 
 
 class Run(Protocol):
@@ -14,53 +17,79 @@ class Run(Protocol):
     def observe(self, own: int, opponent: int, intended: int) -> None: ...
 
 
-class Follower(ABC):
+class Scripted(ABC):
     """A policy whose move depends only on its seed and the view.
 
-    It keeps one `Run` in step with the match, at a constant cost a round. Given a view of another match,
-    or an earlier one, it starts a new run and replays the view's history.
+    `needs` says which games it can play, and `games` which it is listed under. It is `deterministic` if its
+    seed never changes a move. The keywords given to `__init__` define it in stored runs.
     """
 
     name: str
-    games: ClassVar[tuple[str, ...]]
+    needs: ClassVar[Needs] = ANY_GAME
+    games: ClassVar[tuple[str, ...]] = ()
+    deterministic: Any = False
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        # A class that decides in its own way doesn't inherit the promise.
+        if _DECIDING_METHODS & vars(cls).keys() and "deterministic" not in vars(cls):
+            cls.deterministic = False
 
     def __init__(self, **definition: Any) -> None:
         self._definition = definition
         self._seed: int | None = None
-        self._progress: tuple[object, Run, int, int] | None = None
 
     @abstractmethod
-    def _begin(self, setting: Setting, seed: int) -> Run: ...
+    def act(self, view: View) -> int: ...
 
     def describe(self) -> dict[str, Any]:
         return {"player": self.name, **self._definition}
 
     def check_rules(self, rules: PublicRules) -> None:
-        require_game(self.name, self.games, rules)
+        self.needs.check(self.name, rules)
+
+    def reset(self, seed: int) -> None:
+        self._seed = seed
+
+    def _seed_for(self, view: View) -> int:
+        return view.seed if self._seed is None else self._seed
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+
+class Follower(Scripted):
+    """A scripted policy that keeps one `Run` in step with the match, at a constant cost a round.
+
+    Given a view of another match, or an earlier one, it begins a new run and replays the view's history.
+    """
+
+    _progress: tuple[View, Run, int, int] | None = None
+
+    @abstractmethod
+    def begin(self, setting: Setting, seed: int) -> Run:
+        """The player's state at the start of a match."""
 
     def reset(self, seed: int) -> None:
         self._seed, self._progress = seed, None
 
     def act(self, view: View) -> int:
-        log, target = view._log, view.round
         # Dropped until the end, so that a run interrupted halfway through a round is never used again.
         progress, self._progress = self._progress, None
-        if progress is not None and progress[0] is log and progress[2] <= target:
+        news: Iterable[tuple[int, int, int]] | None
+        if progress is not None and (news := view.rounds_since(progress[0])) is not None:
             _, run, round, move = progress
         else:
             self.check_rules(view.rules)
-            run = self._begin(view.setting, view.seed if self._seed is None else self._seed)
-            round, move = 0, run.choose(0)
-        while round < target:
-            run.observe(log.own[round], log.other[round], log.intended[round])
+            run = self.begin(view.setting, self._seed_for(view))
+            round, move, news = 0, run.choose(0), view.rounds_since(None) or ()
+        for own, opponent, intended in news:
+            run.observe(own, opponent, intended)
             round += 1
             move = run.choose(round)
-        self._progress = log, run, round, move
+        self._progress = view, run, round, move
         return move
 
     def __getstate__(self) -> dict[str, Any]:
         # A run may hold closures or a C++ object. The copy rebuilds it from its first view.
         return vars(self) | {"_progress": None}
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name}>"

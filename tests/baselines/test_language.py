@@ -145,7 +145,7 @@ def test_parameters_come_from_the_spec(tmp_path):
         ("n=10", "from 1 to 9"),
         ("on=1", "True or False"),
         ("then_play=X", '"C" or "D"'),
-        ("nn=1", "'n'"),
+        ("nn=1", "unknown parameter 'nn'.*n, then_play"),
     ]:
         with pytest.raises(InputError, match=message):
             ipd_env.make_policy(f"{path}({bad})")

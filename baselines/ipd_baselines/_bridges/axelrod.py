@@ -9,8 +9,7 @@ import numpy as np
 
 from ipd_baselines._follower import Follower, Run
 from ipd_env import InputError, PublicRules, Setting, make_policy
-from ipd_env._games.dilemma import to_named
-from ipd_env.authoring import PolicyLike, name_of
+from ipd_env.authoring import TWO_MOVES, PolicyLike, name_of, to_named
 from ipd_env.support import require_extra, unknown_name
 
 
@@ -32,6 +31,7 @@ def to_axelrod(policy: PolicyLike, name: str | None = None) -> Any:
 
 
 class AxelrodStrategy(Follower):
+    needs = TWO_MOVES
     games = ("ipd",)
 
     def __init__(self, class_name: str, parameters: dict[str, Any]) -> None:
@@ -39,20 +39,21 @@ class AxelrodStrategy(Follower):
         self.name = f"axelrod:{class_name}"
         self._class_name, self._parameters = class_name, parameters
         try:
-            self._new_player()
+            player = self._new_player()
         except Exception as error:
             raise InputError(f"{self.name} can't be made with these parameters: {error!r}") from None
+        self.deterministic = not _library().Classifiers["stochastic"](player)
 
     def _new_player(self) -> Any:
         return getattr(_library(), self._class_name)(**self._parameters)
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> Run:
         rules, player = setting.rules, self._new_player()
         # Axelrod's own matches give an infinite length when the end is uncertain.
         length = (rules.horizon and rules.horizon.rounds) or math.inf
         try:
             with np.errstate(all="ignore"):
-                player.set_match_attributes(length, _game(rules), rules.noise)
+                player.set_match_attributes(length, _game(rules, setting.seat), rules.noise)
         except ValueError:
             message = f"{self.name} is undefined at these payoffs, so it plays as it does at Axelrod's"
             warnings.warn(message, stacklevel=1)
@@ -102,9 +103,10 @@ def _letters(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-def _game(rules: PublicRules) -> Any:
+def _game(rules: PublicRules, seat: int) -> Any:
     """Axelrod's strategies want high scores, so a cost becomes what it saves against the worst outcome."""
-    payoffs = to_named(rules.payoffs)
+    assert rules.table
+    payoffs = to_named(rules.table.payoffs_of(seat))
     if rules.lower_is_better:
         payoffs = {cell: max(payoffs.values()) - cost for cell, cost in payoffs.items()}
     return _library().Game(**{cell.lower(): payoff for cell, payoff in payoffs.items()})

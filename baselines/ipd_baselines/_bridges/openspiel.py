@@ -10,6 +10,7 @@ from typing import Any
 
 from ipd_baselines._follower import Follower, Run
 from ipd_env import Setting
+from ipd_env.authoring import A_CYCLE
 from ipd_env.support import require_extra, unknown_name
 
 # The bots were written in C for matches of this length. A longer match starts a new bot this often, and
@@ -27,13 +28,14 @@ def from_spec(name: str, /) -> "RoshamboBot":
 
 
 class RoshamboBot(Follower):
+    needs = A_CYCLE
     games = ("rps",)
 
     def __init__(self, bot: str) -> None:
         super().__init__(open_spiel=version("open-spiel"))
         self.name, self._bot = f"openspiel:{bot}", bot
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> Run:
         return _BotRun(self._bot, seed)
 
 

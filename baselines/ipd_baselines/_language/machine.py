@@ -23,5 +23,10 @@ def fit(program: Program, facts: Mapping[str, Any]) -> Machine:
         dtypes={tracker.name: tracker.dtype for tracker in kept},
         decide=decide,
         track=fold_block(updates(kept), facts),
-        is_random=any(isinstance(part, Apply) and part.operator == "random" for part in all_parts(decide)),
+        is_random=draws(decide),
     )
+
+
+def draws(block: Block) -> bool:
+    """Whether it calls `random`."""
+    return any(isinstance(part, Apply) and part.operator == "random" for part in all_parts(block))

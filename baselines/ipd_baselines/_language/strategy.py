@@ -11,12 +11,13 @@ from ipd_baselines._follower import Follower
 from ipd_baselines._language.arrays import ArrayActor
 from ipd_baselines._language.checker import check
 from ipd_baselines._language.facts import facts_of
-from ipd_baselines._language.machine import Machine, fit
+from ipd_baselines._language.machine import Machine, draws, fit
 from ipd_baselines._language.parser import MAX_CHARACTERS
 from ipd_baselines._language.problems import StrategyError
 from ipd_baselines._language.scalar import ScalarMachine, ScalarRun
 from ipd_baselines._language.table import explore
 from ipd_env import BatchActor, InputError, Setting, StateTable
+from ipd_env.authoring import TWO_MOVES
 from ipd_env.support import brief, read_text_file
 
 _MAX_BYTES = 4 * (MAX_CHARACTERS + 1)
@@ -33,6 +34,7 @@ class _Fitting(NamedTuple):
 class Strategy(Follower):
     """A dilemma player written in the strategy language. A faulty program raises `StrategyError`."""
 
+    needs = TWO_MOVES
     games = ("ipd",)
 
     def __init__(
@@ -44,6 +46,11 @@ class Strategy(Follower):
         super().__init__(program=text, parameters=program.parameters)
         self.name, self.text = name, text
         self._parameters, self._fact_names = tuple(program.parameters.items()), program.facts
+        self._draws = draws(program.body)
+
+    @property
+    def deterministic(self) -> bool:
+        return not self._draws
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], parameters: Mapping[str, Any] | None = None) -> Self:
@@ -61,7 +68,7 @@ class Strategy(Follower):
     def batch(self, setting: Setting, size: int) -> BatchActor:
         return ArrayActor(_machine(self._fitting(setting)), size)
 
-    def _begin(self, setting: Setting, seed: int) -> ScalarRun:
+    def begin(self, setting: Setting, seed: int) -> ScalarRun:
         return ScalarRun(_scalar_machine(self._fitting(setting)), seed)
 
     def _fitting(self, setting: Setting) -> _Fitting:

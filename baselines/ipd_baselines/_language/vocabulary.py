@@ -76,11 +76,11 @@ def _window_rate(move: Variable, defects: bool, length: int) -> Expression:
     return _rate(_window_count(move, defects, length), _window_size(length), defects)
 
 
-def _score(mine: Variable, theirs: Variable) -> Expression:
+def _score(player: str, mine: Variable, theirs: Variable) -> Expression:
     """Summed in whole units and divided once, as the environment does, so that equal totals compare equal."""
     name = f"score {mine.name}"
-    if_defecting = apply("choose", theirs, Fact("units P"), Fact("units T"))
-    if_cooperating = apply("choose", theirs, Fact("units S"), Fact("units R"))
+    if_defecting = apply("choose", theirs, Fact(f"{player} units P"), Fact(f"{player} units T"))
+    if_cooperating = apply("choose", theirs, Fact(f"{player} units S"), Fact(f"{player} units R"))
     total = Tracker(name, 0.0, (_add(name, apply("choose", mine, if_defecting, if_cooperating)),))
     return apply("/", total, Fact("scale"))
 
@@ -89,7 +89,7 @@ def _player_names(player: str, whose: str, move: Variable, other: Variable) -> d
     names = {
         f"{player}.lastMove": Name("move", _last(move)),
         f"{player}.moveAgo": Name("move", None, partial(_move_ago, move)),
-        f"{player}.score": Name("number", _score(move, other)),
+        f"{player}.score": Name("number", _score(player, move, other)),
         f"{player}.name": Name("text", Fact(f"{player} name")),
         f"{player}.team": Name("text", Fact(f"{player} team")),
     }
@@ -120,7 +120,9 @@ NAMES: dict[str, Name] = {
     "league.round": Name("number", Fact("league round")),
     "game.noise": Name("number", Fact("noise")),
     "game.lowerIsBetter": Name("condition", Fact("lower is better")),
-    **{f"game.{cell}": Name("number", apply("/", Fact(f"units {cell}"), Fact("scale"))) for cell in "RSTP"},
+    **{
+        f"game.{cell}": Name("number", apply("/", Fact(f"me units {cell}"), Fact("scale"))) for cell in "RSTP"
+    },
 }
 
 # How many numbers each function takes, and what it gives.

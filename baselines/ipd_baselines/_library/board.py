@@ -11,7 +11,7 @@ from ipd_baselines._follower import Follower, Run
 from ipd_baselines._parameters import checked_number
 from ipd_env import PASS, BatchActor, BatchView, Setting
 from ipd_env._games.tictactoe import CELLS, FULL, is_free, take_turn
-from ipd_env.authoring import ScalarOrArray, uniform
+from ipd_env.authoring import Needs, ScalarOrArray, uniform
 
 _HAS_CELL = np.arange(FULL + 1)[:, None] >> np.arange(CELLS) & 1
 _CELL_COUNT = _HAS_CELL.sum(axis=1)
@@ -93,6 +93,7 @@ class BoardRun:
 
 
 class _BoardPlayer(Follower):
+    needs = Needs("tictactoe", lambda rules: rules.game == "tictactoe")
     games = ("tictactoe",)
     _chooser: CellChooser
 
@@ -104,7 +105,7 @@ class _BoardPlayer(Follower):
         self.check_rules(setting.rules)
         return self._chooser
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> Run:
         return BoardRun(self._chooser, setting.seat, seed)
 
 
@@ -123,6 +124,7 @@ class FirstFreeCell(_BoardPlayer):
     """Takes the free cell with the lowest number."""
 
     name = "first_free_cell"
+    deterministic = True
     source = "this package, as a control for position bias"
 
     def __init__(self) -> None:

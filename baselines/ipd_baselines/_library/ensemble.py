@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from ipd_baselines._follower import Follower, Run
 from ipd_env import Setting
-from ipd_env._games import rps
-from ipd_env.authoring import uniform
+from ipd_env.authoring import A_CYCLE, uniform
 
-_GAIN = np.array(rps.GAME.payoffs)  # [own throw, opponent's throw]
+_GAIN = np.array([[0.0, -1.0, 1.0], [1.0, 0.0, -1.0], [-1.0, 1.0, 0.0]])  # [own throw, opponent's throw]
 _THROWS = np.arange(3)
 
 # A round adds a symbol to each of five streams. Contexts are the last few symbols of one stream.
@@ -34,13 +33,14 @@ class Ensemble(Follower):
     """Follows the best of many pattern-matching experts, and throws at random when none is winning."""
 
     name = "ensemble"
+    needs = A_CYCLE
     games = ("rps",)
     source = "this package, after the second-guessing in Egnor (2000), Iocaine Powder"
 
     def __init__(self) -> None:
         super().__init__()
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> Run:
         return _EnsembleRun(seed)
 
 

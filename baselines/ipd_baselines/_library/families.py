@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ipd_baselines._library.tabular import TablePlayer, automaton_table
 from ipd_baselines._parameters import checked_number
-from ipd_env import InputError, PublicRules, StateTable
+from ipd_baselines._tabular import TablePlayer, automaton_table
+from ipd_env import InputError, PublicRules, Setting, StateTable
+from ipd_env.authoring import TWO_MOVES
 from ipd_env.support import brief
 
 MAX_STATES = 10_000
@@ -17,6 +18,7 @@ class ZeroDeterminant(TablePlayer):
     """Enforces a linear relation between the scores in any dilemma: slope, baseline and strength."""
 
     name = "zero_determinant"
+    needs = TWO_MOVES
     games = ("ipd",)
     source = (
         "Press and Dyson (2012), Iterated prisoner's dilemma contains strategies that dominate "
@@ -31,14 +33,30 @@ class ZeroDeterminant(TablePlayer):
 
     def check_rules(self, rules: PublicRules) -> None:
         super().check_rules(rules)
-        reward, sucker, temptation, punishment = _utilities(rules)
-        if not temptation > reward > punishment > sucker:
-            raise InputError(f"{self.name} needs a dilemma's payoffs: from best to worst T, R, P, S")
+        if not any(_is_enforceable(self._excess(rules, seat)) for seat in (0, 1)):
+            raise self._refusal()
 
-    def _table(self, rules: PublicRules) -> StateTable:
-        own = _utilities(rules)  # after CC, CD, DC and DD
-        level = own[3] * (1 - self._baseline) + own[0] * self._baseline
-        excess = self._slope * (own - level) - (own[[0, 2, 1, 3]] - level)
+    def _refusal(self) -> InputError:
+        return InputError(
+            f"{self.name} needs a dilemma's payoffs, from best to worst T, R, P, S, or others at which its "
+            "relation between the scores can be enforced: with this slope and baseline it can't"
+        )
+
+    def _excess(self, rules: PublicRules, seat: int) -> Any:
+        """After CC, CD, DC and DD: how far the round's payoffs are from the relation."""
+        assert rules.table
+        sign = rules.scoring.sign
+        own = sign * np.ravel(rules.table.payoffs_of(seat))
+        other = sign * np.ravel(np.transpose(rules.table.payoffs_of(1 - seat)))
+        own, other = (
+            each - (each[3] * (1 - self._baseline) + each[0] * self._baseline) for each in (own, other)
+        )
+        return self._slope * own - other
+
+    def build_table(self, setting: Setting) -> StateTable:
+        excess = self._excess(setting.rules, setting.seat)
+        if not _is_enforceable(excess):
+            raise self._refusal()
         chances = np.array([1, 1, 0, 0]) + self._strength * excess / np.abs(excess).max()
         # State 0 is the first move, and the others follow the four outcomes.
         cuts = np.column_stack([[1.0, *chances.clip(0, 1)], np.ones(5)])
@@ -49,7 +67,9 @@ class FiniteState(TablePlayer):
     """An automaton: states lists [move, next state if the opponent cooperates, next state if it defects]."""
 
     name = "finite_state"
+    needs = TWO_MOVES
     games = ("ipd",)
+    deterministic = True
     source = "Rubinstein (1986), Finite automata play the repeated prisoner's dilemma"
 
     def __init__(self, states: Sequence[Sequence[Any]] = (("C", 0, 1), ("D", 0, 1))) -> None:
@@ -61,13 +81,15 @@ class FiniteState(TablePlayer):
         self._states = [_checked_state(number, state, len(states)) for number, state in enumerate(states)]
         super().__init__(states=self._states)
 
-    def _table(self, rules: PublicRules) -> StateTable:
+    def build_table(self, setting: Setting) -> StateTable:
         moves = ["CD".index(state[0]) for state in self._states]
-        return automaton_table(moves, [state[1:] for state in self._states])
+        return automaton_table(moves, [state[1:] for state in self._states], 2)
 
 
-def _utilities(rules: PublicRules) -> Any:
-    return np.ravel(rules.payoffs) * rules._scoring.sign
+def _is_enforceable(excess: Any) -> bool:
+    """The chance of cooperating can only fall below 1 after its own C, and rise above 0 after its own D."""
+    largest = np.abs(excess).max()
+    return bool(largest and (excess * [-1, -1, 1, 1] >= -1e-12 * largest).all())
 
 
 def _checked_state(number: int, state: Any, count: int) -> list[Any]:

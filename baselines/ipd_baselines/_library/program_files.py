@@ -5,11 +5,13 @@ from importlib.resources import files
 from typing import Any
 
 from ipd_env import Policy
+from ipd_env.authoring import TWO_MOVES
 
 _CHEATERS = ("always_cheater", "occasional_cheater")
 
 
 class ProgramFactory:
+    needs = TWO_MOVES
     games = ("ipd",)
 
     def __init__(self, name: str, text: str) -> None:

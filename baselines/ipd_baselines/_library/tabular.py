@@ -1,51 +1,14 @@
-"""Players that are defined by a state table."""
+"""OUTGOING: use ipd_baselines.authoring.TablePlayer."""
 
 from abc import abstractmethod
-from bisect import bisect_right
-from collections.abc import Sequence
 
-import numpy as np
-
-from ipd_baselines._follower import Follower, Run
+from ipd_baselines import _tabular
 from ipd_env import PublicRules, Setting, StateTable
-from ipd_env.authoring import uniform
 
 
-class TablePlayer(Follower):
+class TablePlayer(_tabular.TablePlayer):
     @abstractmethod
     def _table(self, rules: PublicRules) -> StateTable: ...
 
-    def table(self, setting: Setting) -> StateTable:
-        self.check_rules(setting.rules)
+    def build_table(self, setting: Setting) -> StateTable:
         return self._table(setting.rules)
-
-    def _begin(self, setting: Setting, seed: int) -> Run:
-        return TableRun(self._table(setting.rules), seed)
-
-
-class TableRun:
-    def __init__(self, table: StateTable, seed: int) -> None:
-        self._cuts, self._actions, self._successors = table.as_lists
-        self._seed, self._state, self._branch = seed, 0, 0
-
-    def choose(self, round: int) -> int:
-        cuts = self._cuts[self._state]
-        self._branch = 0 if cuts[0] == 1 else bisect_right(cuts, uniform(self._seed, round))
-        return int(self._actions[self._state][self._branch])
-
-    def observe(self, own: int, opponent: int, intended: int) -> None:
-        self._state = self._successors[self._state][self._branch][own][opponent]
-
-
-def memoryless_table(weights: Sequence[float]) -> StateTable:
-    """One state, which plays each move in proportion to its weight."""
-    moves, totals = len(weights), np.cumsum(weights)
-    return StateTable(totals[None] / totals[-1], np.arange(moves)[None], np.zeros((1, moves, moves, moves)))
-
-
-def automaton_table(moves: Sequence[int], transitions: Sequence[Sequence[int]]) -> StateTable:
-    """State s plays `moves[s]`, and goes to `transitions[s][opponent's move]`."""
-    targets = np.array(transitions)[:, None, None, :]
-    return StateTable(
-        np.ones((len(moves), 1)), np.array(moves)[:, None], targets.repeat(targets.shape[-1], 2)
-    )

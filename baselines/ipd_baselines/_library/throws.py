@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_baselines._follower import Follower, Run
-from ipd_baselines._library.tabular import TablePlayer, automaton_table, memoryless_table
 from ipd_baselines._parameters import checked_number
-from ipd_env import BatchActor, BatchView, InputError, PublicRules, Setting, StateTable
-from ipd_env._games import rps
-from ipd_env.authoring import uniform
+from ipd_baselines._tabular import TablePlayer, automaton_table, memoryless_table
+from ipd_baselines._turns import draw_evenly
+from ipd_env import BatchActor, BatchView, InputError, Setting, StateTable
+from ipd_env.authoring import A_CYCLE, uniform
 from ipd_env.support import brief, checked_count, unknown_name
 
+THROWS, _LETTERS = ("rock", "paper", "scissors"), "RPS"
 MAX_ORDER = 6
 MAX_PATTERN = 10_000
 _FIRST_COMPETITION = "Billings (2000), The first international RoShamBo programming competition"
@@ -22,60 +23,67 @@ class Constant(TablePlayer):
     """Makes the same throw every round: rock, unless throw says otherwise."""
 
     name = "constant"
+    deterministic = True
+    needs = A_CYCLE
     games = ("rps",)
     source = _FIRST_COMPETITION
 
     def __init__(self, throw: str = "rock") -> None:
         self._throw = str(throw).lower()
-        if self._throw not in rps.GAME.actions:
-            raise unknown_name("throw", throw, rps.GAME.actions)
+        if self._throw not in THROWS:
+            raise unknown_name("throw", throw, THROWS)
         super().__init__(throw=self._throw)
 
-    def _table(self, rules: PublicRules) -> StateTable:
-        return automaton_table([rps.GAME.actions.index(self._throw)], [[0, 0, 0]])
+    def build_table(self, setting: Setting) -> StateTable:
+        return automaton_table([THROWS.index(self._throw)], [[0, 0, 0]], 3)
 
 
 class Biased(TablePlayer):
     """Throws at random, in proportion to the weights rock, paper and scissors."""
 
     name = "biased"
+    needs = A_CYCLE
     games = ("rps",)
     source = _FIRST_COMPETITION
 
     def __init__(self, rock: float = 0.5, paper: float = 0.25, scissors: float = 0.25) -> None:
-        given = zip(rps.GAME.actions, (rock, paper, scissors), strict=True)
+        given = zip(THROWS, (rock, paper, scissors), strict=True)
         self._weights = {throw: checked_number(throw, weight, high=1e6) for throw, weight in given}
         if not any(self._weights.values()):
             raise InputError("rock, paper and scissors can't all have weight 0")
         super().__init__(**self._weights)
+        self.deterministic = sum(map(bool, self._weights.values())) == 1
 
-    def _table(self, rules: PublicRules) -> StateTable:
-        return memoryless_table(list(self._weights.values()))
+    def build_table(self, setting: Setting) -> StateTable:
+        return memoryless_table(list(self._weights.values()), 3)
 
 
 class Cycling(TablePlayer):
     """Repeats a pattern of the letters R, P and S."""
 
     name = "cycling"
+    deterministic = True
+    needs = A_CYCLE
     games = ("rps",)
     source = _FIRST_COMPETITION
 
     def __init__(self, pattern: str = "RPS") -> None:
         self._pattern = pattern.upper() if isinstance(pattern, str) else ""
-        if not 1 <= len(self._pattern) <= MAX_PATTERN or set(self._pattern) - set(rps.GAME.symbols):
+        if not 1 <= len(self._pattern) <= MAX_PATTERN or set(self._pattern) - set(_LETTERS):
             raise InputError(
                 f"pattern must be 1 to {MAX_PATTERN:,} of the letters R, P, S, not {brief(pattern)}"
             )
         super().__init__(pattern=self._pattern)
 
-    def _table(self, rules: PublicRules) -> StateTable:
-        throws = [rps.GAME.symbols.index(letter) for letter in self._pattern]
-        return automaton_table(throws, [[(state + 1) % len(throws)] * 3 for state in range(len(throws))])
+    def build_table(self, setting: Setting) -> StateTable:
+        throws = [_LETTERS.index(letter) for letter in self._pattern]
+        return automaton_table(throws, [[(state + 1) % len(throws)] * 3 for state in range(len(throws))], 3)
 
 
 class _CountingPlayer(Follower):
     """Counts what followed each run of the opponent's throws, and beats the likeliest. Ties are drawn."""
 
+    needs = A_CYCLE
     games = ("rps",)
     source = _FIRST_COMPETITION
     _order = 0
@@ -84,7 +92,7 @@ class _CountingPlayer(Follower):
         self.check_rules(setting.rules)
         return _CountingActor(self._order, size)
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> Run:
         return _CountingRun(self._order, seed)
 
 
@@ -137,6 +145,5 @@ class _CountingActor:
         context = (self._context[rows] * 3 + views.opponent_last) % 3**self._order
         self._context[rows] = np.where(is_new, 0, context)
         counts = self._counts[rows, self._context[rows]]
-        tied_so_far = (counts == counts.max(axis=1, keepdims=True)).cumsum(axis=1)
-        place = np.floor(uniform(views.seed, views.round) * tied_so_far[:, -1])
-        return np.asarray(((tied_so_far > place[:, None]).argmax(axis=1) + 1) % 3)
+        likeliest = counts == counts.max(axis=1, keepdims=True)
+        return (draw_evenly(likeliest, uniform(views.seed, views.round)) + 1) % 3

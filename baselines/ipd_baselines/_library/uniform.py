@@ -1,40 +1,55 @@
 """The player that suits every game."""
 
+from bisect import bisect_right
 from functools import cache
+from typing import Any
 
-from ipd_baselines._follower import Follower, Run
-from ipd_baselines._library.board import BoardRun, CellChooser, free_cells
-from ipd_baselines._library.tabular import TableRun, memoryless_table
-from ipd_env import BatchActor, Setting, StateTable
-from ipd_env._games import GAMES
+from numpy.typing import NDArray
 
-_ANY_CELL = CellChooser(free_cells)
+from ipd_baselines._follower import Scripted
+from ipd_baselines._library.board import CellChooser, free_cells
+from ipd_baselines._tabular import memoryless_table, move_counts
+from ipd_baselines._turns import TurnChooser, draw_evenly
+from ipd_env import BatchActor, BatchView, PublicRules, Setting, StateTable, TurnState, View
+from ipd_env.authoring import uniform
 
 
 @cache
-def _any_move(moves: int) -> StateTable:
-    return memoryless_table([1.0] * moves)
+def _any_move(moves: int, replies: int) -> StateTable:
+    return memoryless_table([1.0] * moves, replies)
 
 
-class Random(Follower):
+class Random(Scripted):
     """Plays each legal move with the same chance."""
 
     name = "random"
-    games = tuple(GAMES)
+    games = ("ipd", "rps", "tictactoe")
     source = "Axelrod (1980), Effective choice in the prisoner's dilemma"
 
     def __init__(self) -> None:
         super().__init__()
 
-    def table(self, setting: Setting) -> StateTable | None:
-        return None if setting.rules._on_board else _any_move(len(setting.rules.payoffs))
+    def act(self, view: View) -> int:
+        seed, game = self._seed_for(view), view.rules.turns
+        if game:
+            return TurnChooser(game, game.moves_in).choose(view, seed)
+        cuts = _any_move(*move_counts(view.setting)).as_lists[0][0]
+        return bisect_right(cuts, uniform(seed, view.round))
 
-    def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
-        return _ANY_CELL.chances(mine, theirs)
+    def table(self, setting: Setting) -> StateTable | None:
+        return _any_move(*move_counts(setting)) if setting.rules.table else None
 
     def batch(self, setting: Setting, size: int) -> BatchActor | None:
-        return _ANY_CELL if setting.rules._on_board else None
+        return _AnyLegalMove() if setting.rules.turns else None
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
-        table = self.table(setting)
-        return TableRun(table, seed) if table else BoardRun(_ANY_CELL, setting.seat, seed)
+    def move_chances(self, rules: PublicRules, state: TurnState) -> dict[int, float]:
+        assert rules.turns
+        return TurnChooser(rules.turns, rules.turns.moves_in).chances(state)
+
+    def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
+        return CellChooser(free_cells).chances(mine, theirs)
+
+
+class _AnyLegalMove:
+    def act(self, views: BatchView) -> NDArray[Any]:
+        return draw_evenly(views.action_mask, uniform(views.seed, views.round))

@@ -47,9 +47,9 @@ class Perfect(Follower):
     def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
         return Minimax().cell_chances(mine, theirs)
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> Run:
         if setting.rules._on_board:
-            return Minimax()._begin(setting, seed)
+            return Minimax().begin(setting, seed)
         return _GapRun(setting.rules, seed)
 
 

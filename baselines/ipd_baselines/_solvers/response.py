@@ -24,7 +24,7 @@ from ipd_env import (
 )
 from ipd_env._games import GAMES
 from ipd_env._games.tictactoe import FULL
-from ipd_env.authoring import PolicyLike, name_of
+from ipd_env.authoring import TURNS, PolicyLike, name_of
 from ipd_env.hosting import check_rules, faster_form, table_of
 from ipd_env.support import checked_seat
 
@@ -109,6 +109,7 @@ class _Responder(Follower):
     """It holds the problem and not its solution, which is cached, so that copies are small."""
 
     name = _NAME
+    deterministic = True
     games = tuple(GAMES)
 
     def __init__(self, table: StateTable, rules: Rules) -> None:
@@ -121,7 +122,7 @@ class _Responder(Follower):
         if replace(rules, **unused) != solved:
             raise InputError(f"this best response is for other rules: {self._rules}")
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> Run:
         return PlanRun(plan_against(self._table, self._rules), self._rules)
 
 
@@ -142,6 +143,8 @@ class PlanRun:
 
 class _BoardResponder(Follower):
     name = _NAME
+    deterministic = True
+    needs = TURNS
     games = ("tictactoe",)
 
     def __init__(self, opponent: Policy, setting: Setting) -> None:
@@ -149,7 +152,7 @@ class _BoardResponder(Follower):
         super().__init__(opponent=describe() if describe else setting.me.name)
         self._opponent, self._setting = opponent, setting
 
-    def _begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> Run:
         return _BoardPlanRun(board_plan_for(self._opponent, self._setting), setting.seat)
 
 

@@ -1,0 +1,60 @@
+"""Players that are defined by a state table."""
+
+from abc import abstractmethod
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import numpy as np
+
+from ipd_baselines._follower import Follower, Run
+from ipd_env import Setting, StateTable
+from ipd_env.authoring import A_TABLE, uniform
+
+
+class TablePlayer(Follower):
+    """A player of matrix games that is given by its states. It runs on every engine, and can be solved."""
+
+    needs = A_TABLE
+
+    @abstractmethod
+    def build_table(self, setting: Setting) -> StateTable:
+        """Its states, for this game and seat."""
+
+    def table(self, setting: Setting) -> StateTable:
+        self.check_rules(setting.rules)
+        return self.build_table(setting)
+
+    def begin(self, setting: Setting, seed: int) -> Run:
+        return TableRun(self.build_table(setting), seed)
+
+
+class TableRun:
+    def __init__(self, table: StateTable, seed: int) -> None:
+        self._cuts, self._actions, self._successors = table.as_lists
+        self._seed, self._state, self._branch = seed, 0, 0
+
+    def choose(self, round: int) -> int:
+        cuts = self._cuts[self._state]
+        self._branch = 0 if cuts[0] == 1 else bisect_right(cuts, uniform(self._seed, round))
+        return int(self._actions[self._state][self._branch])
+
+    def observe(self, own: int, opponent: int, intended: int) -> None:
+        self._state = self._successors[self._state][self._branch][own][opponent]
+
+
+def move_counts(setting: Setting) -> tuple[int, int]:
+    """How many moves this seat has, and how many its opponent has."""
+    counts = setting.rules.action_counts
+    return counts[setting.seat], counts[1 - setting.seat]
+
+
+def memoryless_table(weights: Sequence[float], replies: int) -> StateTable:
+    """One state, which plays each move in proportion to its weight. The opponent has `replies` moves."""
+    moves, totals = len(weights), np.cumsum(weights)
+    return StateTable(totals[None] / totals[-1], np.arange(moves)[None], np.zeros((1, moves, moves, replies)))
+
+
+def automaton_table(moves: Sequence[int], transitions: Sequence[Sequence[int]], own_moves: int) -> StateTable:
+    """State s plays `moves[s]`, and goes to `transitions[s][opponent's move]`."""
+    targets = np.array(transitions)[:, None, None, :]
+    return StateTable(np.ones((len(moves), 1)), np.array(moves)[:, None], targets.repeat(own_moves, 2))
