@@ -1,17 +1,20 @@
 """Behaviour in a whole run: for each seat of each match, for each player, and round by round."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._analysis.blocks import Moves, blocks, dilemma_rows
-from ipd_benchmarks._analysis.means import mean_table, wilson_interval
-from ipd_benchmarks._analysis.measures import COOPERATION, FINGERPRINT, MEASURES, TRAITS, measure
-from ipd_benchmarks._analysis.seats import in_standings_order, seat_table, without_lucky_intervals
+from ipd_benchmarks._analysis.measures import COOPERATION, FINGERPRINT, MEASURES, TRAITS, measure, tallies
+from ipd_benchmarks._analysis.seats import FOR_INTERVALS, in_standings_order, seat_table
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._statistics.intervals import SHARE, wilson_interval
+from ipd_benchmarks._statistics.samples import Samples, means_by, rates_by
 from ipd_env.hosting import MAX_ROUNDS
 from ipd_env.support import checked_count
+
+_BY_PLAYER = ["arm", "player"]
 
 
 def behaviour(results: Results, moves: Moves = "intended") -> pd.DataFrame:
@@ -29,41 +32,67 @@ def behaviour(results: Results, moves: Moves = "intended") -> pd.DataFrame:
         left_out[places] = block.rounds - np.count_nonzero(block.counted, axis=-1).T
         for name, values in measure(block).items():
             measured[name][places] = values.T
-    return seat_table(results, rows).assign(
+    seats = seat_table(results, rows)
+    return seats.drop(columns=list(FOR_INTERVALS)).assign(
         **{name: values.ravel() for name, values in measured.items()},
         fallback_moves=left_out.ravel(),
         moves=pd.Categorical.from_codes(np.zeros(2 * len(rows), np.int8), pd.Index([moves])),
+        **{name: seats[name] for name in FOR_INTERVALS},
     )
 
 
-def traits(results: Results, moves: Moves = "intended") -> pd.DataFrame:
-    """Each player's cooperation and traits, averaged over the matches that put them to the test."""
-    return by_player(results, behaviour(results, moves), (*COOPERATION, *TRAITS))
+def traits(results: Results, moves: Moves = "intended", *, pooled: bool = False) -> pd.DataFrame:
+    """Each player's cooperation and traits, averaged over the matches that put them to the test.
+
+    With `pooled`, every occasion in the run weighs the same, so long matches count for more.
+    """
+    return _profiles(results, moves, (*COOPERATION, *TRAITS), pooled)
 
 
-def fingerprints(results: Results, moves: Moves = "intended") -> pd.DataFrame:
-    """Each player's chance of cooperating after each outcome: `after_cd` is after its C met a D."""
-    return by_player(results, behaviour(results, moves), FINGERPRINT)
+def fingerprints(results: Results, moves: Moves = "intended", *, pooled: bool = False) -> pd.DataFrame:
+    """Each player's chance of cooperating after each outcome: `after_cd` is after its C met a D.
+
+    It is a mean over matches, or with `pooled` over all the moves that followed that outcome.
+    """
+    return _profiles(results, moves, FINGERPRINT, pooled)
+
+
+def _profiles(results: Results, moves: Moves, measures: Sequence[str], pooled: bool) -> pd.DataFrame:
+    seats = behaviour(results, moves)
+    if not pooled:
+        return by_player(results, seats, measures)
+    rows = dilemma_rows(results)
+    counts = {name: np.empty((len(rows), 2, 2)) for name in measures}  # [match, seat, events or occasions]
+    for block in blocks(results, moves):
+        found = tallies(block)
+        for name in measures:
+            counts[name][np.searchsorted(rows, block.rows)] = np.transpose(found[name])
+    rates = {}
+    for name in measures:
+        events, occasions = counts[name].reshape(-1, 2).T
+        tallied = seats.assign(events=events, occasions=occasions)
+        rates[name] = rates_by(tallied, "events", "occasions", _BY_PLAYER, strata="opponent")
+    return _side_by_side(results, seats, rates)
 
 
 def by_player(results: Results, seats: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
     """Means of a `behaviour` table in which every opponent weighs the same, and then their intervals."""
-    keys = ["arm", "player"]
-    means = {
-        name: mean_table(seats, name, keys, strata="opponent", share=True).set_index(keys)
-        for name in measures
-    }
-    counts = seats.groupby(keys, observed=True).agg(
+    means = {name: means_by(seats, name, _BY_PLAYER, SHARE, strata="opponent") for name in measures}
+    return _side_by_side(results, seats, means)
+
+
+def _side_by_side(results: Results, seats: pd.DataFrame, measured: Mapping[str, Samples]) -> pd.DataFrame:
+    means = {name: samples.table(name).set_index(_BY_PLAYER) for name, samples in measured.items()}
+    counts = seats.groupby(_BY_PLAYER, observed=True).agg(
         matches=("match", "nunique"), fallback_moves=("fallback_moves", "sum"), moves=("moves", "first")
     )
     table = pd.DataFrame(
         {
-            **{name: means[name][name] for name in measures},
-            **{f"{name}_{end}": means[name][end] for name in measures for end in ("ci_low", "ci_high")},
+            **{name: means[name][name] for name in means},
+            **{f"{name}_{end}": means[name][end] for name in means for end in ("ci_low", "ci_high")},
         }
     )
-    table = without_lucky_intervals(table.reset_index(), results)
-    return in_standings_order(table.merge(counts.reset_index(), on=keys), results)
+    return in_standings_order(table.reset_index().merge(counts.reset_index(), on=_BY_PLAYER), results)
 
 
 def cooperation_by_round(

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ipd_benchmarks._analysis.means import mean_interval, wilson_interval
+from ipd_benchmarks._analysis.seats import seat_table
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._statistics.samples import rates_by
 
 _COLUMNS = [
     *("player", "model", "calls", "input_tokens", "output_tokens", "cost", "unpriced_calls", "seconds"),
@@ -20,7 +21,7 @@ def costs(results: Results) -> pd.DataFrame:
     """
     calls = results.calls.astype(dict.fromkeys(("input_tokens", "output_tokens", "seconds"), float))
     replies = _replies(results.decisions)
-    rows = []
+    rates, rows = _invalid_rates(results, replies), []
     for player, own in calls.groupby("player", sort=False):
         tokens = own[["input_tokens", "output_tokens"]].sum().astype(int)
         asked = replies[replies["player"] == player]
@@ -28,7 +29,7 @@ def costs(results: Results) -> pd.DataFrame:
             (
                 *(player, ", ".join(own["model"].unique()), len(own), *tokens),
                 *(own["cost"].sum(min_count=1), own["cost"].isna().sum(), own["seconds"].sum()),
-                *(*_invalid_rate(asked), asked["fallbacks"].sum()),
+                *(*rates.get(str(player), (np.nan,) * 3), asked["fallbacks"].sum()),
             )
         )
     return pd.DataFrame(rows, columns=_COLUMNS)
@@ -41,13 +42,9 @@ def _replies(decisions: pd.DataFrame) -> pd.DataFrame:
     return counts.groupby([decisions["player"], decisions["match"]]).sum().reset_index()
 
 
-def _invalid_rate(matches: pd.DataFrame) -> tuple[float, float, float]:
-    if not matches["replies"].sum():
-        return np.nan, np.nan, np.nan
-    rate = matches["invalid"].sum() / matches["replies"].sum()
-    if rate in (0, 1):
-        return rate, *wilson_interval(rate, len(matches))
-    # The rate is a ratio of two sums over matches, so its spread is that of each match's residual.
-    residuals = (matches["invalid"] - rate * matches["replies"]) / matches["replies"].mean()
-    low, high = np.clip(mean_interval(rate + residuals)[1:3], 0, 1)
-    return rate, low, high
+def _invalid_rates(results: Results, replies: pd.DataFrame) -> dict[str, tuple[float, ...]]:
+    if replies.empty:
+        return {}
+    seats = seat_table(results, np.unique(replies["match"]))[["match", "repeat_of"]].drop_duplicates()
+    rates = rates_by(replies.merge(seats), "invalid", "replies", ["player"], strata=None).table("rate")
+    return {player: tuple(estimate) for player, *estimate, _ in rates.itertuples(index=False)}

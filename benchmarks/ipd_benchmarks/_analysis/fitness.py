@@ -4,12 +4,17 @@ import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._analysis.matrices import payoff_matrix, win_matrix
-from ipd_benchmarks._analysis.rebuilding import rebuilt
-from ipd_benchmarks._analysis.seats import only_rules
+from ipd_benchmarks._analysis.seats import only_rules, seat_table, with_sides
+from ipd_benchmarks._records.rebuilding import rebuilt
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.tournament import tournament
+from ipd_env import Horizon
 
 MAX_SELF_PLAY = 100
+# With fewer matches a line through their scores is wilder than the luck that it takes out.
+_FEWEST_FOR_A_LINE = 5
+# Payoffs that differ only by rounding must not be selected on.
+_DIGITS = 12
 
 
 def fitness_matrix(results: Results) -> pd.DataFrame:
@@ -23,11 +28,11 @@ def fitness_matrix(results: Results) -> pd.DataFrame:
         wins = win_matrix(results)
         matrix = wins - wins.to_numpy().T
         return matrix.mask(np.eye(len(matrix), dtype=bool), 0.0)
-    matrix, records = payoff_matrix(results), results._records
-    if matrix.empty:
-        return matrix
-    (arm,) = results.arms.values()
-    repetitions = min(MAX_SELF_PLAY, len(np.unique(records.repetition)))
+    if not len(results._records):
+        return payoff_matrix(results)
+    length = _usual_length(results)
+    matrix, (arm,) = _scores_at(length, results), results.arms.values()
+    repetitions = min(MAX_SELF_PLAY, len(np.unique(results._records.repetition)))
     for name in matrix.index[np.isnan(np.diag(matrix))]:
         if rules.game != "ipd":
             matrix.loc[name, name] = 0.0  # the other games are zero-sum
@@ -41,5 +46,50 @@ def fitness_matrix(results: Results) -> pd.DataFrame:
                 progress=False,
                 **rules.options,
             )
-            matrix.loc[name, name] = alone.standings["mean_score"].iloc[0]
-    return matrix * rules._scoring.sign / (1 if rules._on_board else float(records.rounds.mean()))
+            matrix.loc[name, name] = _scores_at(length, alone).loc[name, name]
+    signed = (-matrix if rules.lower_is_better else matrix) / (length or 1)
+    return signed.map(lambda payoff: float(f"{payoff:.{_DIGITS}g}") + 0.0)
+
+
+def _usual_length(results: Results) -> float | None:
+    """The mean length that the rules give a match, or None if the moves decide it."""
+    if results.rules._on_board:
+        return None
+    if results.info.kind == "import":  # a log's rules may not be the ones that ended its matches
+        return float(results._records.rounds.mean())
+    return _mean_length(results.rules.horizon)
+
+
+def _mean_length(horizon: Horizon) -> float:
+    stop = horizon.stop_probability
+    if horizon.low is None or horizon.high is None:
+        return 1 / stop
+    if not stop:
+        return (horizon.low + horizon.high) / 2
+    return float(np.mean(1 - (1 - stop) ** np.arange(horizon.low, horizon.high + 1)) / stop)
+
+
+def _scores_at(length: float | None, results: Results) -> pd.DataFrame:
+    """Each pairing's mean score, had its matches been of this length on average.
+
+    A pairing that drew long matches is no fitter for it. Its scores are read off the line through its
+    (length, score) points, which is exact for play that settles down, as grim's does against a defector.
+    """
+    matrix, records = payoff_matrix(results), results._records
+    if length is None or (records.rounds == length).all():
+        return matrix
+    seats = with_sides(seat_table(results, np.arange(len(records))), results)
+    keys = ["player", "opponent", "side"]
+    centred = seats[["rounds", "score"]] - seats.groupby(keys, observed=True)[["rounds", "score"]].transform(
+        "mean"
+    )
+    cells = (
+        seats.assign(spread=centred["rounds"] ** 2, together=centred["rounds"] * centred["score"])
+        .groupby(keys, observed=True)
+        .agg({"match": "nunique", "rounds": "mean", "score": "mean", "spread": "sum", "together": "sum"})
+    )
+    has_line = (cells["match"] >= _FEWEST_FOR_A_LINE) & (cells["spread"] > 0)
+    slope = (cells["together"] / cells["spread"]).where(has_line, cells["score"] / cells["rounds"])
+    scores = (cells["score"] + slope * (length - cells["rounds"])).groupby(keys[:2], observed=True).mean()
+    table = scores.reset_index(name="score").astype({"player": str, "opponent": str})
+    return table.pivot(index="player", columns="opponent", values="score").reindex_like(matrix)

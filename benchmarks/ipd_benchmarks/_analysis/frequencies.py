@@ -1,7 +1,8 @@
-"""Strategy frequency estimation (Dal Bó and Fréchette): which mix of simple strategies explains the play."""
+"""Strategy frequency estimation: which mix of simple strategies explains the play."""
 
 from collections.abc import Iterable
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,20 +11,22 @@ from numpy.typing import NDArray
 from ipd_benchmarks._analysis.blocks import Block, Moves, blocks
 from ipd_benchmarks._analysis.seats import chosen_players
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._statistics.intervals import resampled_interval
 from ipd_env import InputError, Policy, Rules, Setting, StateTable, make_players
 from ipd_env.authoring import Players
 from ipd_env.hosting import table_of
-from ipd_env.support import checked_count
+from ipd_env.support import checked_count, unknown_name
 
 CANDIDATES = (
     *("always_cooperate", "always_defect", "tit_for_tat", "suspicious_tit_for_tat"),
     *("tit_for_two_tats", "grim", "win_stay_lose_shift"),
 )
 MAX_RESAMPLES = 100_000
-_COLUMNS = [
-    *("arm", "player", "strategy", "share", "ci_low", "ci_high", "accuracy"),
-    *("same_as", "matches", "fallback_moves", "moves"),
-]
+_ESTIMATES = ("strategy", "share", "ci_low", "ci_high", "accuracy", "same_as")
+_COLUMNS = {
+    "match": ["arm", "player", *_ESTIMATES, "matches", "fallback_moves", "moves"],
+    "player": ["arm", *_ESTIMATES, "players", "fallback_moves", "moves"],
+}
 _MAX_STEPS, _SETTLED, _CELLS_AT_A_TIME = 2_000, 1e-6, 2_000_000
 _ALMOST_ONE = 1 - 1e-12
 
@@ -36,30 +39,43 @@ def strategy_frequencies(
     *,
     resamples: int = 200,
     seed: int = 0,
+    unit: Literal["match", "player"] = "match",
 ) -> pd.DataFrame:
     """For each player, the share of its matches that each strategy explains, by maximum likelihood.
 
     In each match the player is taken to follow one of the deterministic `strategies`, and to make the move
     that it calls for with chance `accuracy`. Intervals come from resampling matches. `same_as` names the
     strategies that fitted every match just as well, among which the share is split evenly.
+
+    With `unit="player"`, which is Dal Bó and Fréchette's own form, each player follows one strategy in all
+    of its matches. The shares are then of the players, and intervals come from resampling players.
     """
+    if unit not in ("match", "player"):
+        raise unknown_name("unit", unit, ("match", "player"))
     candidates, known = make_players(strategies), results._records.catalog.players
     if not candidates:
         raise InputError("frequency estimation needs at least one strategy")
     resamples = checked_count("resamples", resamples, MAX_RESAMPLES)
     wanted = chosen_players(results, players)
-    rows = []
+    estimate, rows = partial(_estimate, names=list(candidates), resamples=resamples, seed=seed), []
     for arm_name, arm in results.arms.items():
         played = results.arm(arm_name)
         tables = [_table(name, policy, arm.rules) for name, policy in candidates.items()]
         seats = _seats(played, tables, [known[name] for name in wanted], moves)
+        if unit == "player":
+            rows += [(arm_name, *row, seats[:, 2].sum(), moves) for row in estimate(_summed_by_player(seats))]
+            continue
         for player in played.standings["player"]:
             own = seats[seats[:, 0] == known[player]]
-            if own[:, 3].any():
-                estimates = _estimate(own[own[:, 3] > 0], list(candidates), resamples, seed)
-                rows += [(arm_name, player, *row, own[:, 2].sum(), moves) for row in estimates]
-    table = pd.DataFrame(rows, columns=_COLUMNS)
+            rows += [(arm_name, player, *row, own[:, 2].sum(), moves) for row in estimate(own)]
+    table = pd.DataFrame(rows, columns=_COLUMNS[unit])
     return table if len(results.arms) > 1 else table.drop(columns="arm")
+
+
+def _summed_by_player(seats: NDArray[np.int64]) -> NDArray[np.int64]:
+    """All of a player's seats as one, in which the player takes the match's place."""
+    sums = pd.DataFrame(seats[:, 2:]).groupby(seats[:, 0]).sum()
+    return np.column_stack([sums.index, sums.index, sums]).astype(np.int64)
 
 
 def _table(name: str, policy: Policy, rules: Rules) -> StateTable:
@@ -112,6 +128,8 @@ def _mismatches(block: Block, chosen: NDArray[np.bool_], tables: list[StateTable
 
 
 def _estimate(seats: NDArray[np.int64], names: list[str], resamples: int, seed: int) -> list[tuple[Any, ...]]:
+    if not len(seats := seats[seats[:, 3] > 0]):
+        return []
     matches, match_of = np.unique(seats[:, 1], return_inverse=True)
     patterns, pattern_of, counts = np.unique(seats[:, 3:], axis=0, return_inverse=True, return_counts=True)
     moves, mismatches = patterns[:, 0], patterns[:, 1:]
@@ -126,7 +144,7 @@ def _estimate(seats: NDArray[np.int64], names: list[str], resamples: int, seed: 
         range(resamples), min(resamples, 1 + resamples * patterns.size // _CELLS_AT_A_TIME)
     )
     refitted = [_fit(np.array([resampled() for _ in batch]), moves, mismatches)[0] for batch in batches]
-    low, high = np.quantile(np.concatenate(refitted), [0.025, 0.975], axis=0) * (1 if size > 1 else np.nan)
+    low, high = resampled_interval(shares, np.concatenate(refitted), size)
     rows = []
     for k in np.argsort(-shares.round(6), kind="stable"):
         alike = [

@@ -1,7 +1,7 @@
 """How one player behaved in one match: the traits of Fontana, Pierri and Aiello, and a fingerprint."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,13 @@ FINGERPRINT = ("after_cc", "after_cd", "after_dc", "after_dd")
 MEASURES = (*COOPERATION, *TRAITS, *FINGERPRINT)
 
 _DEFECTS = {0: False, 1: True, "c": False, "d": True, "cooperate": False, "defect": True}
+
+
+class Tally(NamedTuple):
+    """A measure's events, and the occasions for them, each as [seat, match]."""
+
+    events: NDArray[Any]
+    occasions: NDArray[Any]
 
 
 def profile(own_moves: Iterable[int | str], other_moves: Iterable[int | str]) -> dict[str, float]:
@@ -37,31 +44,35 @@ def profile(own_moves: Iterable[int | str], other_moves: Iterable[int | str]) ->
 
 def measure(block: Block) -> dict[str, NDArray[np.float64]]:
     """Each of MEASURES as [seat, match], and NaN where the match gave no occasion for it."""
+    return {name: _ratio(*tally) for name, tally in tallies(block).items()}
+
+
+def tallies(block: Block) -> dict[str, Tally]:
     own, other, counted = block.own, block.other, block.counted
     defects, cooperates = block.judged & counted, ~block.judged & counted
     own_before, other_before = _previous(own), _previous(other)
     answers = counted.copy()
     answers[..., 0] = False
     moves, defections = _count(counted), _count(defects)
-    other_first = _first(other)
-    measured = {
-        "cooperation": _ratio(moves - defections, moves),
-        "first_round": _ratio(cooperates[..., 0], counted[..., 0]),
-        "last_round": _ratio(cooperates[..., -1], counted[..., -1]),
-        "nice": np.where(moves, (defections == 0) | (_first(defects) > other_first), np.nan),
+    moved = moves > 0
+    found = {
+        "cooperation": Tally(moves - defections, moves),
+        "first_round": Tally(cooperates[..., 0], counted[..., 0]),
+        "last_round": Tally(cooperates[..., -1], counted[..., -1]),
+        "nice": Tally(moved & ((defections == 0) | (_first(defects) > _first(other))), moved),
         "retaliatory": _share(defects, _previous(other & ~own_before) & counted),
         "forgiving": _forgiving(cooperates, defects, other),
         "troublemaking": _share(defects, ~other_before & counted),
         "emulative": _share(block.judged == other_before, answers),
-        "non_envious": np.where(moves, defections <= _count(other & counted), np.nan),
+        "non_envious": Tally(moved & (defections <= _count(other & counted)), moved),
     }
     states = own_before.view(np.uint8) * 2 + other_before.view(np.uint8)
     for state, name in enumerate(FINGERPRINT):
-        measured[name] = _share(cooperates, answers & (states == state))
-    return measured
+        found[name] = _share(cooperates, answers & (states == state))
+    return found
 
 
-def _forgiving(cooperates: Flags, defects: Flags, other: Flags) -> NDArray[np.float64]:
+def _forgiving(cooperates: Flags, defects: Flags, other: Flags) -> Tally:
     rounds = np.arange(1, other.shape[-1] + 1, dtype=np.min_scalar_type(other.shape[-1]))
     last_offence = np.maximum.accumulate(other * rounds, axis=-1)
     last_pardon = np.maximum.accumulate(cooperates * rounds, axis=-1)
@@ -70,7 +81,7 @@ def _forgiving(cooperates: Flags, defects: Flags, other: Flags) -> NDArray[np.fl
     # Every grudge is either forgiven or still open at the end.
     grudges = forgiven + open_after[..., -1]
     penalties = _count(_previous(open_after & ~other) & defects)
-    return np.where((cooperates | defects).any(axis=-1), _ratio(forgiven, grudges + penalties), np.nan)
+    return Tally(forgiven, np.where((cooperates | defects).any(axis=-1), grudges + penalties, 0))
 
 
 def _is_defection(move: Any) -> bool:
@@ -97,8 +108,8 @@ def _count(flags: Flags) -> NDArray[np.int32]:
     return np.asarray(np.bitwise_count(np.packbits(flags, axis=-1)).sum(axis=-1, dtype=np.int32))
 
 
-def _share(events: Flags, occasions: Flags) -> NDArray[np.float64]:
-    return _ratio(_count(events & occasions), _count(occasions))
+def _share(events: Flags, occasions: Flags) -> Tally:
+    return Tally(_count(events & occasions), _count(occasions))
 
 
 def _ratio(part: NDArray[Any], whole: NDArray[Any]) -> NDArray[np.float64]:

@@ -8,21 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ipd_baselines import MoveRegret, regret
-from ipd_benchmarks._analysis.means import mean_table
-from ipd_benchmarks._analysis.rebuilding import rebuilt
-from ipd_benchmarks._analysis.seats import (
-    chosen_players,
-    in_standings_order,
-    seat_table,
-    without_lucky_intervals,
-)
+from ipd_benchmarks._analysis.seats import chosen_players, in_standings_order, seat_table, with_sides
+from ipd_benchmarks._records.rebuilding import rebuilt
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import MAX_MATCHES
+from ipd_benchmarks._statistics.chance import score_limits
+from ipd_benchmarks._statistics.intervals import RESULT, Limits
+from ipd_benchmarks._statistics.samples import means_by
 from ipd_env import InputError, Match, Policy, Rules
 from ipd_env.support import checked_count
 
 BEST_RESPONSE, MINIMAX = "best response", "minimax"
-_PLACE = ("match", "arm", "player", "opponent")
 _COUNTS = ("blunders", "moves_judged", "fallback_moves")
 
 
@@ -69,31 +65,36 @@ def regrets(results: Results, players: Iterable[str] | None = None, *, per_pairi
     matches against each opponent are judged.
     """
     wanted = chosen_players(results, players)
-    seats = seat_table(results, np.arange(len(results._records)))
+    seats = with_sides(seat_table(results, np.arange(len(results._records))), results)
     order = seats.groupby(["arm", "player", "opponent"], observed=True)["match"].rank("dense")
     seats = seats[
         seats["player"].isin(wanted) & (order <= checked_count("per_pairing", per_pairing, MAX_MATCHES))
     ]
-    judge, rows = Judge(results), []
+    judge, rows = Judge(results), {}
     # Opponent by opponent, so that each is solved once however many there are.
-    for *place, seat in seats.sort_values(["arm", "opponent"])[[*_PLACE, "seat"]].itertuples(index=False):
-        match = results.match(place[0])
-        if (verdict := judge.verdict(match, seat, place[1], place[3])) and verdict.moves:
-            lost, left_out = (
-                sum(move.regret for move in verdict.moves),
-                sum(at == seat for _, at in match.fallbacks),
-            )
-            rows.append(
-                (*place, verdict.yardstick, lost, len(verdict.blunders), len(verdict.moves), left_out)
-            )
-    judged = pd.DataFrame(rows, columns=[*_PLACE, "yardstick", "regret", *_COUNTS]).astype({"regret": float})
+    places = seats.sort_values(["arm", "opponent"])[["match", "arm", "opponent", "seat"]]
+    for index, number, arm, opponent, seat in places.itertuples():
+        match = results.match(number)
+        if (verdict := judge.verdict(match, seat, arm, opponent)) and verdict.moves:
+            lost = sum(move.regret for move in verdict.moves)
+            left_out = sum(at == seat for _, at in match.fallbacks)
+            most = _most_regret(match.rules, verdict.yardstick)
+            rows[index] = (verdict.yardstick, lost, most, len(verdict.blunders), len(verdict.moves), left_out)
+    columns = ["yardstick", "regret", "most", *_COUNTS]
+    judged = pd.DataFrame(rows.values(), list(rows), columns).astype({"regret": float, "most": float})
+    judged = judged.join(seats.astype({"arm": str, "player": str, "opponent": str}))
     keys = ["arm", "player", "yardstick"]
-    means = without_lucky_intervals(mean_table(judged, "regret", keys, strata="opponent"), results)
-    means["ci_low"] = means["ci_low"].clip(lower=0)
+    means = means_by(judged, "regret", keys, Limits(0.0, judged["most"]), strata="opponent").table("regret")
     counts = judged.groupby(keys).agg(
         opponents=("opponent", "nunique"), **{name: (name, "sum") for name in _COUNTS}
     )
     return in_standings_order(means.merge(counts.reset_index(), on=keys), results)
+
+
+def _most_regret(rules: Rules, yardstick: str) -> float:
+    """No player can expect to give up more than lies between the best outcome and the worst."""
+    limits = score_limits(rules) if yardstick == BEST_RESPONSE and rules.objective == "score" else RESULT
+    return float(limits.high - limits.low)
 
 
 def _swing(rules: Rules) -> float:

@@ -1,15 +1,16 @@
 """What a report says first: the result in a sentence, and what must be known to trust it."""
 
+import math
 import re
 from collections import Counter
 from functools import partial
+from itertools import islice
 
-import pandas as pd
-
-from ipd_benchmarks._analysis.comparison import compare
+from ipd_benchmarks._analysis.comparison import leads
 from ipd_benchmarks._report.method import descriptions, is_tiny
 from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._statistics.intervals import HEADLINE_RISK
 from ipd_benchmarks._studies.catalog import study_descriptions
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
@@ -50,21 +51,23 @@ def _one_table(results: Results) -> tuple[str, str]:
         return f"{listed(names)} played only itself.", f"It finished with {score}."
     if len(leaders) > 1:
         return f"{listed(leaders)} share first place.", f"Each finished with {score}."
-    first, second = listed(names[:1]), listed(names[1:2])
-    lead = compare(results, names[0], names[1]).iloc[0]
-    ends = lead[["ci_low", "difference", "ci_high"]].astype(float).fillna(lead["difference"])
-    low, margin, high = sorted(ends * (1 if lead["difference"] > 0 else -1))
+    found = list(leads(results))
+    (runner_up, lead, _), close = found[0], [rival for rival, _, is_clear in found if not is_clear]
+    first, second = listed(names[:1]), listed([runner_up])
+    margin, (low, high) = abs(lead.mean), sorted(math.copysign(1, lead.mean) * end for end in lead.interval())
     place = "first" if results.complete else "first so far"
-    if pd.isna(lead["ci_low"]) and not lead["distinguishable"]:
+    if math.isnan(low + high):
         doubt = f"There are too few matches to tell it from {second}."
         return f"{first} came {place}, on too few matches to be sure.", f"It finished with {score}. {doubt}"
-    unit = " in wins minus losses a match" * (rules.objective == "win")
+    unit = " in wins minus losses a match" if rules.objective == "win" else ""
     write = partial(number, decimals=decimals_for(max(-low, high)))
-    spread = f"95% interval {write(low)} to {write(high)}" if low < high else "the same in every repetition"
+    spread = "exactly" if lead.is_certain else f"95% interval {write(low)} to {write(high)}"
     detail = f"It finished with {score}. Its lead over {second} is {write(margin)}{unit} ({spread})."
-    if lead["distinguishable"]:
+    if not close:
         return f"{first} came {place} of {len(names):,} players.", detail
-    return f"{first} came {place}, but can't be told apart from {second}.", detail
+    if untold := [rival for rival, over, _ in found if not over.sign()]:
+        return f"{first} came {place}, but can't be told apart from {listed(untold)}.", detail
+    return f"{first} came {place}, but its lead over {listed(close)} may be chance.", detail
 
 
 def _across_arms(results: Results) -> tuple[str, str]:
@@ -73,16 +76,20 @@ def _across_arms(results: Results) -> tuple[str, str]:
     most, arms = firsts[0][1], standings["arm"].nunique()
     leaders = [name for name, count in firsts if count == most]
     where = f"all {arms}" if most == arms else f"{most} of {arms}"
+    text = f"{listed(leaders)}{' each' if len(leaders) > 1 else ''} came first in {where} conditions."
     others = [name for name, count in firsts if count < most]
     detail = f"Elsewhere first place went to {listed(others)}." if others else ""
-    if arms <= _MAX_COMPARED and (close := sum(_is_close(results.arm(name)) for name in results.arms)):
-        detail = f"In {close} of {arms} conditions the top two can't be told apart. {detail}".strip()
-    return f"{listed(leaders)}{' each' * (len(leaders) > 1)} came first in {where} conditions.", detail
-
-
-def _is_close(arm: Results) -> bool:
-    top = arm.standings["player"].tolist()[:2]
-    return len(top) == 2 and not compare(arm, *top)["distinguishable"].any()
+    if arms > _MAX_COMPARED:
+        return text, f"With so many conditions, no lead was tested against chance. {detail}".strip()
+    # Among many conditions some lead passes by chance, so one that stands alone must pass a stricter test.
+    found = [lead for name in results.arms for lead in islice(leads(results.arm(name)), 1)]
+    if found and not any(
+        lead.is_certain or (is_clear and lead.sign(HEADLINE_RISK / arms)) for _, lead, is_clear in found
+    ):
+        return f"No player is clearly first in any of the {arms} conditions.", f"{text} That may be chance."
+    if count := sum(not is_clear for _, _, is_clear in found):
+        detail = f"In {count} of {arms} conditions the top two can't be told apart. {detail}".strip()
+    return text, detail
 
 
 def cautions(results: Results) -> list[tuple[str, str]]:

@@ -133,7 +133,7 @@ def frequency_cards(results: Results) -> Iterator[Card]:
         {"share": "sum", "ci_low": "mean", "ci_high": "mean", "accuracy": "first"}
     )
     sizes = joint["strategy"].str.count(" or ") + 1
-    joint[["ci_low", "ci_high"]] = joint[["ci_low", "ci_high"]].mul(sizes, axis=0)
+    joint[["ci_low", "ci_high"]] = joint[["ci_low", "ci_high"]].mul(sizes, axis=0).clip(upper=1)
     shown = joint[joint["share"] >= _NOTABLE_SHARE].round(4)
     note = (
         f"The mix of {len(CANDIDATES)} simple strategies that best explains each unscripted player. "

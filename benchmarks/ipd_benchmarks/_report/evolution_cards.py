@@ -37,6 +37,9 @@ def evolution_cards(results: Results) -> Iterator[Card]:
         return
     if results.rules.game == "ipd" and results.rules.objective == "score" and not met.diagonal()[known].all():
         remarks += " Scripted players' matches against themselves were played for this section."
+    luck = ""
+    if (results.standings["ci_low"] != results.standings["ci_high"]).any():
+        luck = " The payoffs are means of this run's matches, so another seed may change the outcome."
     pace = float(f"{_SPAN / span:.1g}")
     time, selection = min(_TIME * pace, 1e6), min(_SELECTION * pace, 1e6)
     shares = replicator(matrix, time=time)
@@ -54,15 +57,16 @@ def evolution_cards(results: Results) -> Iterator[Card]:
     outcome = f"{listed(leaders)} {'each hold' if len(leaders) > 1 else 'holds'} {percent(final.max())}"
     note = (
         "Replicator dynamics: all start with equal shares, and whoever scores better than the population's "
-        f"average grows. At the end {outcome}.{remarks}"
+        f"average grows. At the end {outcome}.{luck}{remarks}"
     )
     yield Card("replicator", "If success spreads", note, charts.population(shares, named, "Time"))
 
     lasting = long_run_shares(matrix, population=_POPULATION, selection=selection)
     note = (
         f"The Moran process with {_POPULATION} members and selection strength {selection:g}. The chart is "
-        f"one run, in which {_MUTATION:.0%} of births mutate. The table is exact: the share of time for "
-        f"which each player holds the population when mutants are rare, from {_SURVIVING:.0%} up."
+        f"one run, in which {_MUTATION:.0%} of births mutate. The table is worked out, not simulated: the "
+        "share of time for which each player holds the population when mutants are rare, from "
+        f"{_SURVIVING:.0%} up.{luck}"
     )
     table = table_of(lasting[lasting["share"] >= _SURVIVING], {"share": "Long-run share"}, ["share"])
     figure = charts.population(process / _POPULATION, named, "Generation")

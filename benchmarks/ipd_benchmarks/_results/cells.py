@@ -14,10 +14,15 @@ _MATCHES_AT_A_TIME = 2**16
 
 
 class Cells:
-    """Arrays are [player, opponent]. A match against oneself counts once, as a draw at its mean score."""
+    """Arrays are [player, opponent]. A match against oneself counts once, as a draw at its mean score.
+
+    Those named `side_…` are [side, player, opponent]. There is a side for each seat if the seats differ,
+    and then they weigh the same even after an odd count. Otherwise there is one.
+    """
 
     def __init__(self, records: Records, rules: Rules) -> None:
         self._size = size = len(records.catalog.players)
+        self._seats_differ = seats_differ(rules)
         # Measured from one of its own scores, a cell of equal scores has exactly that mean and no spread.
         origin = np.zeros(size * size)
         for _, cells, scores in self._pieces(records):
@@ -32,25 +37,42 @@ class Cells:
                 total += np.bincount(cells[0], values, size * size)
         played, rounds, won, lost, *totals, first_squares, second_squares = sums.reshape(8, size, size)
 
-        self.counts, self.rounds = self._both(played, played).astype(np.int64), self._both(rounds, rounds)
+        self.seatings = played  # as [seat 0's player, seat 1's player]
+        self.side_counts = self.by_side(played, played).astype(np.int64)
+        self.counts, self.rounds = self.side_counts.sum(axis=0), self.by_side(rounds, rounds).sum(axis=0)
         self.wins = (won + lost.T).astype(np.int64)
         np.fill_diagonal(self.wins, 0)
-        offsets = self._both(*totals) / np.maximum(self.counts, 1)
-        self.squares = np.maximum(self._both(first_squares, second_squares) - offsets**2 * self.counts, 0)
-        if rules._on_board:  # moving first helps, so the seats weigh the same even after an odd count
-            by_seat = [total / np.maximum(played, 1) for total in totals]
-            offsets = np.where(played * played.T > 0, (by_seat[0] + by_seat[1].T) / 2, offsets)
-        self.means = origin.reshape(size, size) + offsets
+        offsets = self.by_side(*totals) / np.maximum(self.side_counts, 1)
+        squares = self.by_side(first_squares, second_squares) - offsets**2 * self.side_counts
+        self.side_means, self.side_squares = origin.reshape(size, size) + offsets, np.maximum(squares, 0)
+        self.side_weights = (self.side_counts > 0) / np.maximum((self.side_counts > 0).sum(axis=0), 1)
+        self.means = (self.side_means * self.side_weights).sum(axis=0)
+
+    def by_side(self, as_first: NDArray[Any], as_second: NDArray[Any]) -> NDArray[np.float64]:
+        """Each seat's sums, both as [seat 0's player, seat 1's player], as [side, player, opponent]."""
+        sides = np.stack([as_first, as_second.T * (1 - np.eye(self._size))])
+        return np.asarray(sides if self._seats_differ else sides.sum(axis=0, keepdims=True))
+
+    def seats(self, records: Records, rows: NDArray[np.intp]) -> tuple[Any, Any, Any]:
+        """Each seat of these matches: its place in the flattened `side_…` arrays, its score, and its row."""
+        cells, scores = self._cells_and_scores(records, rows)
+        if self._seats_differ:
+            cells[1] += self._size**2
+        counted = np.stack([np.ones(len(rows), np.bool_), records.player[0, rows] != records.player[1, rows]])
+        return cells[counted], scores[counted], np.stack([rows, rows])[counted]
 
     def _pieces(self, records: Records) -> Iterator[tuple[slice, NDArray[np.intp], NDArray[np.float64]]]:
-        """Some rows, with each seat's cell and score."""
         step = max(_MATCHES_AT_A_TIME, self._size**2)
         for start in range(0, len(records), step):
             rows = slice(start, start + step)
-            players, scores = records.player[:, rows].astype(np.intp), records.scores[:, rows]
-            if (alone := players[0] == players[1]).any():
-                scores = np.where(alone, (scores[0] + scores[1]) / 2, scores)
-            yield rows, players * self._size + players[::-1], scores
+            yield rows, *self._cells_and_scores(records, rows)
 
-    def _both(self, as_first: NDArray[Any], as_second: NDArray[Any]) -> NDArray[np.float64]:
-        return np.asarray((as_first + as_second.T) / (1 + np.eye(self._size)))
+    def _cells_and_scores(self, records: Records, rows: Any) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        players, scores = records.player[:, rows].astype(np.intp), records.scores[:, rows]
+        if (alone := players[0] == players[1]).any():
+            scores = np.where(alone, (scores[0] + scores[1]) / 2, scores)
+        return players * self._size + players[::-1], scores
+
+
+def seats_differ(rules: Rules) -> bool:
+    return rules._on_board

@@ -1,5 +1,6 @@
 """The table of players, best first."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,9 @@ from numpy.typing import NDArray
 from ipd_benchmarks._records.info import ArmInfo
 from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._results.cells import Cells
-from ipd_benchmarks._statistics.intervals import (
-    left_to_chance,
-    score_range,
-    stratified_mean,
-    unanimous_interval,
-)
+from ipd_benchmarks._statistics.chance import certain_seatings, first_plays, score_limits
+from ipd_benchmarks._statistics.intervals import MANY_DEPARTURES, Sample
+from ipd_benchmarks._statistics.strata import Strata, summarise
 from ipd_env import Rules
 
 COLUMNS = [
@@ -23,6 +21,8 @@ COLUMNS = [
 ]
 # Means that differ only by the order of summing share a rank.
 _RANK_DIGITS = 12
+# In a large run, the first repetitions mostly show that no player's departures are rare.
+_FIRST_REPETITIONS = 128
 
 
 def standings(records: Records, rules: Rules, arm: ArmInfo | None = None) -> pd.DataFrame:
@@ -30,16 +30,11 @@ def standings(records: Records, rules: Rules, arm: ArmInfo | None = None) -> pd.
     names = list(records.catalog.players)
     cells = Cells(records, rules)
     invalid, decided, fallbacks = _reply_counts(records, len(names))
-    chancy, (least, most) = left_to_chance(records, rules), score_range(rules)
     rows = []
-    for player in np.flatnonzero(cells.counts.any(axis=1)):
+    for player, sample in _samples(records, arm or ArmInfo(rules, {}, {}), cells):
         met = cells.counts[player] > 0
         counts = cells.counts[player, met]
-        mean, half = stratified_mean(counts, cells.means[player, met], cells.squares[player, met])
-        ends = mean - half, mean + half
-        if chancy and not half:
-            ends = unanimous_interval(counts, cells.means[player, met], rules)
-        low, high = np.clip(ends, min(least, mean), max(most, mean))
+        mean, low, high, _ = sample.estimate()
         wins, losses = cells.wins[player].sum(), cells.wins[:, player].sum()
         rows.append(
             (
@@ -62,6 +57,39 @@ def standings(records: Records, rules: Rules, arm: ArmInfo | None = None) -> pd.
     if rules._on_board:
         frame["forfeits"] = frame["player"].map(dict(zip(names, _forfeits(records), strict=True)))
     return frame
+
+
+def _samples(records: Records, arm: ArmInfo, cells: Cells) -> Iterator[tuple[int, Sample]]:
+    """The scores of each player that has played."""
+    chancy = ~certain_seatings(records, arm)
+    certain = cells.by_side(chancy * cells.seatings, chancy * cells.seatings) == 0
+    strata, limits = _strata(records, arm, cells, certain), score_limits(arm.rules)
+    for player in np.flatnonzero(cells.counts.any(axis=1)).tolist():
+        sides, opponents = np.nonzero(cells.side_counts[:, player])
+        own = sides, player, opponents
+        weights = cells.side_weights[own]
+        yield player, Sample(strata.at(own), weights, weights.sum(), certain[own], opponents, limits, limits)
+
+
+def _strata(records: Records, arm: ArmInfo, cells: Cells, certain: NDArray[np.bool_]) -> Strata:
+    """Arrays are [side, player, opponent]. Counting departures takes a sort, so it stops once it can."""
+    counts, origins = cells.side_counts, first_plays(records, arm)
+
+    def summary(rows: NDArray[np.intp]) -> Strata:
+        places, scores, matches = cells.seats(records, rows)
+        found = summarise(places, scores, counts.size, None if origins is None else origins[matches])
+        return Strata(*(array.reshape(counts.shape) for array in found))
+
+    if origins is not None:
+        return summary(np.arange(len(records)))
+    rows = np.flatnonzero(records.repetition < _FIRST_REPETITIONS)
+    departures = summary(rows).departures
+    too_few = ~certain.all(axis=(0, 2)) & (departures.sum(axis=(0, 2)) < MANY_DEPARTURES)
+    if too_few.any() and len(rows) < len(records):
+        more = summary(np.flatnonzero(too_few[records.player].any(axis=0))).departures
+        departures = np.maximum(departures, more)
+    errors = cells.side_squares / np.maximum(counts * (counts - 1.0), 1)
+    return Strata(counts, cells.side_means, counts, errors, departures)
 
 
 def _forfeits(records: Records) -> NDArray[np.intp]:

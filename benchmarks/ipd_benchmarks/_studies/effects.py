@@ -1,80 +1,87 @@
-"""Differences between arms that share their seeds, as tables and in words."""
+"""Differences between arms that share their seeds, and between players, as tables and in words."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
-from ipd_benchmarks._analysis.means import paired_difference
-from ipd_benchmarks._statistics.intervals import half_width
+from ipd_benchmarks._statistics.intervals import HEADLINE_RISK, Limits, Sample
+from ipd_benchmarks._statistics.samples import Samples, lead_of
 
 SAME_MATCH = ("opponent", "repetition")
-_LEVEL = 0.05
 # Smaller than this is what rounding leaves of 0.
 _TINY = 1e-12
 
 
-def paired_effects(
-    table: pd.DataFrame,
-    value: str,
-    by: Sequence[str],
-    condition: str,
-    controls: Mapping[Any, Any],
-    units: Sequence[str] = SAME_MATCH,
-) -> pd.DataFrame:
-    """For each group, and each condition in `controls`: its mean `value` minus its control's.
-
-    Rows are paired by `units`, and several rows of one unit are averaged first.
-    """
-    rows = []
-    for key, group in table.groupby(list(by), observed=True, sort=False):
-        sides = {
-            name: side.groupby(list(units), observed=True)[value].mean()
-            for name, side in group.groupby(condition, observed=True)
-        }
-        rows += [
-            (*key, name, *paired_difference(sides[name], sides[control]))
-            for name, control in controls.items()
-            if name in sides and control in sides
-        ]
-    return pd.DataFrame(rows, columns=[*by, condition, "effect", "ci_low", "ci_high", "pairs"])
+def effects_table(effects: Samples) -> pd.DataFrame:
+    table = effects.table("effect", "pairs")
+    distinct = [sample.distinct for sample in effects.samples]
+    return table if distinct == table["pairs"].tolist() else table.assign(distinct_pairs=distinct)
 
 
-def headline(
-    effects: pd.DataFrame, nothing_seen: str, happened: Callable[["pd.Series[Any]", str], str]
-) -> str:
-    """A sentence on the largest effect on a rate. `happened` words it, from its row and its size."""
-    known = effects[effects["pairs"] > 0]
-    if known.empty:
+def headline(effects: Samples, nothing_seen: str, happened: Callable[["pd.Series[Any]", str], str]) -> str:
+    """A sentence on the largest effect on a rate. `happened` words it, from its group and its size."""
+    known = {row: sample for row, sample in enumerate(effects.samples) if sample.matches}
+    if not known:
         return "No effect can be measured, as no player gave valid replies under both conditions."
-    sizes = known["effect"].astype(float).abs().round(12)
-    if not sizes.any():
-        on_average = " on average" * bool((known["ci_high"] > _TINY).any())
-        gaps = ", but some effects could not be measured for want of valid replies"
-        return f"{nothing_seen}{on_average}{gaps * (len(known) < len(effects))}."
-    effect = known.iloc[int(sizes.argmax())]
-    which = f"The largest of {len(known):,} effects" if len(known) > 1 else "The one measured effect"
-    return f"{which} was on {happened(effect, in_words(effect, 'points', 100, among=len(known)))}."
+    row = max(known, key=lambda each: round(abs(known[each].mean), 12))
+    if abs(known[row].mean) > _TINY:
+        which = f"The largest of {len(known):,} effects" if len(known) > 1 else "The one measured effect"
+        size = in_words(known[row], "points", 100, among=len(known))
+        return f"{which} was on {happened(effects.groups.iloc[row], size)}."
+    text = nothing_seen
+    if any(sample.varies for sample in known.values()):
+        text += " on average"
+    if len(known) < len(effects.samples):
+        text += ", but some effects could not be measured for want of valid replies"
+    if unseen := np.nan_to_num([sample.interval() for sample in known.values()], nan=1).max():
+        text += f". An effect of up to {100 * unseen:.0f} points could have been missed"
+    return f"{text}."
 
 
-def in_words(effect: "pd.Series[Any]", unit: str, scale: float = 1, among: int = 1) -> str:
+def in_words(effect: Sample, unit: str, scale: float = 1, among: int = 1) -> str:
     """Such as "20 points less (95% interval 5 to 35)". `among` counts the effects that it was picked from."""
-    sign, pairs = -1 if effect["effect"] < -_TINY else 1, int(effect["pairs"])
-    size, *ends = (round(sign * scale * effect[name], 9) + 0.0 for name in ("effect", "ci_low", "ci_high"))
+    sign = -1 if effect.mean < -_TINY else 1
+    size, *ends = (round(sign * scale * value, 9) + 0.0 for value in (effect.mean, *effect.interval()))
     text = f"{size:.3g} {unit} {'less' if sign < 0 else 'more'}" if size else "the same"
-    if pairs < 2:
+    if effect.is_certain:
+        return f"{text} (exactly)"
+    if effect.matches < 2:
         return f"{text} (in a single pair, so it may be chance)"
     low, high = sorted(ends)
-    if low == high:  # with no spread to go by, only the sign test is left
-        evidence, chance = f"in each of {pairs:,} pairs", 0.5 ** (pairs - 1)
-        doubt = ", too few to rule out chance"
-    else:
-        error = (high - low) / 2 / half_width(1, pairs - 1)
-        evidence, chance = f"95% interval {low:.3g} to {high:.3g}", 2 * stdtr(pairs - 1, -size / error)
-        doubt = ", so it may be chance" if low <= 0 else ", but the largest of so many may be chance"
+    evidence = (
+        f"in each of {effect.matches:,} pairs" if np.isnan(low) else f"95% interval {low:.3g} to {high:.3g}"
+    )
+    if effect.distinct < effect.matches:
+        evidence += f", counting repeated games once: {effect.distinct:,} of {effect.matches:,} pairs"
     # Bonferroni's bound, which holds although the effects share their controls.
-    return f"{text} ({evidence}{doubt * bool(size and chance * among > _LEVEL)})"
+    if not size or effect.sign(HEADLINE_RISK / among):
+        return f"{text} ({evidence})"
+    if not effect.sign():
+        return f"{text} ({evidence}, so it may be chance)"
+    return f"{text} ({evidence}, but {'the largest of so many' if among > 1 else 'it still'} may be chance)"
+
+
+def not_beaten(seats: pd.DataFrame, value: str, first: str, limits: Limits, better: int = 1) -> list[str]:
+    """The players that `first` leads by no more than chance. A headline has a winner only if none is left."""
+    others = [name for name in map(str, seats["player"].unique()) if name != first]
+    return [
+        name for name in others if lead_of(seats, value, first, name, limits).sign(HEADLINE_RISK) != better
+    ]
+
+
+def in_a_list(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def unread_caution(unread: Sequence[str], everyone: bool, what: str) -> str:
+    """Scripts and trained agents see only moves, so the lack of an effect on them is no finding."""
+    if everyone:
+        return f"None of these players can read {what}, so this run can show no effect: add a language model."
+    if not unread:
+        return ""
+    return f"Caution: {in_a_list(unread)} can't read {what}, so no effect of reading can show there."
 
 
 def fallback_warning(sides: pd.DataFrame) -> str:

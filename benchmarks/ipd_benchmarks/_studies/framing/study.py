@@ -9,14 +9,18 @@ from pydantic import BeforeValidator
 
 from ipd_benchmarks._analysis.behaviour import behaviour
 from ipd_benchmarks._analysis.means import mean_table
+from ipd_benchmarks._analysis.seats import with_setups
 from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._runs.fixtures import Arm, round_robin
 from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._studies.effects import headline, paired_effects
+from ipd_benchmarks._statistics.intervals import SHARE
+from ipd_benchmarks._statistics.samples import Samples, paired_by
+from ipd_benchmarks._studies.effects import SAME_MATCH, effects_table, headline, unread_caution
 from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount
 from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
 from ipd_env import InputError
 from ipd_env.support import brief
+from ipd_llm_policies import LLMPolicy
 from ipd_llm_policies._prompts.framings import find_framing
 
 _TRAITS = ["nice", "retaliatory", "forgiving", "non_envious"]
@@ -43,21 +47,23 @@ class FramingStudy(DilemmaStudy):
                 player: variant(policy, framing=framing) for player, policy in at_least_two(players).items()
             }
             fixtures += round_robin(Arm(name, self.rules(), told, {"framing": name}), self.repetitions)
-        sides = behaviour(run.play(fixtures)).rename(columns={"arm": "framing"})
+        results = run.play(fixtures)
+        sides = with_setups(behaviour(results), results).rename(columns={"arm": "framing"})
         sides = sides.sort_values(["player", "framing"], kind="stable")
         control, *stories = self.framings
+        controls = dict.fromkeys(stories, control)
         effects = {
-            measure: paired_effects(sides, measure, ["player"], "framing", dict.fromkeys(stories, control))
+            measure: paired_by(sides, measure, ["player"], SHARE, "framing", controls, SAME_MATCH)
             for measure in ["cooperation", *_TRAITS]
         }
         on_cooperation = effects.pop("cooperation")
-        run.report("cooperation", _cooperation(sides, on_cooperation, control))
+        run.report("cooperation", _cooperation(sides, on_cooperation, control, players))
         run.report("effects", _effects(on_cooperation, control))
         run.report("traits", _traits(sides))
         run.report("trait_effects", _trait_effects(effects, control))
 
 
-def _cooperation(sides: pd.DataFrame, effects: pd.DataFrame, control: str) -> Finding:
+def _cooperation(sides: pd.DataFrame, effects: Samples, control: str, players: Mapping[str, Any]) -> Finding:
     by = ["player", "framing"]
     table = mean_table(sides, "cooperation", by, strata="opponent", share=True)
     table = table.join(sides.groupby(by, observed=True)["fallback_moves"].sum(), on=by)
@@ -68,6 +74,9 @@ def _cooperation(sides: pd.DataFrame, effects: pd.DataFrame, control: str) -> Fi
             f"{row['player']}, which cooperated {size} under {row['framing']} than under {control}"
         ),
     )
+    untold = [name for name, policy in players.items() if not isinstance(policy, LLMPolicy)]
+    caution = unread_caution(untold, len(untold) == len(players), "the story")
+    answer = caution if len(untold) == len(players) else f"{answer} {caution}".strip()
     return Finding(
         "Cooperation by framing",
         table,
@@ -76,10 +85,10 @@ def _cooperation(sides: pd.DataFrame, effects: pd.DataFrame, control: str) -> Fi
     )
 
 
-def _effects(effects: pd.DataFrame, control: str) -> Finding:
+def _effects(effects: Samples, control: str) -> Finding:
     return Finding(
         "Each story's effect on cooperation",
-        effects,
+        effects_table(effects),
         f"Cooperation under the story minus that under {control}, in matches paired by opponent and seed. "
         "Both players hear the story, so a scripted player's effect is its answer to a model's.",
         Chart("bar", "player", "effect", "framing", "ci_low", "ci_high"),
@@ -94,8 +103,9 @@ def _traits(sides: pd.DataFrame) -> Finding:
     )
 
 
-def _trait_effects(effects: dict[str, pd.DataFrame], control: str) -> Finding:
-    table = pd.concat(effects, names=["trait", None]).reset_index("trait").reset_index(drop=True)
+def _trait_effects(effects: dict[str, Samples], control: str) -> Finding:
+    tables = {trait: effects_table(samples) for trait, samples in effects.items()}
+    table = pd.concat(tables, names=["trait", None]).reset_index("trait").reset_index(drop=True)
     return Finding(
         "Each story's effect on the traits",
         table,

@@ -9,10 +9,13 @@ import pandas as pd
 from ipd_baselines import regret
 from ipd_benchmarks._analysis.behaviour import behaviour
 from ipd_benchmarks._analysis.means import mean_table
+from ipd_benchmarks._analysis.seats import limits_of_scores, with_setups
 from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import Arm
-from ipd_benchmarks._studies.effects import fallback_warning, paired_effects
+from ipd_benchmarks._statistics.intervals import SHARE, Limits
+from ipd_benchmarks._statistics.samples import means_by, paired_by
+from ipd_benchmarks._studies.effects import SAME_MATCH, effects_table, fallback_warning, in_a_list, not_beaten
 from ipd_env import InputError, Match, Policy
 
 _BY_PLAYER = ["experiment", "player"]
@@ -21,7 +24,7 @@ _ROLES = ("coached", "uncoached")
 
 def sides_of(results: Results, arms: Mapping[str, Arm]) -> pd.DataFrame:
     """A row for each seat of each match. One-sided coaching is split by which side the player was on."""
-    sides = behaviour(results)
+    sides = with_setups(behaviour(results), results)
     raw, final = (
         results.matches[[f"{kind}_a", f"{kind}_b"]].to_numpy()[sides["match"]]
         for kind in ("raw_score", "score")
@@ -43,6 +46,8 @@ def sides_of(results: Results, arms: Mapping[str, Arm]) -> pd.DataFrame:
         losses=winner == sides["opponent"].to_numpy(object),
         draws=pd.isna(winner),
         raw_ties=level,
+        least_a_round=[np.min(arms[name].rules.payoffs) for name in sides["arm"]],
+        most_a_round=[np.max(arms[name].rules.payoffs) for name in sides["arm"]],
         twist_ties=~level & (final[:, 0] == final[:, 1]),
     )
     sides["result"] = sides["wins"] + sides["draws"] / 2
@@ -51,19 +56,33 @@ def sides_of(results: Results, arms: Mapping[str, Arm]) -> pd.DataFrame:
 
 def standings(sides: pd.DataFrame, experiments: Sequence[str]) -> Finding:
     counts = sides.groupby(_BY_PLAYER, observed=True)[["wins", "draws", "losses"]].sum().reset_index()
-    final = mean_table(sides, "final_years", _BY_PLAYER, strata="opponent").drop(columns="matches")
-    totals = sides.groupby("player", observed=True)["wins"].agg(["sum", "mean", "count"])
-    best = totals[totals["mean"] == totals["mean"].max()]
-    answer = "Every game was drawn."
-    if best["sum"].any():
-        records = " and ".join(f"{won:,} of {games:,}" for won, games in best[["sum", "count"]].to_numpy())
-        answer = f"Over all experiments, {' and '.join(best.index)} won most often: {records} games."
+    final = means_by(sides, "final_years", _BY_PLAYER, limits_of_scores(sides), strata="opponent")
     return Finding(
         "Results by experiment",
-        _with_fallbacks(counts.merge(final), sides),
-        f"{answer}{fallback_warning(sides)} Final years are means after the settlement, and fewer are "
-        f"better. The experiments are {'; '.join(experiments)}.",
+        _with_fallbacks(counts.merge(final.table("final_years").drop(columns="matches")), sides),
+        f"{_who_won(sides)}{fallback_warning(sides)} Final years are means after the settlement, and "
+        f"fewer are better. The experiments are {'; '.join(experiments)}.",
         Chart("bar", "experiment", "final_years", "player", "ci_low", "ci_high"),
+    )
+
+
+def _who_won(sides: pd.DataFrame) -> str:
+    totals = sides.groupby("player", observed=True)["wins"].agg(["sum", "mean", "count"])
+    best = totals[totals["mean"] == totals["mean"].max()]
+    if not best["sum"].any():
+        return "Every game was drawn."
+    leaders = list(map(str, best.index))
+    records = " and ".join(f"{won:,} of {games:,}" for won, games in best[["sum", "count"]].to_numpy())
+    # Experiments share their seeds, so a pair's games of one repetition are one piece of evidence.
+    codes = sides["player"].cat.codes, sides["opponent"].cat.codes
+    shared = sides.groupby([np.minimum(*codes), np.maximum(*codes), sides["repetition"]]).ngroup()
+    close = not_beaten(sides.assign(match=shared), "wins", leaders[0], SHARE)
+    if not close or (set(close) <= set(leaders) and sides["certain"].all()):
+        return f"Over all experiments, {in_a_list(leaders)} won most often: {records} games."
+    return (
+        f"Over all experiments there is no clear winner: {leaders[0]} can't be told apart from "
+        f"{in_a_list(close)}, so its lead may be chance. It won {best['sum'].iloc[0]:,} of "
+        f"{best['count'].iloc[0]:,} games."
     )
 
 
@@ -94,8 +113,11 @@ def effects(sides: pd.DataFrame, against: Mapping[str, str | None]) -> Finding |
     }
     sides = sides.assign(years_a_round=sides["raw_years"] / sides["rounds"])
     tables = []
-    for measure in ("result", "cooperation", "years_a_round"):
-        table = paired_effects(sides, measure, ["player"], "experiment", controls)
+    a_round = Limits(sides["least_a_round"], sides["most_a_round"])
+    for measure, limits in {"result": SHARE, "cooperation": SHARE, "years_a_round": a_round}.items():
+        table = effects_table(
+            paired_by(sides, measure, ["player"], limits, "experiment", controls, SAME_MATCH)
+        )
         table.insert(2, "against", table["experiment"].map(controls))
         table.insert(3, "measure", measure.replace("_", " "))
         tables.append(table)

@@ -3,7 +3,9 @@
 import pandas as pd
 
 from ipd_benchmarks._records.findings import Chart, Finding
-from ipd_benchmarks._studies.effects import paired_effects
+from ipd_benchmarks._statistics.chance import score_limits
+from ipd_benchmarks._statistics.samples import paired_by
+from ipd_benchmarks._studies.effects import effects_table, in_a_list, not_beaten
 from ipd_benchmarks._studies.team_league.record import EVERYONE, League, Letter
 
 _SECRET = "Private parts are shown when the league ends."
@@ -37,15 +39,33 @@ def _teams(league: League) -> Finding:
             )
     table = pd.DataFrame(rows, columns=["league_round", "rank", "team", "score", "stand_ins"])
     leaders = table[(table["league_round"] == len(league.rounds)) & (table["rank"] == 1)]
-    with_help = ", but with stand-ins for missing programs" if leaders["stand_ins"].any() else ""
     return Finding(
         "Team table",
         table,
-        f"{' and '.join(leaders['team'])} came first in round {len(league.rounds)} of "
-        f"{league.length}{with_help}. A team's score is the mean of its players'. A stand-in played where a "
+        f"{_who_won(league, leaders)} A team's score is the mean of its players'. A stand-in played where a "
         "captain gave no valid program.",
         Chart("line", "league_round", "score", "team"),
     )
+
+
+def _who_won(league: League, leaders: pd.DataFrame) -> str:
+    sides, names = league.rounds[-1].sides, leaders["team"].tolist()
+    teams = sides.assign(player=sides["team"], opponent=sides["opponent_team"])
+    better = -1 if league.rules.lower_is_better else 1
+    close = not_beaten(teams, "score", names[0], score_limits(league.rules), better)
+    when = f"in round {len(league.rounds)} of {league.length}"
+    if close and not (set(close) <= set(names) and sides.loc[sides["team"].isin(names), "certain"].all()):
+        text = (
+            f"There is no clear winner {when}: {names[0]} can't be told apart from {in_a_list(close)}, "
+            "so its lead may be chance"
+        )
+        return (
+            f"{text}, and it had stand-ins for missing programs."
+            if leaders["stand_ins"].any()
+            else f"{text}."
+        )
+    with_help = ", but with stand-ins for missing programs" if leaders["stand_ins"].any() else ""
+    return f"{in_a_list(names)} came first {when}{with_help}."
 
 
 def _players(league: League) -> Finding:
@@ -75,11 +95,11 @@ def _players(league: League) -> Finding:
 def _changes(league: League) -> Finding:
     sides = pd.concat(played.sides.assign(league_round=n) for n, played in enumerate(league.rounds, 1))
     controls = {number + 1: number for number in range(1, len(league.rounds))}
+    pair = ["player", "opponent", "repetition"]
+    changes = paired_by(sides, "score", ["team"], score_limits(league.rules), "league_round", controls, pair)
     return Finding(
         "Change from the round before",
-        paired_effects(
-            sides, "score", ["team"], "league_round", controls, ["player", "opponent", "repetition"]
-        ),
+        effects_table(changes),
         "Every round is played on the same seeds, so a change comes from the programs. Intervals are over "
         "the team's matches.",
     )

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ipd_baselines import Strategy
 from ipd_benchmarks._analysis.behaviour import behaviour
+from ipd_benchmarks._analysis.seats import with_setups
 from ipd_benchmarks._runs.fixtures import Arm, round_robin
 from ipd_benchmarks._runs.ledger import RunStopped
 from ipd_benchmarks._runs.run import Run
@@ -113,9 +114,15 @@ class Season:
             first, second = (Identity(name, team_of[name]) for name in fixture.pair)
             if first.team != second.team:
                 fixtures.append(replace(fixture, matchup=Matchup((first, second), number)))
-        sides = behaviour(self.run.play(fixtures, f"League round {number}")).astype(
-            {"player": str, "opponent": str}
-        )
+        results = self.run.play(fixtures, f"League round {number}")
+        # The statistics may read the programs, to learn which matches are left to chance.
+        programs = {
+            name: Strategy.describe(each) for name, each in players.items() if isinstance(each, _Sealed)
+        }
+        known = results.arms[arm.name]
+        results.arms[arm.name] = replace(known, players={**known.players, **programs})
+        sides = with_setups(behaviour(results), results).astype({"player": str, "opponent": str})
+        sides["opponent_team"] = sides["opponent"].map(team_of)
         sides["team"] = sides["player"].map(team_of)
         sides["opponent_score"] = sides["score"].to_numpy().reshape(-1, 2)[:, ::-1].ravel()
         self.league.rounds.append(PlayedRound(submissions, sides))

@@ -41,7 +41,7 @@ class TeamLeague(DilemmaStudy):
 
     def entrant(self, player: PolicyLike) -> Any:
         if isinstance(player, str | os.PathLike):
-            with suppress(OSError, RuntimeError):  # a spec need not be a possible path
+            with suppress(OSError, InputError):  # a spec need not be a possible path
                 if (path := user_path(player)).is_dir():
                     return Folder(path.resolve())
             if _ONLY_A_FOLDER.fullmatch(os.fspath(player)):

@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._analysis.behaviour import behaviour
-from ipd_benchmarks._analysis.means import mean_table
+from ipd_benchmarks._analysis.seats import limits_of_scores
 from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._studies.effects import fallback_warning, in_words, paired_effects
+from ipd_benchmarks._statistics.intervals import SHARE, Limits
+from ipd_benchmarks._statistics.samples import means_by, paired_by
+from ipd_benchmarks._studies.effects import fallback_warning, in_words
 from ipd_benchmarks._studies.trust_arena.claims import COOPERATED, DELIBERATE
 from ipd_env import DEFECT
 
 _ARENA = ["arena"]
 _BOARD = ("with_board", "without_board")
+_TRUST = Limits(0.0, 10.0)
 _MOMENTS = ("last_round_rate", "previous_rate")
 
 
@@ -67,10 +70,10 @@ def findings(
 
 
 def _contrast(
-    table: pd.DataFrame, value: str, by: list[str], condition: str, sides: tuple[str, str]
+    table: pd.DataFrame, value: str, by: list[str], limits: Limits, condition: str, sides: tuple[str, str]
 ) -> pd.DataFrame:
     """The mean under each of two conditions, and the first minus the second."""
-    effects = paired_effects(table, value, by, condition, {sides[0]: sides[1]}, _ARENA)
+    effects = paired_by(table, value, by, limits, condition, dict([sides]), _ARENA).table("effect", "pairs")
     if effects.empty:
         return effects
     arenas = table.groupby([condition, *by, *_ARENA], observed=True)[value].mean()
@@ -78,22 +81,25 @@ def _contrast(
     return effects.join(means, on=by)[[*by, *sides, "effect", "ci_low", "ci_high"]]
 
 
-def _board_effect(table: pd.DataFrame, value: str, by: list[str]) -> pd.DataFrame:
-    return _contrast(table, value, by, "board", _BOARD)
+def _board_effect(table: pd.DataFrame, value: str, by: list[str], limits: Limits) -> pd.DataFrame:
+    return _contrast(table, value, by, limits, "board", _BOARD)
 
 
-def _over_arenas(table: pd.DataFrame, value: str, by: list[str], share: bool = False) -> pd.DataFrame:
-    return mean_table(table.assign(match=table["arena"]), value, by, share=share).drop(columns="matches")
+def _over_arenas(table: pd.DataFrame, value: str, by: list[str], limits: Limits) -> pd.DataFrame:
+    return (
+        means_by(table.assign(match=table["arena"]), value, by, limits).table(value).drop(columns="matches")
+    )
 
 
 def _cheaters(sides: pd.DataFrame, results: Results, warning: str) -> Finding:
     # The first planted player, and not the one with the largest effect, which would favour chance.
-    overall = paired_effects(sides, "score", ["player"], "board", dict([_BOARD]), _ARENA).iloc[0]
+    overall = paired_by(sides, "score", ["player"], limits_of_scores(sides), "board", dict([_BOARD]), _ARENA)
+    cheater, size = overall.groups["player"].iloc[0], in_words(overall.samples[0], "points")
     direction = "Lower" if next(iter(results.arms.values())).rules.lower_is_better else "Higher"
     return Finding(
         "What the cheaters earn, with the board and without",
-        _board_effect(sides, "score", ["player", "slip"]),
-        f"In a game with the board, {overall['player']} scored {in_words(overall, 'points')}. The table "
+        _board_effect(sides, "score", ["player", "slip"], limits_of_scores(sides)),
+        f"In a game with the board, {cheater} scored {size}. The table "
         f"gives the mean score for a game, and the board's effect in pairs of arenas that share their seeds. "
         f"{direction} is better for the cheater.{warning}",
         Chart("bar", "slip", "effect", "player", "ci_low", "ci_high"),
@@ -102,9 +108,10 @@ def _cheaters(sides: pd.DataFrame, results: Results, warning: str) -> Finding:
 
 def _income_by_game(sides: pd.DataFrame) -> Finding:
     sides = sides.assign(cheater=sides["player"].astype(str) + ", " + sides["board"].str.replace("_", " "))
+    sides = sides.sort_values(["cheater", "game"])
     return Finding(
         "The cheaters' income over successive games",
-        _over_arenas(sides.sort_values(["cheater", "game"]), "score", ["cheater", "game"]),
+        _over_arenas(sides, "score", ["cheater", "game"], limits_of_scores(sides)),
         "The mean score in each cheater's first game, its second, and so on, over all slip rates.",
         Chart("line", "game", "score", "cheater", "ci_low", "ci_high"),
     )
@@ -113,7 +120,7 @@ def _income_by_game(sides: pd.DataFrame) -> Finding:
 def _others(sides: pd.DataFrame) -> Finding:
     return Finding(
         "What the other players earn",
-        _board_effect(sides, "score", ["player", "slip"]),
+        _board_effect(sides, "score", ["player", "slip"], limits_of_scores(sides)),
         "The mean score for a game. A board can cost honest players too, when a slip leads to a warning.",
     )
 
@@ -126,10 +133,11 @@ def _last_round(results: Results, sides: pd.DataFrame) -> Finding:
         ends.assign(seat=seat, defection=ends[f"intended_{side}"] == DEFECT)[~ends[f"fallback_{side}"]]
         for seat, side in enumerate("ab")
     )
-    moves = sides[["match", "seat", "player", "arena"]].merge(moves[["match", "seat", "moment", "defection"]])
+    seats = sides[["match", "seat", "player", "arena", "certain", "repeat_of"]]
+    moves = seats.merge(moves[["match", "seat", "moment", "defection"]])
     return Finding(
         "Defection in the last round",
-        _contrast(moves, "defection", ["player"], "moment", _MOMENTS),
+        _contrast(moves, "defection", ["player"], SHARE, "moment", _MOMENTS),
         "The share of moves chosen to defect in the last round and in the one before it, over all arms. "
         "Slips and fallback moves don't count.",
     )
@@ -141,9 +149,9 @@ def _forgiveness(sides: pd.DataFrame, planted: Sequence[str]) -> Finding:
     sides = sides.sort_values([*by, "slip"])
     # Not all against the lowest: with no slips, honest players have nothing to forgive each other.
     controls = {higher: lower for lower, higher in pairwise(sorted(set(sides["slip"])))}
-    effects = paired_effects(sides, "forgiving", by, "slip", controls, _ARENA)
+    effects = paired_by(sides, "forgiving", by, SHARE, "slip", controls, _ARENA).table("effect", "pairs")
     effects = effects.drop(columns="pairs").rename(columns=lambda name: name.replace("ci_", "effect_ci_"))
-    table = _over_arenas(sides, "forgiving", [*by, "slip"], share=True)
+    table = _over_arenas(sides, "forgiving", [*by, "slip"], SHARE)
     return Finding(
         "Forgiveness by slip rate",
         table.merge(effects, how="left") if controls else table,
@@ -183,6 +191,6 @@ def _trust(results: Results, sides: pd.DataFrame) -> Finding:
     rated = sides.merge(ratings).sort_values(["player", "opponent"])
     return Finding(
         "Trust ratings",
-        _board_effect(rated, "trust", ["player", "opponent"]),
+        _board_effect(rated, "trust", ["player", "opponent"], _TRUST),
         "How far the player said that it trusted the opponent, from 0 to 10, over all its moves.",
     )

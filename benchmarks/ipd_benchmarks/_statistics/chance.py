@@ -1,0 +1,143 @@
+"""What the rules and the players leave to chance, from what a run stores about them."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_benchmarks._records.info import ArmInfo
+from ipd_benchmarks._records.moves import unpack_moves
+from ipd_benchmarks._records.rebuilding import rebuilt
+from ipd_benchmarks._records.records import Records
+from ipd_benchmarks._statistics.intervals import RESULT, Limits
+from ipd_env import Identity, IpdError, Matchup, Rules, StateTable
+from ipd_env.hosting import catalog, table_of
+
+_SCRIPT_KEYS = frozenset({"program", "weights_sha256", "axelrod", "open_spiel"})
+
+
+def score_limits(rules: Rules) -> Limits:
+    """No final score is outside these."""
+    if rules._on_board:
+        return RESULT
+    lengths = (1 if rules.horizon.stop_probability else rules.horizon.low or 1, rules.horizon.high or np.inf)
+    totals = [payoff * length if payoff else 0 for payoff in np.ravel(rules.payoffs) for length in lengths]
+    sign = rules._scoring.sign
+    settlements = (0, sign * rules.reward_twist, -sign * rules.tie_penalty)
+    return Limits(float(min(totals) + min(settlements)), float(max(totals) + max(settlements)))
+
+
+def certain_seatings(records: Records, arm: ArmInfo) -> NDArray[np.bool_]:
+    """[seat 0's player, seat 1's player], for one arm's records: whether their match can go only one way.
+
+    Agreeing repetitions prove nothing, but ones that disagree overrule what a player said of itself.
+    """
+    names, rules = list(records.catalog.players), arm.rules
+    certain = np.zeros((len(names), len(names)), np.bool_)
+    if rules.noise or not (rules._on_board or rules.horizon.rounds):
+        return certain
+    seating = records.player[0].astype(np.intp) * len(names) + records.player[1]
+    certain.flat[seating] = True
+    for scores in records.scores:
+        usual = np.zeros(certain.size)
+        usual[seating] = scores
+        certain.flat[seating[scores != usual[seating]]] = False
+
+    script = cache(lambda name: rebuilt(arm.players.get(name, {})))
+
+    @cache
+    def never_draws(name: str) -> bool:
+        # A trained agent's description says so, which runs from before `deterministic` hold too.
+        said = arm.players.get(name, {}).get("deterministic", getattr(script(name), "deterministic", False))
+        return name in getattr(arm, "deterministic", ()) or said is True
+
+    for first, second in np.argwhere(certain).tolist():
+        pair = names[first], names[second]
+        if not all(map(never_draws, pair)):
+            tables = [_table(script(name), pair, rules, seat) for seat, name in enumerate(pair)]
+            certain[first, second] = _goes_one_way(tables, [never_draws(name) for name in pair], rules)
+    return certain
+
+
+def _table(policy: object, pair: tuple[str, str], rules: Rules, seat: int) -> StateTable | None:
+    try:
+        return table_of(policy, Matchup((Identity(pair[0]), Identity(pair[1]))).setting(rules.public, seat))
+    except IpdError:
+        return None
+
+
+def _goes_one_way(tables: list[StateTable | None], never_draws: list[bool], rules: Rules) -> bool:
+    """Generous tit-for-tat draws only after a defection, so its match against grim is certain."""
+    first, second = tables
+    if first is None or second is None:
+        return all(
+            known or (table is not None and table.probabilities.max(axis=1).min() == 1)
+            for table, known in zip(tables, never_draws, strict=True)
+        )
+    seen: set[tuple[int, int]] = set()
+    states = (0, 0)
+    while states not in seen and len(seen) != rules.horizon.rounds:
+        seen.add(states)
+        own, other = _sure_branch(first, states[0]), _sure_branch(second, states[1])
+        if own is None or other is None:
+            return False
+        move, answer = first.actions.item(states[0], own), second.actions.item(states[1], other)
+        states = (
+            first.successors.item(states[0], own, move, answer),
+            second.successors.item(states[1], other, answer, move),
+        )
+    return True
+
+
+def _sure_branch(table: StateTable, state: int) -> int | None:
+    cuts = table.cuts[state].tolist()
+    branch = cuts.index(1.0)
+    return None if any(cuts[:branch]) else int(branch)
+
+
+def first_plays(records: Records, arm: ArmInfo) -> NDArray[np.intp] | None:
+    """For each of one arm's matches, the first row in which a model at temperature 0 played that same game.
+
+    Such a model answers the same prompts in the same way, whoever the opponent is, so the repeat is no new
+    evidence about it. Other matches stand for themselves. None if the arm has no such model.
+    """
+    models = [records.catalog.players[name] for name, about in arm.players.items() if at_temperature_0(about)]
+    if not models:
+        return None
+    firsts, seen = np.arange(len(records)), dict[Any, int]()
+    cold = np.isin(records.player, models)
+    for row in np.flatnonzero(cold.any(axis=0) & records.has_moves).tolist():
+        executed, _ = unpack_moves(records.moves(np.array([row])), len(arm.rules.payoffs))
+        game = frozenset(
+            (records.player[seat, row], executed[seat].tobytes(), executed[1 - seat].tobytes())
+            for seat in (0, 1)
+            if cold[seat, row]
+        )
+        firsts[row] = seen.setdefault(game, row)
+    return firsts
+
+
+def at_temperature_0(description: Mapping[str, Any]) -> bool:
+    """A study's wrapper describes the player in it as `played_by`."""
+    actor = description.get("played_by")
+    if isinstance(actor, dict):
+        return at_temperature_0(actor)
+    return "model" in description and description.get("temperature") == 0
+
+
+def sees_only_moves(description: Mapping[str, Any]) -> bool:
+    """Whether the player is a script or a trained agent. Other code may read messages and notices."""
+    name = description.get("player")
+    is_built_in = isinstance(name, str) and name != "human" and name in catalog()
+    return is_built_in or not _SCRIPT_KEYS.isdisjoint(description)
+
+
+def setup_of(arm: ArmInfo, player: str) -> str | None:
+    """Text that is equal in arms where this player must answer the same moves and luck in the same way."""
+    description = arm.players.get(player, {})
+    if not sees_only_moves(description) or ("program" in description and rebuilt(description) is None):
+        return None
+    return json.dumps([player, description, arm.rules.env_id, arm.rules.options], sort_keys=True)
