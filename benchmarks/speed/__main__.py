@@ -1,4 +1,4 @@
-"""Run every benchmark that has a speed target, or those named, and print the table."""
+"""Run every benchmark that has a target, or those named, and print the table."""
 
 import multiprocessing
 import sys
@@ -8,7 +8,17 @@ from ipd_benchmarks._cli.output import note, print_rows
 from ipd_env.support import unknown_name
 from speed.measuring import rows_of
 
-TOPICS = ("environments", "tournaments", "startup", "scale", "model_calls", "solver", "training", "report")
+TOPICS = (
+    "environments",
+    "tournaments",
+    "startup",
+    "scale",
+    "model_calls",
+    "solver",
+    "training",
+    "report",
+    "coverage",
+)
 
 
 def main(topics: list[str]) -> None:

@@ -52,7 +52,7 @@ def certain_seatings(records: Records, arm: ArmInfo) -> NDArray[np.bool_]:
     def never_draws(name: str) -> bool:
         # A trained agent's description says so, which runs from before `deterministic` hold too.
         said = arm.players.get(name, {}).get("deterministic", getattr(script(name), "deterministic", False))
-        return name in getattr(arm, "deterministic", ()) or said is True
+        return name in arm.deterministic or said is True
 
     for first, second in np.argwhere(certain).tolist():
         pair = names[first], names[second]

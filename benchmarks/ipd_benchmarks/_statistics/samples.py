@@ -15,9 +15,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from ipd_benchmarks._statistics.intervals import SHARE, UNLIMITED, Limits, Sample
+from ipd_benchmarks._statistics.intervals import SHARE, Limits, Sample
 from ipd_benchmarks._statistics.strata import summarise
 
 EVIDENCE = ("certain", "repeat_of", "side", "setup")
@@ -42,12 +41,6 @@ class Samples:
         keys = self.groups.itertuples(index=False)
         rows = [(*key, *sample.estimate()) for key, sample in zip(keys, self.samples, strict=True)]
         return pd.DataFrame(rows, columns=[*self.groups, value, "ci_low", "ci_high", count])
-
-
-def mean_of(values: ArrayLike, limits: Limits = UNLIMITED, **evidence: Any) -> Sample:
-    table = pd.DataFrame({"value": np.asarray(values, float), **evidence})
-    (sample,) = _samples(_units(table, "value", limits, group=0, family=0), 1)
-    return sample
 
 
 def means_by(

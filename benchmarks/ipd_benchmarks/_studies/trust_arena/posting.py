@@ -9,7 +9,6 @@ from ipd_env.authoring import MAX_MESSAGE_LENGTH
 from ipd_env.hosting import ask
 from ipd_env.support import brief
 from ipd_llm_policies import LLMPolicy
-from ipd_llm_policies._prompts.context import framing_of, move_labels
 
 _WORDS = {"CLEAN": COOPERATED, "ACCIDENT": ACCIDENT, "DELIBERATE": DELIBERATE}
 _SILENCE = "NOTHING"
@@ -52,7 +51,7 @@ def _last_view(match: Match, seat: int) -> View:
 
 
 async def _ask_model(model: LLMPolicy, view: View, limit: int) -> list[Notice] | None:
-    defect = move_labels(view.rules, framing_of(model._options))[DEFECT]
+    defect = model.labels(view.rules)[DEFECT]
     question = _QUESTION.format(count=f"{limit} post{'s' * (limit > 1)}", defect=defect, silence=_SILENCE)
     subjects = {"SELF": view.me.name, "OTHER": view.opponent.name}
     choices = [*(f"{subject} {word}" for subject in subjects for word in _WORDS), _SILENCE]
