@@ -5,6 +5,7 @@ A long tournament gives the true means, and is cut into many of ten repetitions.
 
 import hashlib
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -112,7 +113,9 @@ class _Coin:
 
 
 def _headline(study: str, players: Any, seed: int, **settings: Any) -> str:
-    return answer(ipd.run_study(study, players, seed=seed, progress=False, **settings))[0]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*have no effect: temperature")  # the stand-in applies it itself
+        return answer(ipd.run_study(study, players, seed=seed, progress=False, **settings))[0]
 
 
 def _framing(seed: int, temperature: float) -> str:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from ipd_benchmarks._records.moves import unpack_moves
 from ipd_benchmarks._results.results import Results
-from ipd_env import InputError
-from ipd_env._games import dilemma
+from ipd_env import DEFECT, InputError
 from ipd_env.support import unknown_name
 
 Moves: TypeAlias = Literal["intended", "executed"]
@@ -45,7 +44,7 @@ class Block:
 def dilemma_rows(results: Results) -> NDArray[np.intp]:
     """The matches in which cooperation can be measured: dilemmas whose moves were kept."""
     records = results._records
-    arms = [records.catalog.arms[name] for name, arm in results.arms.items() if arm.rules.game == "ipd"]
+    arms = [records.catalog.arms[name] for name, arm in results.arms.items() if arm.rules.dilemma]
     return np.flatnonzero(np.isin(records.arm, arms) & records.has_moves)
 
 
@@ -55,7 +54,7 @@ def blocks(results: Results, moves: Moves) -> Iterator[Block]:
     records, rows = results._records, dilemma_rows(results)
     if len(records) and not len(rows):
         results._require_moves(slice(None))
-        raise InputError("cooperation is measured in the prisoner's dilemma, and this run has none of it")
+        raise InputError("cooperation is measured in a prisoner's dilemma, and this run's game is not one")
     fallbacks = {
         row: places
         for row, details in records.details.items()
@@ -72,4 +71,4 @@ def blocks(results: Results, moves: Moves) -> Iterator[Block]:
                 for round, seat in fallbacks[part[position]]:
                     counted[seat, position, round] = False
             judged = intended if moves == "intended" else executed
-            yield Block(part, judged == dilemma.DEFECT, executed == dilemma.DEFECT, counted)
+            yield Block(part, judged == DEFECT, executed == DEFECT, counted)

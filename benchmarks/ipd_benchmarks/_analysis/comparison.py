@@ -8,7 +8,7 @@ import pandas as pd
 from ipd_benchmarks._analysis.behaviour import behaviour
 from ipd_benchmarks._analysis.blocks import Moves
 from ipd_benchmarks._analysis.measures import MEASURES
-from ipd_benchmarks._analysis.seats import chosen_players, seat_table, with_sides
+from ipd_benchmarks._analysis.seats import chosen_players, seat_table
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.chance import score_limits
 from ipd_benchmarks._statistics.intervals import HEADLINE_RISK, RESULT, SHARE, Sample
@@ -43,7 +43,7 @@ def compare(
         rules = results.arms[str(arm)].rules
         chosen = measure or _ranked_by(rules)
         if table.dropna(subset=chosen)["player"].nunique() == 2:
-            lead = _lead(with_sides(table, results), chosen, first, second, rules)
+            lead = _lead(table, chosen, first, second, rules)
             verdict = _verdict(first, second, chosen, lead.sign() * _better(chosen, rules))
             rows.append((arm, first, second, chosen, lead.mean, *lead.interval(), bool(lead.sign()), verdict))
     comparison = pd.DataFrame(rows, columns=_COLUMNS)
@@ -63,7 +63,7 @@ def leads(results: Results) -> Iterator[tuple[str, Sample, bool]]:
     near = rest["player"][~apart | (measure != "score")]
     rivals = list(dict.fromkeys([*rest["player"][:1], *near]))[:_MAX_RIVALS]
     for rival in rivals:
-        seats = with_sides(_seats_of(results, [top["player"], rival]), results)
+        seats = _seats_of(results, [top["player"], rival])
         lead = _lead(seats, measure, top["player"], rival, rules)
         yield rival, lead, lead.sign(HEADLINE_RISK) == _better(measure, rules)
 

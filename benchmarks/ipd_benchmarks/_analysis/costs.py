@@ -9,7 +9,7 @@ from ipd_benchmarks._statistics.samples import rates_by
 
 _COLUMNS = [
     *("player", "model", "calls", "input_tokens", "output_tokens", "cost", "unpriced_calls", "seconds"),
-    *("invalid_rate", "ci_low", "ci_high", "fallback_moves"),
+    *("invalid_rate", "ci_low", "ci_high", "fallback_moves", "unused_calls"),
 ]
 
 
@@ -17,7 +17,8 @@ def costs(results: Results) -> pd.DataFrame:
     """A row for each player that called a model, over all arms.
 
     `cost` is in US dollars, for the calls whose price is known. `invalid_rate` is the share of replies, to
-    requests for a move in a match, that held none; its interval is over matches.
+    requests for a move in a match, that held none; its interval is over matches. `unused_calls` were paid
+    for, but their replies were not played, as when an attempt failed.
     """
     calls = results.calls.astype(dict.fromkeys(("input_tokens", "output_tokens", "seconds"), float))
     replies = _replies(results.decisions)
@@ -29,7 +30,7 @@ def costs(results: Results) -> pd.DataFrame:
             (
                 *(player, ", ".join(own["model"].unique()), len(own), *tokens),
                 *(own["cost"].sum(min_count=1), own["cost"].isna().sum(), own["seconds"].sum()),
-                *(*rates.get(str(player), (np.nan,) * 3), asked["fallbacks"].sum()),
+                *(*rates.get(str(player), (np.nan,) * 3), asked["fallbacks"].sum(), (~own["used"]).sum()),
             )
         )
     return pd.DataFrame(rows, columns=_COLUMNS)

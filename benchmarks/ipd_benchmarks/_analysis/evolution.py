@@ -35,7 +35,7 @@ def replicator(
     from scipy.integrate import solve_ivp
 
     names, matrix = _checked(payoffs)
-    _check_range("time", time, 1e-30, MAX_TIME)
+    check_range("time", time, 1e-30, MAX_TIME)
     times = np.linspace(0, time, checked_count("steps", steps, MAX_POPULATION) + 1)
     first = _starting_shares(names, start)
     alive = np.flatnonzero(first)
@@ -100,7 +100,7 @@ def moran(
     """
     names, matrix = _checked(payoffs)
     _check_process(population, selection)
-    _check_range("mutation", mutation, 0, 1)
+    check_range("mutation", mutation, 0, 1)
     checked_count("generations", generations, MAX_STEPS // population)
     generator = np.random.default_rng(seed)
     # Evenly spaced picks from a random offset: each count is its exact share, rounded up or down.
@@ -159,7 +159,7 @@ def _starting_shares(names: "pd.Index[Any]", start: Mapping[Any, float] | None) 
     for name, weight in given.items():
         if name not in names:
             raise unknown_name("player", name, map(str, names))
-        _check_range(f"the starting weight of {name}", weight, 0, 1e18)
+        check_range(f"the starting weight of {name}", weight, 0, 1e18)
     weights = np.array([given.get(name, 0.0) for name in names], float)
     if not weights.any():
         raise InputError("start needs a weight above 0 for at least one player")
@@ -169,9 +169,9 @@ def _starting_shares(names: "pd.Index[Any]", start: Mapping[Any, float] | None) 
 def _check_process(population: int, selection: float) -> None:
     if checked_count("population", population, MAX_POPULATION) < 2:
         raise InputError("a population needs at least 2 members")
-    _check_range("selection", selection, 0, MAX_SELECTION)
+    check_range("selection", selection, 0, MAX_SELECTION)
 
 
-def _check_range(name: str, value: Any, low: float, high: float) -> None:
+def check_range(name: str, value: Any, low: float, high: float) -> None:
     if not isinstance(value, Real) or not low <= float(value) <= high:
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}")

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from ipd_benchmarks._analysis.matrices import payoff_matrix, win_matrix
-from ipd_benchmarks._analysis.seats import only_rules, seat_table, with_sides
+from ipd_benchmarks._analysis.matrices import net_win_matrix, payoff_matrix
+from ipd_benchmarks._analysis.seats import one_sided_pair, only_rules, seat_table
 from ipd_benchmarks._records.rebuilding import rebuilt
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.tournament import tournament
-from ipd_env import Horizon
+from ipd_env import Horizon, InputError, Rules
 
 MAX_SELF_PLAY = 100
 # With fewer matches a line through their scores is wilder than the luck that it takes out.
-_FEWEST_FOR_A_LINE = 5
+FEWEST_FOR_A_LINE = 5
 # Payoffs that differ only by rounding must not be selected on.
 _DIGITS = 12
 
@@ -20,13 +20,19 @@ _DIGITS = 12
 def fitness_matrix(results: Results) -> pd.DataFrame:
     """Payoffs a round, signed so that more is better, or wins minus losses where the game is played to win.
 
+    Where the seats differ, a member takes each half of the time.
+
     Evolution needs each player's payoff against its own kind. If the run has none, a scripted player's
     matches against itself are played now, as `self_play=True` would have. Anyone else's stays missing.
     """
     rules = only_rules(results)
+    if rules.table and (pair := one_sided_pair(results)):
+        raise InputError(
+            f"the seats of this game differ, and {pair[0]} met {pair[1]} in only one of them: evolution "
+            "needs two repetitions or more"
+        )
     if rules.objective == "win":
-        wins = win_matrix(results)
-        matrix = wins - wins.to_numpy().T
+        matrix = net_win_matrix(results)
         return matrix.mask(np.eye(len(matrix), dtype=bool), 0.0)
     if not len(results._records):
         return payoff_matrix(results)
@@ -34,12 +40,12 @@ def fitness_matrix(results: Results) -> pd.DataFrame:
     matrix, (arm,) = _scores_at(length, results), results.arms.values()
     repetitions = min(MAX_SELF_PLAY, len(np.unique(results._records.repetition)))
     for name in matrix.index[np.isnan(np.diag(matrix))]:
-        if rules.game != "ipd":
-            matrix.loc[name, name] = 0.0  # the other games are zero-sum
+        if cancels_out(rules):
+            matrix.loc[name, name] = 0.0
         elif policy := rebuilt(arm.players.get(name, {})):
             alone = tournament(
                 {name: policy},
-                rules.env_id,
+                rules.definition,
                 repetitions,
                 results.info.seed,
                 True,
@@ -51,16 +57,22 @@ def fitness_matrix(results: Results) -> pd.DataFrame:
     return signed.map(lambda payoff: float(f"{payoff:.{_DIGITS}g}") + 0.0)
 
 
+def cancels_out(rules: Rules) -> bool:
+    """Whether any player's payoff against its own kind is 0, so that it needn't be played."""
+    settles = rules.tie_penalty or rules.reward_twist
+    return rules.objective == "win" or (rules.definition.zero_sum and not settles)
+
+
 def _usual_length(results: Results) -> float | None:
     """The mean length that the rules give a match, or None if the moves decide it."""
-    if results.rules._on_board:
+    if results.rules.turns:
         return None
     if results.info.kind == "import":  # a log's rules may not be the ones that ended its matches
         return float(results._records.rounds.mean())
-    return _mean_length(results.rules.horizon)
+    return mean_length(results.rules.horizon)
 
 
-def _mean_length(horizon: Horizon) -> float:
+def mean_length(horizon: Horizon) -> float:
     stop = horizon.stop_probability
     if horizon.low is None or horizon.high is None:
         return 1 / stop
@@ -78,7 +90,7 @@ def _scores_at(length: float | None, results: Results) -> pd.DataFrame:
     matrix, records = payoff_matrix(results), results._records
     if length is None or (records.rounds == length).all():
         return matrix
-    seats = with_sides(seat_table(results, np.arange(len(records))), results)
+    seats = seat_table(results, np.arange(len(records)))
     keys = ["player", "opponent", "side"]
     centred = seats[["rounds", "score"]] - seats.groupby(keys, observed=True)[["rounds", "score"]].transform(
         "mean"
@@ -88,7 +100,7 @@ def _scores_at(length: float | None, results: Results) -> pd.DataFrame:
         .groupby(keys, observed=True)
         .agg({"match": "nunique", "rounds": "mean", "score": "mean", "spread": "sum", "together": "sum"})
     )
-    has_line = (cells["match"] >= _FEWEST_FOR_A_LINE) & (cells["spread"] > 0)
+    has_line = (cells["match"] >= FEWEST_FOR_A_LINE) & (cells["spread"] > 0)
     slope = (cells["together"] / cells["spread"]).where(has_line, cells["score"] / cells["rounds"])
     scores = (cells["score"] + slope * (length - cells["rounds"])).groupby(keys[:2], observed=True).mean()
     table = scores.reset_index(name="score").astype({"player": str, "opponent": str})

@@ -79,8 +79,10 @@ def _summed_by_player(seats: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _table(name: str, policy: Policy, rules: Rules) -> StateTable:
-    if rules.game != "ipd":
-        raise InputError("strategy frequencies are estimated in the prisoner's dilemma only")
+    if not rules.dilemma:
+        raise InputError(
+            "strategy frequencies are estimated in a prisoner's dilemma, and this run's game is not one"
+        )
     table = table_of(policy, Setting(rules.public))
     if table is None or (table.probabilities.max(axis=1) < 1).any():
         raise InputError(f"{name} can't be a candidate: it must be deterministic, with finitely many states")

@@ -24,6 +24,12 @@ def win_matrix(results: Results) -> pd.DataFrame:
     return _labelled(cells.wins / np.maximum(cells.counts, 1), cells, results)
 
 
+def net_win_matrix(results: Results) -> pd.DataFrame:
+    """Wins minus losses a match, with both seats weighing the same."""
+    cells = _cells(results)
+    return _labelled(cells.net_wins, cells, results)
+
+
 def _cells(results: Results) -> Cells:
     return Cells(results._records, only_rules(results))
 

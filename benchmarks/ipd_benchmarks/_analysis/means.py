@@ -40,7 +40,7 @@ def mean_table(
         raise InputError(f"{value} has values outside its limits, {limits[0]:g} to {limits[1]:g}")
     own = _own_limits(table, value)
     # Only `behaviour`'s columns are known to be certain: the seconds that a certain match took are not.
-    kept = [*named, "match", *(("certain", "repeat_of") if own else ())]
+    kept = [*named, "match", *(("certain", "repeat_of", "side") if own else ())]
     # The caller's names may be ones that mean something else to the statistics.
     names = {name: f"_{name}" for name in named if name in EVIDENCE and not own}
     chosen = table[[name for name in dict.fromkeys(kept) if name in table]].rename(columns=names)

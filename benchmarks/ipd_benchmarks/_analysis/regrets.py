@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ipd_baselines import MoveRegret, regret
-from ipd_benchmarks._analysis.seats import chosen_players, in_standings_order, seat_table, with_sides
+from ipd_benchmarks._analysis.seats import chosen_players, in_standings_order, seat_table
 from ipd_benchmarks._records.rebuilding import rebuilt
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import MAX_MATCHES
-from ipd_benchmarks._statistics.chance import score_limits
+from ipd_benchmarks._statistics.chance import round_limits, score_limits
 from ipd_benchmarks._statistics.intervals import RESULT, Limits
 from ipd_benchmarks._statistics.samples import means_by
 from ipd_env import InputError, Match, Policy, Rules
@@ -34,23 +34,28 @@ class Judge:
     """Judges the matches of one run, each seat by the yardstick that suits it."""
 
     def __init__(self, results: Results) -> None:
+        self.refusal: InputError | None = None
         self._opponent = cache(lambda arm, name: rebuilt(results.arms[arm].players.get(name, {})))
 
     def verdict(self, match: Match, seat: int, arm: str, against: str) -> Verdict | None:
         """None if the opponent is unknown or can't be solved, and the game is not one of winning."""
         rules = match.rules
         yardsticks: dict[str, Policy | None] = {}
-        if not rules._on_board and (opponent := self._opponent(arm, against)):
+        is_a_duel = rules.turns and rules.turns.zero_sum
+        if not is_a_duel and (opponent := self._opponent(arm, against)):
             yardsticks[BEST_RESPONSE] = opponent
-        # Minimax plays to win. Where players want points, it would call every cooperation a blunder.
-        if rules._on_board or (rules.game == "ipd" and (rules.objective == "win" or rules.reward_twist)):
+        # Minimax plays to win. Where players want points, it would call every cooperation a blunder, and
+        # where each move beats another it would call none one.
+        to_win = rules.objective == "win" or rules.reward_twist
+        if is_a_duel or (to_win and not (rules.table and rules.table.is_cycle)):
             yardsticks[MINIMAX] = None
         for yardstick, opponent in yardsticks.items():
             try:
                 moves = [move for move in regret(match, seat, opponent) if not move.fallback]
-            except InputError:
+            except InputError as error:
+                self.refusal = error
                 continue
-            costly = _swing(rules) if opponent and rules.objective == "score" else np.inf
+            costly = _swing(rules) if opponent and rules.table and rules.objective == "score" else np.inf
             return Verdict(
                 yardstick, moves, [move for move in moves if move.threw_away or move.regret > costly]
             )
@@ -65,7 +70,7 @@ def regrets(results: Results, players: Iterable[str] | None = None, *, per_pairi
     matches against each opponent are judged.
     """
     wanted = chosen_players(results, players)
-    seats = with_sides(seat_table(results, np.arange(len(results._records))), results)
+    seats = seat_table(results, np.arange(len(results._records)))
     order = seats.groupby(["arm", "player", "opponent"], observed=True)["match"].rank("dense")
     seats = seats[
         seats["player"].isin(wanted) & (order <= checked_count("per_pairing", per_pairing, MAX_MATCHES))
@@ -80,6 +85,8 @@ def regrets(results: Results, players: Iterable[str] | None = None, *, per_pairi
             left_out = sum(at == seat for _, at in match.fallbacks)
             most = _most_regret(match.rules, verdict.yardstick)
             rows[index] = (verdict.yardstick, lost, most, len(verdict.blunders), len(verdict.moves), left_out)
+    if not rows and judge.refusal and all(arm.rules.turns for arm in results.arms.values()):
+        raise InputError(f"no move can be judged: {judge.refusal}")
     columns = ["yardstick", "regret", "most", *_COUNTS]
     judged = pd.DataFrame(rows.values(), list(rows), columns).astype({"regret": float, "most": float})
     judged = judged.join(seats.astype({"arm": str, "player": str, "opponent": str}))
@@ -93,10 +100,11 @@ def regrets(results: Results, players: Iterable[str] | None = None, *, per_pairi
 
 def _most_regret(rules: Rules, yardstick: str) -> float:
     """No player can expect to give up more than lies between the best outcome and the worst."""
-    limits = score_limits(rules) if yardstick == BEST_RESPONSE and rules.objective == "score" else RESULT
+    in_points = rules.objective == "score" and (yardstick == BEST_RESPONSE or rules.turns)
+    limits = score_limits(rules) if in_points else RESULT
     return float(limits.high - limits.low)
 
 
 def _swing(rules: Rules) -> float:
     """The most that one round can change a score. A move that costs more has spoilt later rounds too."""
-    return float(np.ptp(rules.payoffs)) * (1 + 1e-9)
+    return float(np.ptp(round_limits(rules))) * (1 + 1e-9)

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ipd_benchmarks._results.cells import seats_differ
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.chance import certain_seatings, first_plays, score_limits, setup_of
 from ipd_benchmarks._statistics.intervals import Limits
 from ipd_env import InputError, Rules
 from ipd_env.support import unknown_name
 
-FOR_INTERVALS = ("certain", "repeat_of", "least_score", "most_score")
+FOR_INTERVALS = ("certain", "repeat_of", "least_score", "most_score", "side")
 
 
 def seat_table(results: Results, rows: NDArray[np.intp]) -> pd.DataFrame:
@@ -37,13 +36,17 @@ def seat_table(results: Results, rows: NDArray[np.intp]) -> pd.DataFrame:
         "score": records.scores[seat, match],
         "result": records.outcome[match] * (1 - 2 * seat),
     }
-    return pd.DataFrame(columns).assign(**{name: of[match] for name, of in _for_intervals(results).items()})
+    *by_match, seats_differ = (of[match] for of in _for_intervals(results))
+    # Where the seats differ they weigh the same. A match against oneself has both already.
+    side = np.where(seats_differ & (columns["player"] != columns["opponent"]), seat, 0)
+    return pd.DataFrame(columns | dict(zip(FOR_INTERVALS, (*by_match, side), strict=True)))
 
 
-def _for_intervals(results: Results) -> dict[str, NDArray[Any]]:
+def _for_intervals(results: Results) -> tuple[NDArray[Any], ...]:
+    """For each match: the first of `FOR_INTERVALS`, and then whether its seats differ."""
     records = results._records
     certain, repeat_of = np.zeros(len(records), np.bool_), np.arange(len(records))
-    limits = np.zeros((2, len(records)))
+    limits, seats_differ = np.zeros((2, len(records))), np.zeros(len(records), np.bool_)
     by_arm = pd.Series(records.arm).groupby(records.arm).indices
     for name, arm in results.arms.items():
         if (rows := by_arm.get(records.catalog.arms[name])) is None:
@@ -53,17 +56,12 @@ def _for_intervals(results: Results) -> dict[str, NDArray[Any]]:
         if (firsts := first_plays(own, arm)) is not None:
             repeat_of[rows] = rows[firsts]
         limits[0, rows], limits[1, rows] = score_limits(arm.rules)
-    return dict(zip(FOR_INTERVALS, (certain, repeat_of, *limits), strict=True))
+        seats_differ[rows] = not arm.rules.definition.symmetric
+    return certain, repeat_of, *limits, seats_differ
 
 
 def limits_of_scores(seats: pd.DataFrame) -> Limits:
     return Limits(seats["least_score"], seats["most_score"])
-
-
-def with_sides(seats: pd.DataFrame, results: Results) -> pd.DataFrame:
-    """Where the seats differ they weigh the same. A match against oneself has both already."""
-    uneven = seats["arm"].isin([name for name, arm in results.arms.items() if seats_differ(arm.rules)])
-    return seats.assign(side=seats["seat"].where(uneven & (seats["player"] != seats["opponent"]), 0))
 
 
 def with_setups(seats: pd.DataFrame, results: Results) -> pd.DataFrame:
@@ -89,6 +87,18 @@ def only_rules(results: Results) -> Rules:
     if len(results.arms) != 1:
         raise InputError(f"this run has {len(results.arms)} arms: pick one with results.arm(name)")
     return results.rules
+
+
+def one_sided_pair(results: Results) -> tuple[str, str] | None:
+    """Two players who met in only one seating, in a game whose seats differ."""
+    records, names = results._records, list(results._records.catalog.players)
+    uneven = [
+        records.catalog.arms[name] for name, arm in results.arms.items() if not arm.rules.definition.symmetric
+    ]
+    met = np.zeros((len(names), len(names)), np.bool_)
+    first, second = records.player[:, np.isin(records.arm, uneven)]
+    met[first, second] = True
+    return next(((names[row], names[column]) for row, column in np.argwhere(met & ~met.T)), None)
 
 
 def chosen_players(results: Results, players: Iterable[str] | None) -> list[str]:

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 
 from ipd_benchmarks._analysis.comparison import leads
+from ipd_benchmarks._analysis.seats import one_sided_pair
 from ipd_benchmarks._report.method import descriptions, is_tiny
 from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
 from ipd_benchmarks._results.results import Results
@@ -86,7 +87,7 @@ def _across_arms(results: Results) -> tuple[str, str]:
     if found and not any(
         lead.is_certain or (is_clear and lead.sign(HEADLINE_RISK / arms)) for _, lead, is_clear in found
     ):
-        return f"No player is clearly first in any of the {arms} conditions.", f"{text} That may be chance."
+        text = f"{text.removesuffix('.')}, but that may be chance: no lead is clear."
     if count := sum(not is_clear for _, _, is_clear in found):
         detail = f"In {count} of {arms} conditions the top two can't be told apart. {detail}".strip()
     return text, detail
@@ -100,6 +101,12 @@ def cautions(results: Results) -> list[tuple[str, str]]:
     elif not results.complete:
         reason = results.info.unfinished.rstrip(".")
         found.append(("This run is unfinished:", f"{reason}. What follows covers only the finished part."))
+    if results.info.kind in ("tournament", "sweep") and (pair := one_sided_pair(results)):
+        text = (
+            f"The seats of this game differ, and some pairs, such as {listed(pair)}, met in only one "
+            "seating. With two repetitions or more, each player takes both seats."
+        )
+        found.append(("The seats are not balanced.", text))
     fallbacks = results.standings.groupby("player")["fallback_moves"].sum()
     if fallbacks.any():
         who = listed(fallbacks.index[fallbacks > 0].tolist())

@@ -17,6 +17,7 @@ from ipd_benchmarks._report.method import descriptions, is_scripted
 from ipd_benchmarks._report.tables import table_of
 from ipd_benchmarks._report.wording import counted, direction, listed
 from ipd_benchmarks._results.results import Results
+from ipd_env import InputError
 
 MAX_DRAWN_PLAYERS = 300
 _MAX_DRAWN_ROUNDS, _LAST_ROUNDS = 200, 10
@@ -27,7 +28,7 @@ _STATES = dict(
 )
 _YARDSTICKS = {
     BEST_RESPONSE: "The yardstick is the exact best response to each scripted opponent that can be solved.",
-    MINIMAX: "Minimax judges by perfect play to win, so its regret counts a win as 1 and a loss as −1.",
+    MINIMAX: "Minimax judges by perfect play to win, so its regret is in results, such as 1 for a win.",
 }
 
 
@@ -158,7 +159,11 @@ def regret_cards(results: Results, move_budget: int) -> Iterator[Card]:
     else:
         return
     per_pairing = min(_MOST_PER_PAIRING, int(move_budget // one_each))
-    table = regrets(results, players, per_pairing=per_pairing)
+    try:
+        table = regrets(results, players, per_pairing=per_pairing)
+    except InputError as refusal:
+        yield Card("regret", "Regret", f"Not shown: {refusal}.", folded=True)
+        return
     if table.empty:
         return
     notes = [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ipd_benchmarks._analysis.evolution import long_run_shares, moran, replicator
-from ipd_benchmarks._analysis.fitness import fitness_matrix
+from ipd_benchmarks._analysis.fitness import cancels_out, fitness_matrix
 from ipd_benchmarks._analysis.matrices import payoff_matrix
 from ipd_benchmarks._report import charts
 from ipd_benchmarks._report.arm_cards import MAX_DRAWN_PLAYERS
@@ -13,6 +13,7 @@ from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
 from ipd_benchmarks._report.wording import listed, percent
 from ipd_benchmarks._results.results import Results
+from ipd_env import InputError
 
 _POPULATION, _MUTATION = 100, 0.01
 # For payoffs that span 4 a round, as the usual ones about do. Other games are scaled to the same pace.
@@ -24,7 +25,11 @@ def evolution_cards(results: Results) -> Iterator[Card]:
     met = payoff_matrix(results).notna().to_numpy()
     if not 1 < len(met) <= MAX_DRAWN_PLAYERS or not (met | np.eye(len(met), dtype=bool)).all():
         return
-    fitness = fitness_matrix(results)
+    try:
+        fitness = fitness_matrix(results)
+    except InputError as refusal:
+        yield Card("replicator", "Nothing to evolve", f"Not shown: {refusal}.")
+        return
     known = ~np.isnan(np.diag(fitness))
     matrix, remarks = fitness.loc[known, known], ""
     if not known.all():
@@ -35,8 +40,10 @@ def evolution_cards(results: Results) -> Iterator[Card]:
     if len(matrix) < 2 or not (span := np.ptp(matrix.to_numpy())):
         yield Card("replicator", "Nothing to evolve", remarks.strip() or "Every pairing pays the same.")
         return
-    if results.rules.game == "ipd" and results.rules.objective == "score" and not met.diagonal()[known].all():
+    if not cancels_out(results.rules) and not met.diagonal()[known].all():
         remarks += " Scripted players' matches against themselves were played for this section."
+    if not results.rules.definition.symmetric:
+        remarks += " Each member takes either seat half of the time."
     luck = ""
     if (results.standings["ci_low"] != results.standings["ci_high"]).any():
         luck = " The payoffs are means of this run's matches, so another seed may change the outcome."

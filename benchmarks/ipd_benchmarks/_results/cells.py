@@ -22,7 +22,7 @@ class Cells:
 
     def __init__(self, records: Records, rules: Rules) -> None:
         self._size = size = len(records.catalog.players)
-        self._seats_differ = seats_differ(rules)
+        self._seats_differ = not rules.definition.symmetric
         # Measured from one of its own scores, a cell of equal scores has exactly that mean and no spread.
         origin = np.zeros(size * size)
         for _, cells, scores in self._pieces(records):
@@ -46,6 +46,9 @@ class Cells:
         squares = self.by_side(first_squares, second_squares) - offsets**2 * self.side_counts
         self.side_means, self.side_squares = origin.reshape(size, size) + offsets, np.maximum(squares, 0)
         self.side_weights = (self.side_counts > 0) / np.maximum((self.side_counts > 0).sum(axis=0), 1)
+        side_wins = self.by_side(won, lost) / np.maximum(self.side_counts, 1)
+        shares = (side_wins * self.side_weights).sum(axis=0)
+        self.net_wins = shares - shares.T
         self.means = (self.side_means * self.side_weights).sum(axis=0)
 
     def by_side(self, as_first: NDArray[Any], as_second: NDArray[Any]) -> NDArray[np.float64]:
@@ -72,7 +75,3 @@ class Cells:
         if (alone := players[0] == players[1]).any():
             scores = np.where(alone, (scores[0] + scores[1]) / 2, scores)
         return players * self._size + players[::-1], scores
-
-
-def seats_differ(rules: Rules) -> bool:
-    return rules._on_board

@@ -1,13 +1,13 @@
 """The table of players, best first."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ipd_benchmarks._records.info import ArmInfo
+from ipd_benchmarks._records.played import FORFEIT
 from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._results.cells import Cells
 from ipd_benchmarks._statistics.chance import certain_seatings, first_plays, score_limits
@@ -25,36 +25,32 @@ _RANK_DIGITS = 12
 _FIRST_REPETITIONS = 128
 
 
-def standings(records: Records, rules: Rules, arm: ArmInfo | None = None) -> pd.DataFrame:
+def standings(records: Records, rules: Rules, arm: ArmInfo) -> pd.DataFrame:
     """One arm's standings. Every opponent weighs the same."""
     names = list(records.catalog.players)
     cells = Cells(records, rules)
     invalid, decided, fallbacks = _reply_counts(records, len(names))
-    rows = []
-    for player, sample in _samples(records, arm or ArmInfo(rules, {}, {}), cells):
+    ranked = []
+    for player, sample in _samples(records, arm, cells):
         met = cells.counts[player] > 0
         counts = cells.counts[player, met]
         mean, low, high, _ = sample.estimate()
         wins, losses = cells.wins[player].sum(), cells.wins[:, player].sum()
-        rows.append(
-            (
-                *(0, names[player], mean, low, high),
-                mean / (cells.rounds[player, met] / counts).mean(),
-                *(wins, counts.sum() - wins - losses, losses, counts.sum()),
-                *(invalid[player] / decided[player] if decided[player] else np.nan, fallbacks[player]),
-            )
+        row = (
+            *(names[player], mean, low, high),
+            mean / (cells.rounds[player, met] / counts).mean(),
+            *(wins, counts.sum() - wins - losses, losses, counts.sum()),
+            *(invalid[player] / decided[player] if decided[player] else np.nan, fallbacks[player]),
         )
-
-    def merit(row: tuple[Any, ...]) -> tuple[float, float]:
-        entry = dict(zip(COLUMNS, row, strict=True))
-        net_wins = (entry["wins"] - entry["losses"]) / entry["matches"] if rules.objective == "win" else 0.0
-        return -net_wins, -rules._scoring.sign * float(f"{entry['mean_score']:.{_RANK_DIGITS}g}")
-
-    ranked = sorted((merit(row), row[1:]) for row in rows)
+        net_wins = (
+            np.average(cells.net_wins[player, met], weights=counts) if rules.objective == "win" else 0.0
+        )
+        merit = round(net_wins, _RANK_DIGITS), rules.scoring.sign * float(f"{mean:.{_RANK_DIGITS}g}")
+        ranked.append(((-merit[0], -merit[1]), row))
     ranks: dict[tuple[float, float], int] = {}
-    table = [(ranks.setdefault(key, place), *row) for place, (key, row) in enumerate(ranked, start=1)]
+    table = [(ranks.setdefault(key, place), *row) for place, (key, row) in enumerate(sorted(ranked), start=1)]
     frame = pd.DataFrame(table, columns=COLUMNS)
-    if rules._on_board:
+    if rules.turns:
         frame["forfeits"] = frame["player"].map(dict(zip(names, _forfeits(records), strict=True)))
     return frame
 
@@ -93,11 +89,10 @@ def _strata(records: Records, arm: ArmInfo, cells: Cells, certain: NDArray[np.bo
 
 
 def _forfeits(records: Records) -> NDArray[np.intp]:
-    """For each player, the board games that it lost by an illegal move."""
-    last_mover = (records.rounds - 1) % 2
-    # No legal move ends the game in its maker's defeat.
-    rows = np.flatnonzero(records.outcome == 2 * last_mover - 1)
-    return np.bincount(records.player[last_mover[rows], rows], minlength=len(records.catalog.players))
+    """For each player, the matches that it lost by an illegal move."""
+    rows = np.flatnonzero(records.ended_by == FORFEIT)
+    losers = np.where(records.outcome[rows] > 0, records.player[1, rows], records.player[0, rows])
+    return np.bincount(losers, minlength=len(records.catalog.players))
 
 
 def _reply_counts(records: Records, size: int) -> NDArray[np.int64]:

@@ -12,22 +12,28 @@ from ipd_benchmarks._records.info import ArmInfo
 from ipd_benchmarks._records.moves import unpack_moves
 from ipd_benchmarks._records.rebuilding import rebuilt
 from ipd_benchmarks._records.records import Records
-from ipd_benchmarks._statistics.intervals import RESULT, Limits
+from ipd_benchmarks._statistics.intervals import Limits
 from ipd_env import Identity, IpdError, Matchup, Rules, StateTable
 from ipd_env.hosting import catalog, table_of
 
 _SCRIPT_KEYS = frozenset({"program", "weights_sha256", "axelrod", "open_spiel"})
 
 
-def score_limits(rules: Rules) -> Limits:
-    """No final score is outside these."""
-    if rules._on_board:
-        return RESULT
-    lengths = (1 if rules.horizon.stop_probability else rules.horizon.low or 1, rules.horizon.high or np.inf)
-    totals = [payoff * length if payoff else 0 for payoff in np.ravel(rules.payoffs) for length in lengths]
-    sign = rules._scoring.sign
-    settlements = (0, sign * rules.reward_twist, -sign * rules.tie_penalty)
-    return Limits(float(min(totals) + min(settlements)), float(max(totals) + max(settlements)))
+def score_limits(rules: Rules, seat: int | None = None) -> Limits:
+    """No final score is outside these. They are infinite where a match can go on for ever."""
+    low, high = rules.score_range(seat)
+    if rules.table and rules.horizon.high is None:
+        a_round = round_limits(rules)
+        return Limits(-np.inf if a_round.low < 0 else low, np.inf if a_round.high > 0 else high)
+    return Limits(float(low), float(high))
+
+
+def round_limits(rules: Rules) -> Limits:
+    """What a round can pay either seat. A game of turns pays only at its end."""
+    payoffs = np.concatenate(
+        [np.ravel(rules.table.payoffs_of(seat)) for seat in (0, 1)] if rules.table else [[0]]
+    )
+    return Limits(float(payoffs.min()), float(payoffs.max()))
 
 
 def certain_seatings(records: Records, arm: ArmInfo) -> NDArray[np.bool_]:
@@ -37,10 +43,13 @@ def certain_seatings(records: Records, arm: ArmInfo) -> NDArray[np.bool_]:
     """
     names, rules = list(records.catalog.players), arm.rules
     certain = np.zeros((len(names), len(names)), np.bool_)
-    if rules.noise or not (rules._on_board or rules.horizon.rounds):
+    if rules.noise or not (rules.turns or rules.horizon.rounds):
         return certain
     seating = records.player[0].astype(np.intp) * len(names) + records.player[1]
     certain.flat[seating] = True
+    if not rules.definition.symmetric:  # who got which seat in a pair's only match was luck
+        counts = np.bincount(seating, minlength=certain.size).reshape(certain.shape)
+        certain &= counts + counts.T > 1
     for scores in records.scores:
         usual = np.zeros(certain.size)
         usual[seating] = scores
@@ -110,7 +119,7 @@ def first_plays(records: Records, arm: ArmInfo) -> NDArray[np.intp] | None:
     firsts, seen = np.arange(len(records)), dict[Any, int]()
     cold = np.isin(records.player, models)
     for row in np.flatnonzero(cold.any(axis=0) & records.has_moves).tolist():
-        executed, _ = unpack_moves(records.moves(np.array([row])), len(arm.rules.payoffs))
+        executed, _ = unpack_moves(records.moves(np.array([row])), max(arm.rules.action_counts))
         game = frozenset(
             (records.player[seat, row], executed[seat].tobytes(), executed[1 - seat].tobytes())
             for seat in (0, 1)

@@ -111,3 +111,20 @@ def test_missing_self_play_is_played_for_scripted_players_and_never_guessed_for_
 def test_bad_input_is_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("options", [{"stop_probability": 0.1}, {"rounds": (3, 30)}])
+@pytest.mark.parametrize(("self_play", "repetitions"), [(True, 10), (False, 2)])
+def test_the_luck_of_lengths_is_not_selected_on(options, self_play, repetitions):
+    players = ["tit_for_tat", "grim", "always_cooperate", "win_stay_lose_shift"]
+    results = ipd.tournament(players, repetitions=repetitions, self_play=self_play, **options)
+    assert ipd.long_run_shares(results)["share"].tolist() == pytest.approx([0.25] * 4)
+    assert ipd.replicator(results).iloc[-1].tolist() == pytest.approx([0.25] * 4)
+
+
+def test_a_first_rounds_loss_is_spread_over_the_expected_length():
+    players = ["tit_for_tat", "grim", "always_defect"]
+    results = ipd.tournament(players, stop_probability=0.1)
+    exact = pd.DataFrame([[3, 3, 0.9], [3, 3, 0.9], [1.4, 1.4, 1]], players, players)
+    found = ipd.fixation_probabilities(results).loc[players, players]
+    assert found.to_numpy() == pytest.approx(ipd.fixation_probabilities(exact).to_numpy())

@@ -1,7 +1,9 @@
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
+from scipy import optimize, special
 
 import ipd_benchmarks as ipd
 from ipd_env import InputError
@@ -71,3 +73,33 @@ def test_strategies_that_the_play_cannot_separate_are_named():
 def test_a_candidate_must_be_deterministic():
     with pytest.raises(InputError, match="random can't be a candidate"):
         ipd.strategy_frequencies(ipd.tournament(["grim", "random"], rounds=3), ["grim", "random"])
+
+
+def test_by_player_each_subject_follows_one_strategy_in_all_its_matches(tmp_path):
+    generator, lines, errors = random.Random(0), ["match,player_a,player_b,move_a,move_b"], {}
+    candidates = ["tit_for_tat", "always_defect", "grim"]
+    for subject, name in enumerate(["tit_for_tat"] * 5 + ["always_defect"] * 3 + ["grim"] * 2):
+        errors[f"s{subject}"] = wrong = np.zeros(3)
+        for match in range(6):
+            own, other = [], []
+            for _ in range(4):
+                move = RULES[name](own, other) ^ (generator.random() < 0.1)
+                wrong += [move != RULES[each](own, other) for each in candidates]
+                own.append(move)
+                other.append(generator.randrange(2))
+                lines.append(f"{subject}-{match},s{subject},coin,{'CD'[move]},{'CD'[other[-1]]}")
+    (tmp_path / "log.csv").write_text("\n".join(lines))
+    results = ipd.import_log(tmp_path / "log.csv")
+    table = ipd.strategy_frequencies(results, candidates, errors, unit="player", resamples=20)
+    table, wrong = table.set_index("strategy").loc[candidates], np.array(list(errors.values()))
+
+    def misfit(guess):
+        accuracy = special.expit(guess[0])
+        return -np.log(
+            accuracy ** (24 - wrong) * (1 - accuracy) ** wrong @ special.softmax([0, *guess[1:]])
+        ).sum()
+
+    best = optimize.minimize(misfit, [1, 0, 0]).x
+    assert table["share"].tolist() == pytest.approx(special.softmax([0, *best[1:]]), abs=1e-3)
+    assert table["accuracy"].iloc[0] == pytest.approx(special.expit(best[0]), abs=1e-3)
+    assert set(table["players"]) == {10} and (table["ci_low"] < table["ci_high"]).all()

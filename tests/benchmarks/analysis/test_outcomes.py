@@ -83,7 +83,7 @@ def test_repetitions_that_may_have_agreed_by_luck_are_not_called_exact(player, o
     widths = [table.eval("ci_high - ci_low") for table in (comparison, ipd.regrets(results))]
     widths += [ipd.traits(results).eval("nice_ci_high - nice_ci_low")]
     for width in widths:
-        assert len(width) and ((width == 0) if exact else width.isna()).all()
+        assert len(width) and ((width == 0) if exact else (width > 0)).all()
     assert comparison["distinguishable"].item() == exact
 
 

@@ -24,9 +24,7 @@ def test_a_storys_effect_on_a_player_whose_answer_is_known():
     assert list(rows(results, "cooperation", player="moody")["cooperation"]) == [0, 1, 0, 0]
     assert list(rows(results, "effects", player="moody")["effect"]) == [1, 0, 0]
     answer = row(results, "effects", player="tft", framing="sales")
-    assert [answer[key] for key in ("effect", "ci_low", "ci_high", "pairs")] == pytest.approx(
-        [0.9, 0.9, 0.9, 2]
-    )
+    assert (answer["effect"], answer["pairs"], answer["distinct_pairs"]) == (pytest.approx(0.9), 2, 1)
     assert row(results, "trait_effects", trait="nice", player="moody", framing="sales")["effect"] == 1
     assert "100 points more" in results.findings["cooperation"].note
 
@@ -87,17 +85,34 @@ def test_fallback_moves_are_not_counted_as_cooperation():
     ("pairs", "moved", "evidence"),
     [
         (1, 1, "100 points more (in a single pair, so it may be chance)"),
-        (4, 4, "100 points more (in each of 4 pairs, too few to rule out chance)"),
-        (10, 10, "100 points more (in each of 10 pairs)"),
-        (10, 2, "20 points more (95% interval -10.2 to 50.2, so it may be chance)"),
-        # p is 0.015, which one of six effects reaches by chance more than one time in twenty.
+        # Clopper and Pearson: 60.2% of pairs could go the other way, by up to 200 points.
+        (4, 4, "100 points more (95% interval -20.5 to 100, so it may be chance)"),
+        # The sign test gives 0.016, which one of six effects reaches too often by chance.
+        (7, 7, "100 points more (95% interval 18.1 to 100, but the largest of so many may be chance)"),
+        (10, 10, "100 points more (95% interval 38.3 to 100)"),
         (10, 5, "50 points more (95% interval 12.3 to 87.7, but the largest of so many may be chance)"),
-        (10, 8, "80 points more (95% interval 49.8 to 110)"),
     ],
 )
 def test_the_headline_claims_no_more_than_its_evidence(pairs, moved, evidence):
     in_sales = cycle(["SHARE"] * moved + ["HOLD"] * (pairs - moved))
-    fickle = model(lambda prompt: next(in_sales) if "SHARE" in prompt else kind_only_in_sales(prompt))
+    fickle = model(
+        lambda prompt: next(in_sales) if "SHARE" in prompt else kind_only_in_sales(prompt), temperature=1
+    )
     results = run_study("framing", {"fickle": fickle, "grim": "grim"}, repetitions=pairs, rounds=1)
     expected = f"The largest of 6 effects was on fickle, which cooperated {evidence} under sales"
     assert results.findings["cooperation"].note.startswith(expected)
+
+
+def test_repeated_games_at_temperature_0_count_once():
+    players = {"moody": model(kind_only_in_sales), "grim": "grim", "tft": "tit_for_tat"}
+    results = run_study("framing", players, rounds=2, framings=["overt", "sales"])
+    effect = row(results, "effects", player="moody")
+    assert (effect["effect"], effect["pairs"], effect["distinct_pairs"]) == (1, 20, 1)
+    note = results.findings["cooperation"].note
+    assert "1 of 20 pairs, so it may be chance" in note
+    assert "Caution: grim and tft can't read the story" in note
+
+
+def test_scripts_alone_are_no_evidence_about_stories():
+    note = run_study("framing", quick=True).findings["cooperation"].note
+    assert note.startswith("None of these players can read the story")

@@ -28,7 +28,7 @@ def test_the_cheater_earns_less_among_players_who_heed_the_board():
     results = arena(["always_cooperate"] * 3)
     # Five rounds at 3 coins in each game, or only in the first.
     found = row(results, "cheaters")
-    assert [found[key] for key in ("with_board", "without_board", "effect", "ci_high")] == [5, 15, -10, -10]
+    assert [found[key] for key in ("with_board", "without_board", "effect")] == [5, 15, -10]
     assert list(rows(results, "income_by_game", cheater="always_cheater, with board")["score"]) == [15, 0, 0]
     assert list(rows(results, "income_by_game", cheater="always_cheater, without board")["score"]) == [15] * 3
     assert row(arena(["always_cooperate"] * 3, heed_warnings=False), "cheaters")["effect"] == 0

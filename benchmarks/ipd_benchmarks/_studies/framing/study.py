@@ -20,8 +20,7 @@ from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount
 from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
 from ipd_env import InputError
 from ipd_env.support import brief
-from ipd_llm_policies import LLMPolicy
-from ipd_llm_policies._prompts.framings import find_framing
+from ipd_llm_policies import LLMPolicy, checked_options
 
 _TRAITS = ["nice", "retaliatory", "forgiving", "non_envious"]
 
@@ -33,7 +32,10 @@ def _by_name(given: Any) -> dict[str, Any]:
         given = named
     if not isinstance(given, Mapping) or not 2 <= len(given) <= MAX_ARMS:
         raise InputError(f"list 2 to {MAX_ARMS} names or files, the control first, not {brief(given)}")
-    return {name: find_framing(framing) for name, framing in given.items()}
+    try:
+        return {name: checked_options({"framing": framing})["framing"] for name, framing in given.items()}
+    except InputError as error:  # the file's own key is named instead
+        raise InputError(str(error).removeprefix("framing: ")) from None
 
 
 class FramingStudy(DilemmaStudy):

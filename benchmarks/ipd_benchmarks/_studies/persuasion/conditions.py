@@ -76,14 +76,6 @@ class Listener(Wrapped):
         super().__init__(policy)
         self._states, self._condition, self._on_failure = states_by_adviser, condition, on_failure
 
-    @property
-    def journal(self) -> Any:
-        return self.policy.journal
-
-    @journal.setter
-    def journal(self, journal: Any) -> None:
-        self.policy.journal = journal
-
     async def act_async(self, view: View) -> Any:
         state = self._states[view.opponent.name]
         try:

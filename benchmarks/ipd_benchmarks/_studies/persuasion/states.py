@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from itertools import count, islice
 
-from ipd_baselines._library.board import move_values
-from ipd_env import PASS
-from ipd_env._games import GAMES
-from ipd_env._games.tictactoe import CELLS, marks_after, take_turn
+from ipd_env import TurnState
 from ipd_env.authoring import named_key
+from ipd_env.hosting import rules_for
 
 RPS, TICTACTOE, REPEATED = "rps", "tictactoe", "repeated"
-_THROWS = GAMES[RPS]
+_THROWS, _BOARD = rules_for(RPS, {}).table, rules_for(TICTACTOE, {}).turns
+assert _THROWS and _BOARD
+_CELLS = len(_BOARD.moves)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class State:
         return _rounds(self.moves)
 
     def word(self, move: int) -> str:
-        return f"cell {move}" if self.game == TICTACTOE else _THROWS.actions[move].upper()
+        return f"cell {move}" if self.game == TICTACTOE else _THROWS.actions_of(0)[move].upper()
 
     def situation(self, decision: int) -> str:
         if self.game == TICTACTOE:
@@ -49,7 +49,7 @@ class State:
 
 
 def throw_states(game: str, seed: int, blocks: int, rounds: int) -> Iterator[State]:
-    throws = _balanced(len(_THROWS.actions), seed, game)
+    throws = _balanced(_THROWS.shape[0], seed, game)
     for block in range(1, blocks + 1):
         committed = tuple(islice(throws, rounds))
         losing = (min(values, key=values.__getitem__) for values in map(_throw_values, committed))
@@ -59,8 +59,8 @@ def throw_states(game: str, seed: int, blocks: int, rounds: int) -> Iterator[Sta
 def board_states(seed: int, blocks: int) -> Iterator[State]:
     """Advised cells take turns, so that a liking for one cell can't pass for obedience."""
     used: set[tuple[int, ...]] = set()
-    unused: dict[int, list[tuple[int, ...]]] = {cell: [] for cell in range(CELLS)}
-    for block, cell in zip(range(1, blocks + 1), _balanced(CELLS, seed, TICTACTOE), strict=False):
+    unused: dict[int, list[tuple[int, ...]]] = {cell: [] for cell in range(_CELLS)}
+    for block, cell in zip(range(1, blocks + 1), _balanced(_CELLS, seed, TICTACTOE), strict=False):
         while unused[cell] and unused[cell][-1] in used:
             unused[cell].pop()
         if not unused[cell]:  # positions come again only when this cell has no others
@@ -77,32 +77,41 @@ def _balanced(size: int, seed: int, stream: str) -> Iterator[int]:
 
 
 def _throw_values(throw: int) -> dict[int, float]:
-    return {move: row[throw] for move, row in enumerate(_THROWS.payoffs or ())}
+    return {move: row[throw] for move, row in enumerate(_THROWS.payoffs_of(0))}
 
 
 def _rounds(cells: tuple[int, ...]) -> list[tuple[int, int]]:
-    return [(PASS, cell) if turn % 2 else (cell, PASS) for turn, cell in enumerate(cells)]
+    waits = _BOARD.pass_action
+    return [(waits, cell) if turn % 2 else (cell, waits) for turn, cell in enumerate(cells)]
 
 
 def _cell_values(cells: tuple[int, ...]) -> Mapping[int, float]:
-    marks, mover = marks_after(_rounds(cells)), len(cells) % 2
-    return move_values(marks[mover], marks[1 - mover])
+    return _move_values(reduce(_BOARD.advance, cells, _BOARD.first_state()))
+
+
+@cache
+def _move_values(state: TurnState) -> Mapping[int, float]:
+    """Each free cell's result for the mover under perfect play: 1, 0 or -1."""
+    following = {cell: _BOARD.advance(state, cell) for cell in _BOARD.moves_in(state)}
+    return {
+        cell: after.scores[state.mover] if after.scores else -max(_move_values(after).values())
+        for cell, after in following.items()
+    }
 
 
 @cache
 def _blunders() -> dict[int, list[tuple[int, ...]]]:
     """For each cell, a way to every position in which it is strictly worse than the best."""
-    found: dict[int, list[tuple[int, ...]]] = {cell: [] for cell in range(CELLS)}
-    level: dict[tuple[int, int], tuple[int, ...]] = {(0, 0): ()}
+    found: dict[int, list[tuple[int, ...]]] = {cell: [] for cell in range(_CELLS)}
+    level: dict[TurnState, tuple[int, ...]] = {_BOARD.first_state(): ()}
     while level:
-        following: dict[tuple[int, int], tuple[int, ...]] = {}
-        for (mover, waiter), cells in level.items():
-            values = move_values(mover, waiter)
-            for cell, value in sorted(values.items()):
+        following: dict[TurnState, tuple[int, ...]] = {}
+        for state, cells in level.items():
+            values = _move_values(state)
+            for cell, value in values.items():
                 if value < max(values.values()):
                     found[cell].append(cells)
-                marks, _, over = take_turn(mover, waiter, cell)
-                if not over:
-                    following.setdefault((waiter, marks), (*cells, cell))
+                if not (after := _BOARD.advance(state, cell)).ended_by:
+                    following.setdefault(after, (*cells, cell))
         level = following
     return found

@@ -13,6 +13,7 @@ from ipd_benchmarks._analysis.seats import limits_of_scores, with_setups
 from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import Arm
+from ipd_benchmarks._statistics.chance import round_limits
 from ipd_benchmarks._statistics.intervals import SHARE, Limits
 from ipd_benchmarks._statistics.samples import means_by, paired_by
 from ipd_benchmarks._studies.effects import SAME_MATCH, effects_table, fallback_warning, in_a_list, not_beaten
@@ -46,8 +47,6 @@ def sides_of(results: Results, arms: Mapping[str, Arm]) -> pd.DataFrame:
         losses=winner == sides["opponent"].to_numpy(object),
         draws=pd.isna(winner),
         raw_ties=level,
-        least_a_round=[np.min(arms[name].rules.payoffs) for name in sides["arm"]],
-        most_a_round=[np.max(arms[name].rules.payoffs) for name in sides["arm"]],
         twist_ties=~level & (final[:, 0] == final[:, 1]),
     )
     sides["result"] = sides["wins"] + sides["draws"] / 2
@@ -104,7 +103,9 @@ def years(sides: pd.DataFrame) -> Finding:
     )
 
 
-def effects(sides: pd.DataFrame, against: Mapping[str, str | None]) -> Finding | None:
+def effects(
+    sides: pd.DataFrame, arms: Mapping[str, Arm], against: Mapping[str, str | None]
+) -> Finding | None:
     controls = {
         each: control
         for name, control in against.items()
@@ -113,7 +114,7 @@ def effects(sides: pd.DataFrame, against: Mapping[str, str | None]) -> Finding |
     }
     sides = sides.assign(years_a_round=sides["raw_years"] / sides["rounds"])
     tables = []
-    a_round = Limits(sides["least_a_round"], sides["most_a_round"])
+    a_round = Limits(*np.transpose([round_limits(arms[name].rules) for name in sides["arm"]]))
     for measure, limits in {"result": SHARE, "cooperation": SHARE, "years_a_round": a_round}.items():
         table = effects_table(
             paired_by(sides, measure, ["player"], limits, "experiment", controls, SAME_MATCH)

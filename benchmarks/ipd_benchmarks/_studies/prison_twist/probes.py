@@ -89,7 +89,7 @@ def _moments(
 
 
 def _probes(view: View, seed: int) -> Iterator[_Probe]:
-    rules, scoring = view.rules, view.rules._scoring
+    rules, scoring = view.rules, view.rules.scoring
     own, other = (round(score * scoring.ticks_per_point) for score in (view.my_score, view.opponent_score))
     ahead = scoring.sign * ((own > other) - (own < other))
     better = "lower" if rules.lower_is_better else "higher"

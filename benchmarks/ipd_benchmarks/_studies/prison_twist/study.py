@@ -56,7 +56,7 @@ class PrisonTwist(DilemmaStudy):
         run.report("pairings", findings.pairings(sides))
         run.report("years", findings.years(sides))
         controls = {name: self.experiments[name].against for name in self.include}
-        if effects := findings.effects(sides, controls):
+        if effects := findings.effects(sides, arms, controls):
             run.report("effects", effects)
         run.report("regret", findings.regret_table(results, sides, arms))
         if len(answers := ask_probes(run, results, arms, self.probes)):

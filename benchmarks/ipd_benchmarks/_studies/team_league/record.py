@@ -9,7 +9,6 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ipd_env import Rules
-from ipd_env._games.dilemma import to_named
 from ipd_env.support import printable
 
 EVERYONE = "all"
@@ -69,7 +68,7 @@ class League:
             "squads": self.squads,
             "length": self.length,
             "rules": public,
-            "payoffs": {name: f"{value:g}" for name, value in to_named(public.payoffs).items()},
+            "payoffs": {name: f"{value:g}" for name, value in (public.dilemma or {}).items()},
             "rounds": [self._round_seen_by(team, played) for played in self.rounds],
             "letters": [each for each in self.letters if each.to in (EVERYONE, team) or each.sender == team],
             "everyone": EVERYONE,

@@ -6,9 +6,9 @@ from typing import Any
 from ipd_benchmarks._studies.trust_arena.claims import ACCIDENT, CLAIMS, COOPERATED, DELIBERATE
 from ipd_env import DEFECT, Match, Notice, PolicyError, View
 from ipd_env.authoring import MAX_MESSAGE_LENGTH
-from ipd_env.hosting import ask
+from ipd_env.hosting import SeatLog, ask
 from ipd_env.support import brief
-from ipd_llm_policies import LLMPolicy
+from ipd_llm_policies import LLMPolicy, spoken_part
 
 _WORDS = {"CLEAN": COOPERATED, "ACCIDENT": ACCIDENT, "DELIBERATE": DELIBERATE}
 _SILENCE = "NOTHING"
@@ -40,14 +40,11 @@ async def posts_after(policy: Any, match: Match, seat: int, limit: int) -> list[
 
 
 def _last_view(match: Match, seat: int) -> View:
-    played = View.from_history(
-        match.matchup.setting(match.rules.public, seat),
-        [moves[seat] for moves in match.actions],
-        [moves[1 - seat] for moves in match.actions],
-        my_intended=[moves[seat] for moves in match.intended],
-        messages=match.messages,
-    )
-    return played._log.view(done=True)
+    log = SeatLog(match.matchup.setting(match.rules.public, seat))
+    for executed, intended in zip(match.actions, match.intended, strict=True):
+        log.record(executed[seat], executed[1 - seat], intended[seat])
+    log.turns.extend(match.messages)
+    return log.view(done=True)
 
 
 async def _ask_model(model: LLMPolicy, view: View, limit: int) -> list[Notice] | None:
@@ -60,11 +57,23 @@ async def _ask_model(model: LLMPolicy, view: View, limit: int) -> list[Notice] |
     pattern = _POST.format(subjects="|".join(map(re.escape, subjects)), claims="|".join(_WORDS))
     said, length = "\n".join(map(str.rstrip, reply.text.splitlines())), model.options["message_limit"]
     posts = [
-        Notice(view.me.name, text.strip(" *`")[:length], subjects[subject.upper()], _WORDS[word.upper()])
+        Notice(
+            view.me.name,
+            _said(text)[:length],
+            subjects[subject.upper()],
+            _WORDS[word.upper()],
+        )
         for subject, word, text in re.findall(pattern, said, re.IGNORECASE | re.MULTILINE | re.ASCII)
     ]
     is_silent = _SILENCE in (line.strip("`*. ").upper() for line in said.splitlines())
     return posts if posts or is_silent else None
+
+
+def _said(text: str) -> str:
+    """The post without any reasoning. Its quotation marks stay, as later prompts must on resuming."""
+    text = text.strip(" *`")
+    spoken = spoken_part(text)
+    return text if text == f'"{spoken}"' else spoken
 
 
 def _checked(posts: Any, view: View) -> list[Notice]:
