@@ -171,12 +171,3 @@ def _example(match: Match, view: View, wording: Wording) -> dict[str, Any]:
 def _turn(game: TurnGame, actions: Sequence[int], wording: Wording) -> str:
     mover = 1 if actions[0] == game.pass_action else 0
     return f"{game.sides[mover]} {wording.labels[actions[mover]]}"
-
-
-# OUTGOING: these two go once the trust arena asks `LLMPolicy.labels`.
-def framing_of(options: Options) -> Options:
-    return options
-
-
-def move_labels(rules: Any, options: Options) -> list[str]:
-    return Wording(rules, 0, options).labels
