@@ -1,8 +1,8 @@
 """A run in progress. Tournaments, sweeps and studies are all plans that are carried out on one."""
 
 import warnings
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -96,6 +96,8 @@ class Run:
         self._entered: dict[tuple[str, str], object] = {}
         self._played: list[Records] = []
         self._findings: dict[str, Finding] = {}
+        # Set by a plan whose results hold other documents than all the stored ones.
+        self.documents: Mapping[str, Any] | None = None
 
     @property
     def has_asked_models(self) -> bool:
@@ -127,32 +129,25 @@ class Run:
         """The results of these fixtures, playing those not stored. Raises `RunStopped` if any is left."""
         for arm in dict.fromkeys(fixture.arm for fixture in fixtures):
             self.enter(arm)
-        records, seatings = schedule(fixtures, self.seed, self._catalog)
-        self._played.append(records)
-        for seating in seatings:
-            seating.rows = self.store.restore(records, seating.rows, seating.arm.name, seating.names)
-        seatings = [seating for seating in seatings if len(seating.rows)]
-        attended = any(is_interactive(policy) for seating in seatings for policy in seating.policies)
-        with progress_bar(label, len(records), False if attended else self.settings.progress) as advance:
+        records, seatings = self._restored(fixtures)
+        policies = (policy for seating in seatings for policy in seating.policies)
+        with self.progress(label, len(records), policies) as advance:
             advance(np.count_nonzero(records.rounds))
-            keep = partial(self._keep, records, advance)
-
-            def keep_match(row: int, match: Match) -> None:
-                keep(np.array([row], np.int32), Played.from_matches([match]))
-
-            def host(chosen: Sequence[Seating]) -> None:
-                if chosen:
-                    self._host.play(chosen, records, keep_match, lambda event: advance(0, self._spending()))
-
-            # Models go first, so that a bad key shows at once.
-            host(list(filter(self._host.waits_for, seatings)))
-            if quick := [seating for seating in seatings if not self._host.waits_for(seating)]:
-                tasks = tasks_for(quick, records.seed, self.settings.engine, sent=self._executor is not None)
-                play_tasks(tasks, self._executor, self.settings.keep_moves, lambda t, p: keep(t.rows, p))
-                host(_unplayed(quick, records))  # those that turned out to need a model
-        if missing := len(records) - np.count_nonzero(records.rounds):
-            raise self._stop(f"{missing:,} of {len(records):,} matches are still to play")
+            self._complete(records, seatings, advance)
         return self._results(records, self.store.info)
+
+    def records_of(self, fixtures: Sequence[Fixture], advance: Callable[[int], None]) -> Records:
+        """`play` for a plan that plays little and often: it has entered its arms, and has its own bar."""
+        records, seatings = self._restored(fixtures)
+        self._complete(records, seatings, advance)
+        return records
+
+    @contextmanager
+    def progress(self, label: str, total: int, policies: Iterable[object]) -> Iterator[Callable[[int], None]]:
+        """A bar that also shows the spending. It stays out of the way of a person who plays."""
+        attended = any(map(is_interactive, policies))
+        with progress_bar(label, total, False if attended else self.settings.progress) as advance:
+            yield lambda count: advance(count, self._spending())
 
     def journaled(self, policy: T, site: CallSite, seed: int | None = None) -> T:
         """In a job of `gather`: a copy of the policy. The job's model calls are now kept under `site`."""
@@ -190,8 +185,36 @@ class Run:
         self._tell_of_unused_replies()
         return self.results(unfinished)
 
+    def _restored(self, fixtures: Sequence[Fixture]) -> tuple[Records, list[Seating]]:
+        """The fixtures' records with the stored matches filled in, and the seatings that are left to play."""
+        records, seatings = schedule(fixtures, self.seed, self._catalog)
+        self._played.append(records)
+        for seating in seatings:
+            seating.rows = self.store.restore(records, seating.rows, seating.arm.name, seating.names)
+        return records, [seating for seating in seatings if len(seating.rows)]
+
+    def _complete(self, records: Records, seatings: list[Seating], advance: Callable[[int], None]) -> None:
+        keep = partial(self._keep, records, advance)
+
+        def keep_match(row: int, match: Match) -> None:
+            keep(np.array([row], np.int32), Played.from_matches([match]))
+
+        def host(chosen: Sequence[Seating]) -> None:
+            if chosen:
+                self._host.play(chosen, records, keep_match, lambda event: advance(0))
+
+        # Models go first, so that a bad key shows at once.
+        host(list(filter(self._host.waits_for, seatings)))
+        if quick := [seating for seating in seatings if not self._host.waits_for(seating)]:
+            tasks = tasks_for(quick, records.seed, self.settings.engine, sent=self._executor is not None)
+            play_tasks(tasks, self._executor, self.settings.keep_moves, lambda t, p: keep(t.rows, p))
+            host(_unplayed(quick, records))  # those that turned out to need a model
+        if missing := len(records) - np.count_nonzero(records.rounds):
+            raise self._stop(f"{missing:,} of {len(records):,} matches are still to play")
+
     def _results(self, records: Records, info: RunInfo) -> Results:
-        calls, documents = self.store.calls.reader(), self.store.read_documents()
+        calls = self.store.calls.reader()
+        documents = self.store.read_documents() if self.documents is None else self.documents
         return Results(records, self._arms, info, self._findings, calls, documents=documents)
 
     def _tell_of_unused_replies(self) -> None:
@@ -221,14 +244,14 @@ class Run:
     def _keep(
         self,
         records: Records,
-        advance: Callable[..., None],
+        advance: Callable[[int], None],
         rows: NDArray[np.int32],
         played: Played,
     ) -> None:
         finished = rows[: len(played.rounds)].astype(np.intp)
         records.fill(finished, played)
         self.store.add_matches(records, finished, played)
-        advance(len(finished), self._spending())
+        advance(len(finished))
         if played.error:
             raise played.error
 

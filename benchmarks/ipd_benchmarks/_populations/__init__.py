@@ -1,0 +1,1 @@
+"""Populations whose members play real matches, generation after generation."""

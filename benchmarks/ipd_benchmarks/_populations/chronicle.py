@@ -1,0 +1,83 @@
+"""Keeping a population's history in its run, and summing it up."""
+
+import time
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ipd_benchmarks._populations.design import Design
+from ipd_benchmarks._records.findings import Finding
+from ipd_benchmarks._records.generations import History, Kinds
+from ipd_benchmarks._records.info import as_json
+from ipd_benchmarks._runs.run import Run
+from ipd_benchmarks._store.database import StoreError
+
+# A generation that a crash loses is worked out again from its stored matches.
+_SECONDS_BETWEEN_COMMITS = 2
+_NAMED_LEADERS = 3
+
+
+class Chronicle:
+    def __init__(self, design: Design, run: Run) -> None:
+        shape = list(design.graph.shape) if design.graph and design.graph.shape else None
+        nodes = as_json(design.graph.nodes) if design.graph and not shape else None
+        self._history, self._run = History(list(design.arm.players), shape, nodes), run
+        stored = History.from_documents(run.store.read_documents())
+        self._stored = stored.generations if stored and run.store.has_begun(design.arm.name) else []
+        self._kept, self._committed_at = len(self._stored), time.monotonic()
+
+    @property
+    def is_replaying(self) -> bool:
+        """Whether the next generation is a stored one."""
+        return len(self._history.generations) < len(self._stored)
+
+    def add(self, kinds: Kinds, met: Sequence[list[int]] = ()) -> None:
+        generations, number = self._history.generations, len(self._history.generations)
+        self._history.add(kinds, met)
+        if number < len(self._stored) and generations[number].counts != self._stored[number].counts:
+            generations.pop()
+            raise StoreError(
+                f"generation {number:,} is not the stored one, so a player or ipd-env has changed since it "
+                "was played. Change it back, or keep this run in a new file"
+            )
+        if time.monotonic() - self._committed_at > _SECONDS_BETWEEN_COMMITS:
+            self._commit()
+
+    def close(self) -> None:
+        if self._history.generations:
+            self._commit()
+            self._run.documents = self._history.as_documents()
+            self._run.report("population", _summary(self._history))
+
+    def _commit(self) -> None:
+        self._run.store.keep_once(self._history.as_documents(self._kept))
+        self._kept, self._committed_at = max(self._kept, len(self._history.generations)), time.monotonic()
+
+
+def _summary(history: History) -> Finding:
+    shares = history.shares()
+    table = pd.DataFrame(
+        {
+            "first_share": shares.iloc[0],
+            "last_share": shares.iloc[-1],
+            "late_mean_share": shares.tail(max(1, len(shares) // 2)).mean(),
+        }
+    ).sort_values(["last_share", "late_mean_share"], ascending=False)
+    note = (
+        f"{_outcome(shares)} The population has {history.size:,} members, and the late mean is over the "
+        "second half of the generations. This is one history: another seed may give another."
+    )
+    return Finding("Shares of the population", table.reset_index(), note)
+
+
+def _outcome(shares: pd.DataFrame) -> str:
+    last, generation = shares.iloc[-1], len(shares) - 1
+    leaders = list(last.index[last == last.max()])
+    if last.max() == 1:
+        contested = shares.index[shares[leaders[0]] < 1]
+        since = contested[-1] + 1 if len(contested) else 0
+        return f"From generation {since:,} on, {leaders[0]} holds the whole population."
+    names = " and ".join(leaders) if len(leaders) <= _NAMED_LEADERS else f"{len(leaders):,} kinds"
+    holds = "holds" if len(leaders) == 1 else "each hold"
+    share = f"{last.max():.1%}" if last.max() < 0.999 else "over 99.9%"
+    return f"In generation {generation:,}, {names} {holds} {share} of the population."

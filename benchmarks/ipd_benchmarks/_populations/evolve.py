@@ -1,0 +1,122 @@
+"""Evolution as a plan for a run: play, update, and play again."""
+
+from contextlib import closing
+from dataclasses import fields
+from functools import partial
+from typing import Any
+
+from ipd_benchmarks._populations.chronicle import Chronicle
+from ipd_benchmarks._populations.design import Design
+from ipd_benchmarks._populations.founders import founders_of
+from ipd_benchmarks._populations.graphs import graph_from
+from ipd_benchmarks._populations.meetings import Meetings
+from ipd_benchmarks._populations.populations import population_on
+from ipd_benchmarks._populations.updates import UPDATES, Turnover, is_settled
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, Fixture
+from ipd_benchmarks._runs.run import Run, execute, waiting_players
+from ipd_benchmarks._runs.settings import RunSettings
+from ipd_env.authoring import GameLike, derive, named_key
+from ipd_env.hosting import rules_for
+
+_KEYWORDS = (
+    *("generations", "update", "graph", "placement", "size", "selection", "steps", "mutation", "fitness"),
+    *("repetitions", "self_play", "seed", *(field.name for field in fields(RunSettings))),
+)
+
+
+def evolve(
+    population: Any,
+    generations: int = 20,
+    update: str | None = None,
+    graph: Any = None,
+    *,
+    game: GameLike = "ipd",
+    size: int | None = None,
+    placement: Any = None,
+    selection: float | None = None,
+    steps: int | None = None,
+    mutation: float = 0.0,
+    fitness: str = "mean",
+    repetitions: int | None = None,
+    self_play: bool = False,
+    seed: int = 0,
+    **keywords: Any,
+) -> Results:
+    """In each generation the members play their neighbours, and the kinds that score well spread.
+
+    The result's `population` has each kind's share in each generation.
+
+    Args:
+        population: A mapping from players to counts or shares, or from names to (player, count or share);
+            or a list with an entry for each member.
+        generations: With `out`, a larger number goes on from the stored ones.
+        update: "proportional", "moran", "pairwise" or "best_neighbour". By default the first, or on a
+            graph the last.
+        graph: A `Lattice`, a networkx graph or pairs of nodes. Without one, all meet all.
+        size: The members to share out, if there are no counts and no graph. By default 100.
+        placement: Each node's player by name, as a mapping, a list or rows. By default places are random.
+        selection, steps: For moran and pairwise: the weight of fitness (1), and how many members are
+            updated in a generation, one at a time (as many as there are).
+        mutation: The chance that an updated member takes a kind drawn evenly from all of them.
+        fitness: The "mean" or the "total", over a member's opponents, of its score a round.
+        repetitions: Matches for each pair of neighbours in a generation: 1, or 2 if the seats differ.
+        self_play: Each member also plays itself.
+        keywords: As for `tournament`: `out`, `workers`, `max_cost`, `dry_run`, the game's options and so on.
+    """
+    settings = RunSettings.take_from(keywords)
+    rules = rules_for(game, keywords, _KEYWORDS)
+    graph = None if graph is None else graph_from(graph)
+    founders = founders_of(population, size, graph, placement)
+    if update is None:
+        update = "best_neighbour" if graph else "proportional"
+    design = Design(
+        arm=Arm(ONLY_ARM, rules, founders.players),
+        founders=founders,
+        graph=graph,
+        generations=generations,
+        update=update,
+        selection=selection,
+        steps=steps,
+        mutation=mutation,
+        fitness=fitness,
+        repetitions=repetitions,
+        self_play=bool(self_play),
+    )
+    return execute(partial(_evolve, design), "evolution", seed, settings, design.identity())
+
+
+def _evolve(design: Design, run: Run) -> None:
+    """A resumed run goes through its stored generations again, on their stored matches."""
+    run.enter(design.arm)
+    if run.settings.dry_run and not _may_call_models(design.arm):
+        return
+    key, update = named_key(run.seed, "evolution"), UPDATES[design.update]
+    with (
+        closing(Chronicle(design, run)) as chronicle,
+        run.progress("Generations", design.generations, design.arm.players.values()) as advance,
+    ):
+        meetings = Meetings(
+            design.arm, design.repetitions, partial(run.records_of, advance=lambda _: advance(0))
+        )
+        kinds = design.founders.arranged(run.seed)
+        population = population_on(design.graph, kinds, meetings, design.self_play, design.fitness == "total")
+        chronicle.add(kinds)
+        for generation in range(design.generations):
+            before = population.kinds.copy()
+            if not generation or not is_settled(before, design.mutation):
+                population.play()
+                draws = derive(key, generation)
+                update(
+                    population,
+                    Turnover(draws, meetings.kinds, design.steps, design.selection, design.mutation),
+                )
+            if run.settings.dry_run and not chronicle.is_replaying:
+                population.kinds = before  # stand-in replies say nothing of who would spread
+            chronicle.add(population.kinds, meetings.take_recent())
+            advance(1)
+
+
+def _may_call_models(arm: Arm) -> bool:
+    fixtures = [Fixture(arm, (name, name), range(1)) for name in arm.players]
+    return any(map(waiting_players(fixtures), fixtures))

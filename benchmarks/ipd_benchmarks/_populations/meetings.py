@@ -1,0 +1,124 @@
+"""What members earn from meeting each other, by playing the run's matches."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_benchmarks._analysis.fitness import FEWEST_FOR_A_LINE, mean_length
+from ipd_benchmarks._records.determinism import deterministic_players
+from ipd_benchmarks._records.generations import Kinds
+from ipd_benchmarks._records.records import Records
+from ipd_benchmarks._runs.fixtures import Arm, Fixture
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def certain_kinds(arm: Arm) -> NDArray[np.bool_]:
+    """The kinds whose matches with each other always go the same way."""
+    rules = arm.rules
+    has_chance = rules.noise or (rules.table and rules.horizon.rounds is None)
+    certain = frozenset() if has_chance else deterministic_players(rules, arm.players)
+    return np.array([name in certain for name in sorted(arm.players)])
+
+
+class Meetings:
+    """A meeting is `repetitions` matches, and pays their mean score a round, signed so that more is better.
+
+    Two certain kinds play once in each seat. Every other meeting takes the next repetitions of its pair of
+    kinds, so a resumed run finds the same matches in the store.
+    """
+
+    def __init__(self, arm: Arm, repetitions: int, play: Callable[[Sequence[Fixture]], Records]) -> None:
+        self._arm, self._repetitions, self._play = arm, repetitions, play
+        self._names, self._certain = sorted(arm.players), certain_kinds(arm)
+        self._length = mean_length(arm.rules.horizon) if arm.rules.table else 1.0
+        self._known = np.full((len(self._names),) * 2, np.nan)
+        self._played: Counter[tuple[int, int]] = Counter()
+        self._recent: set[tuple[int, int]] = set()
+        self._trends: dict[tuple[int, int, int], _Trend] = defaultdict(_Trend)
+        self.kinds, self.largest_payoff = len(self._names), 0.0
+
+    @property
+    def are_certain(self) -> bool:
+        return bool(self._certain.all())
+
+    def hold(self, first: Kinds, second: Kinds) -> Floats:
+        """[2, meeting]: what the first and the second member of each earn."""
+        payoffs = np.array([self._known[first, second], self._known[second, first]])
+        if len(unknown := np.flatnonzero(np.isnan(payoffs[0]))):
+            payoffs[:, unknown] = self._play_out(first[unknown], second[unknown])
+        return payoffs
+
+    def take_recent(self) -> list[list[int]]:
+        """(kind, kind, repetitions so far) for each pair that has played since the last call."""
+        recent, self._recent = sorted(self._recent), set()
+        return [[*pair, self._played[pair]] for pair in recent]
+
+    def _play_out(self, first: Kinds, second: Kinds) -> Floats:
+        codes = np.minimum(first, second) * len(self._names) + np.maximum(first, second)
+        order = np.argsort(codes, kind="stable")
+        distinct, starts = np.unique(codes[order], return_index=True)
+        pairs = [divmod(code, len(self._names)) for code in distinct.tolist()]
+        groups = dict(zip(pairs, np.split(order, starts[1:]), strict=True))
+        fixtures = [self._next_fixture(pair, len(meetings)) for pair, meetings in groups.items()]
+        records, start = self._play(fixtures), 0
+        payoffs = np.empty((2, len(codes)))
+        for ((low, high), meetings), fixture in zip(groups.items(), fixtures, strict=True):
+            earned = self._earned(records, slice(start, start := start + len(fixture.repetitions)), low, high)
+            self.largest_payoff = max(self.largest_payoff, float(np.abs(earned).max()))
+            if self._certain[low] and self._certain[high]:
+                both = earned.mean(axis=1) if low != high else np.full(2, earned.mean())
+                self._known[low, high], self._known[high, low] = both
+                payoffs[:, meetings] = both[:, None]
+            else:
+                payoffs[:, meetings] = earned.reshape(2, -1, self._repetitions).mean(axis=2)
+        return np.where(first > second, payoffs[::-1], payoffs)
+
+    def _next_fixture(self, pair: tuple[int, int], meetings: int) -> Fixture:
+        low, high = pair
+        matches = (
+            len({low, high}) if self._certain[low] and self._certain[high] else meetings * self._repetitions
+        )
+        repetitions = range(self._played[pair], self._played[pair] + matches)
+        self._played[pair] = repetitions.stop
+        self._recent.add(pair)
+        return Fixture(self._arm, (self._names[low], self._names[high]), repetitions)
+
+    def _earned(self, records: Records, rows: slice, low: int, high: int) -> Floats:
+        """[2, match]: the payoffs of the member of the kind `low`, and of the other."""
+        if low == high:
+            swapped = records.repetition[rows] % 2 == 1
+        else:
+            swapped = records.player[0, rows] != records.catalog.players[self._names[low]]
+        rules, rounds = self._arm.rules, records.rounds[rows].astype(float)
+        if rules.objective == "win":
+            by_seat = np.outer([1.0, -1.0], records.outcome[rows])
+        else:
+            by_seat = records.scores[:, rows] * rules.scoring.sign / self._length
+        earned = np.where(swapped, by_seat[::-1], by_seat)
+        if rules.objective == "score" and rules.table and rules.horizon.rounds is None:
+            for side, payoffs in enumerate(earned):
+                slope = self._trends[low, high, side].slope_with(rounds, payoffs)
+                payoffs += slope * (self._length - rounds)
+        return earned
+
+
+class _Trend:
+    """How a pairing's score grows with the length of its matches, to put each at the mean length.
+
+    Dividing each score by its own length would give the opening rounds too much weight.
+    """
+
+    def __init__(self) -> None:
+        self._sums = np.zeros(5)
+
+    def slope_with(self, rounds: Floats, scores: Floats) -> float:
+        self._sums += [len(rounds), rounds.sum(), scores.sum(), (rounds**2).sum(), (rounds * scores).sum()]
+        matches, all_rounds, all_scores, squares, products = self._sums.tolist()
+        spread = matches * squares - all_rounds**2
+        if matches < FEWEST_FOR_A_LINE or spread <= 0:
+            return float(all_scores / all_rounds)
+        return float((matches * products - all_rounds * all_scores) / spread)
