@@ -22,6 +22,7 @@ class Chronicle:
         shape = list(design.graph.shape) if design.graph and design.graph.shape else None
         nodes = as_json(design.graph.nodes) if design.graph and not shape else None
         self._history, self._run = History(list(design.arm.players), shape, nodes), run
+        self._design = design
         stored = History.from_documents(run.store.read_documents())
         self._stored = stored.generations if stored and run.store.has_begun(design.arm.name) else []
         self._kept, self._committed_at = len(self._stored), time.monotonic()
@@ -47,14 +48,14 @@ class Chronicle:
         if self._history.generations:
             self._commit()
             self._run.documents = self._history.as_documents()
-            self._run.report("population", _summary(self._history))
+            self._run.report("population", _summary(self._history, self._design))
 
     def _commit(self) -> None:
         self._run.store.keep_once(self._history.as_documents(self._kept))
         self._kept, self._committed_at = max(self._kept, len(self._history.generations)), time.monotonic()
 
 
-def _summary(history: History) -> Finding:
+def _summary(history: History, design: Design) -> Finding:
     shares = history.shares()
     table = pd.DataFrame(
         {
@@ -63,9 +64,10 @@ def _summary(history: History) -> Finding:
             "late_mean_share": shares.tail(max(1, len(shares) // 2)).mean(),
         }
     ).sort_values(["last_share", "late_mean_share"], ascending=False)
+    where = f"on {design.graph.description}" if design.graph else "and all meet all"
     note = (
-        f"{_outcome(shares)} The population has {history.size:,} members, and the late mean is over the "
-        "second half of the generations. This is one history: another seed may give another."
+        f"{_outcome(shares)} There are {history.size:,} members {where}. The update is {design.update}. "
+        "The late mean is over the second half of this one history: another seed may give another."
     )
     return Finding("Shares of the population", table.reset_index(), note)
 

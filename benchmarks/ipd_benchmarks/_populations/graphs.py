@@ -114,7 +114,7 @@ def _from_pairs(given: Iterable[Any], known: Iterable[Hashable]) -> Graph:
 
 def _checked_pair(pair: Any) -> tuple[Hashable, Hashable]:
     try:
-        first, second = () if isinstance(pair, str | bytes) else pair
+        first, second = list(pair if not isinstance(pair, str | bytes) else ())
         hash((first, second))
     except (TypeError, ValueError):
         raise InputError(f"an edge is a pair of nodes, not {brief(pair)}") from None

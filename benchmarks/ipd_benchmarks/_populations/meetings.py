@@ -94,6 +94,7 @@ class Meetings:
         else:
             swapped = records.player[0, rows] != records.catalog.players[self._names[low]]
         rules, rounds = self._arm.rules, records.rounds[rows].astype(float)
+        by_seat: Floats
         if rules.objective == "win":
             by_seat = np.outer([1.0, -1.0], records.outcome[rows])
         else:

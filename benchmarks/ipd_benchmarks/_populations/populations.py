@@ -41,7 +41,7 @@ class Population(ABC):
         """From 0 for the least fit, and equal for ties."""
         values, positions = np.unique(fitness, return_inverse=True)
         tolerance = _ROUNDING * self._meetings.largest_payoff * self._most_counted
-        return np.cumsum(np.diff(values, prepend=values[0]) > tolerance)[positions]
+        return np.cumsum(np.diff(values, prepend=values[0]) > tolerance, dtype=np.intp)[positions]
 
     def neighbours_of(self, members: NDArray[np.intp], draws: Floats) -> NDArray[np.intp]:
         """A neighbour of each, drawn evenly. One that has none gets itself."""

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ipd_benchmarks._records.findings import Finding
+from ipd_benchmarks._records.generations import History
 from ipd_benchmarks._records.info import ArmInfo, RunInfo
 from ipd_benchmarks._records.moves import unpack_moves
 from ipd_benchmarks._records.played import ENDINGS, Details
@@ -75,6 +76,8 @@ class Results:
     def matches(self) -> pd.DataFrame:
         """A row for each match. Player a had seat 0, and `play(env, a, b, seed)` plays it again."""
         self._shared_matches = frames.matches_frame(self._records)
+        if self._history:
+            self._shared_matches["generation"] = self._history.generations_of(self._records)
         return self._shared_matches.copy(deep=False)
 
     @cached_property
@@ -100,6 +103,17 @@ class Results:
             return frames.calls_frame(self._records, stored)
         except (ValueError, LookupError, TypeError) as error:
             raise StoreError(f"the run's calls are damaged ({type(error).__name__}: {error})") from error
+
+    @cached_property
+    def population(self) -> pd.DataFrame:
+        """From `evolve`: a row for each generation, from 0, with each kind's share. Empty for other runs."""
+        return self._history.shares() if self._history else pd.DataFrame()
+
+    def placement(self, generation: int = -1) -> "pd.DataFrame | pd.Series[str]":
+        """From `evolve` on a graph: each node's player, as rows and columns for a lattice."""
+        if not (self._history and self._history.has_places):
+            raise InputError("only a population that evolved on a graph has a placement")
+        return self._history.placement(generation)
 
     def rounds_of(self, matches: ArrayLike) -> pd.DataFrame:
         """`rounds` for these rows of `matches` only, by number or mask, for runs too large to unpack."""
@@ -158,7 +172,11 @@ class Results:
     @property
     def _keeps_secrets(self) -> bool:
         """Whether calls outside matches are not yet to be shared, as with a waiting league's programs."""
-        return bool(self._documents) and not self.complete
+        return bool(self._documents) and not self._history and not self.complete
+
+    @cached_property
+    def _history(self) -> History | None:
+        return History.from_documents(self._documents)
 
     def _require_moves(self, rows: Any) -> None:
         if not self._records.has_moves[rows].all():

@@ -132,7 +132,7 @@ class Run:
         records, seatings = self._restored(fixtures)
         policies = (policy for seating in seatings for policy in seating.policies)
         with self.progress(label, len(records), policies) as advance:
-            advance(np.count_nonzero(records.rounds))
+            advance(int(np.count_nonzero(records.rounds)))
             self._complete(records, seatings, advance)
         return self._results(records, self.store.info)
 
