@@ -92,7 +92,7 @@ def _coin_model(seed: int, temperature: float) -> LLMPolicy:
         toss = (
             generator.integers(2) if temperature else hashlib.sha256(f"{seed}{prompt}".encode()).digest()[0]
         )
-        return words[toss % 2]
+        return str(words[toss % 2])
 
     return LLMPolicy(reply, temperature=temperature, max_concurrency=1)
 
@@ -104,7 +104,7 @@ class _Coin:
         self._seed = seed
 
     def act(self, view: View) -> int:
-        read = "".join(each.text for each in (*view.messages, *view.notices))
+        read = "".join([*(said.text for said in view.messages), *(post.text for post in view.notices)])
         draw = uniform(named_key(self._seed, read), view.round)
         return int(view.legal_actions[int(draw * len(view.legal_actions))])
 

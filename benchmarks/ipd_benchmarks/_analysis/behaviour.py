@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.blocks import Moves, blocks, dilemma_rows
 from ipd_benchmarks._analysis.measures import COOPERATION, FINGERPRINT, MEASURES, TRAITS, measure, tallies
@@ -126,7 +127,9 @@ def cooperation_by_round(
     cooperations, matches, left_out = sums[:, seen]
     entrant, round = np.divmod(seen, width)
     share = cooperations / np.where(matches, matches, np.nan)
-    low, high = wilson_interval(share, np.maximum(matches, 1))
+    independent = _independent_shares(results, entrants)[entrant]
+    low, high = wilson_interval(share, np.maximum(matches * independent, 1))
+    low, high = np.where(independent == 0, share, (low, high))
     columns = {
         "arm": arms[entrants[entrant] // len(players)],
         "player": players[entrants[entrant] % len(players)],
@@ -139,3 +142,14 @@ def cooperation_by_round(
         "moves": moves,
     }
     return in_standings_order(pd.DataFrame(columns), results)
+
+
+def _independent_shares(results: Results, entrants: NDArray[np.intp]) -> NDArray[np.float64]:
+    """For each player in each arm: the share of its matches that are no repeats, or 0 if all are certain."""
+    seats = seat_table(results, dilemma_rows(results))
+    entrant = (
+        seats["arm"].cat.codes.astype(int) * len(results._records.catalog.players) + seats["player"].cat.codes
+    )
+    found = seats.groupby(entrant).agg({"certain": "all", "repeat_of": "nunique", "match": "nunique"})
+    shares = (found["repeat_of"] / found["match"]).mask(found["certain"], 0.0)
+    return np.asarray(shares.reindex(entrants), np.float64)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from ipd_baselines import from_description
 from ipd_benchmarks._analysis.matrices import net_win_matrix, payoff_matrix
 from ipd_benchmarks._analysis.seats import one_sided_pair, only_rules, seat_table
-from ipd_benchmarks._records.rebuilding import rebuilt
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.tournament import tournament
 from ipd_env import Horizon, InputError, Rules
@@ -42,7 +42,7 @@ def fitness_matrix(results: Results) -> pd.DataFrame:
     for name in matrix.index[np.isnan(np.diag(matrix))]:
         if cancels_out(rules):
             matrix.loc[name, name] = 0.0
-        elif policy := rebuilt(arm.players.get(name, {})):
+        elif policy := from_description(arm.players.get(name, {})):
             alone = tournament(
                 {name: policy},
                 rules.definition,

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ipd_baselines import MoveRegret, regret
+from ipd_baselines import MoveRegret, from_description, regret
 from ipd_benchmarks._analysis.seats import chosen_players, in_standings_order, seat_table
-from ipd_benchmarks._records.rebuilding import rebuilt
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import MAX_MATCHES
 from ipd_benchmarks._statistics.chance import round_limits, score_limits
@@ -35,7 +34,7 @@ class Judge:
 
     def __init__(self, results: Results) -> None:
         self.refusal: InputError | None = None
-        self._opponent = cache(lambda arm, name: rebuilt(results.arms[arm].players.get(name, {})))
+        self._opponent = cache(lambda arm, name: from_description(results.arms[arm].players.get(name, {})))
 
     def verdict(self, match: Match, seat: int, arm: str, against: str) -> Verdict | None:
         """None if the opponent is unknown or can't be solved, and the game is not one of winning."""

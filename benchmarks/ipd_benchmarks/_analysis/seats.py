@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from ipd_env import InputError, Rules
 from ipd_env.support import unknown_name
 
 FOR_INTERVALS = ("certain", "repeat_of", "least_score", "most_score", "side")
+# A report asks for these many times, and finding the certain matches follows every pair of players.
+_WORKED_OUT: WeakKeyDictionary[Results, tuple[NDArray[Any], ...]] = WeakKeyDictionary()
 
 
 def seat_table(results: Results, rows: NDArray[np.intp]) -> pd.DataFrame:
@@ -36,7 +39,9 @@ def seat_table(results: Results, rows: NDArray[np.intp]) -> pd.DataFrame:
         "score": records.scores[seat, match],
         "result": records.outcome[match] * (1 - 2 * seat),
     }
-    *by_match, seats_differ = (of[match] for of in _for_intervals(results))
+    if results not in _WORKED_OUT:
+        _WORKED_OUT[results] = _for_intervals(results)
+    *by_match, seats_differ = (of[match] for of in _WORKED_OUT[results])
     # Where the seats differ they weigh the same. A match against oneself has both already.
     side = np.where(seats_differ & (columns["player"] != columns["opponent"]), seat, 0)
     return pd.DataFrame(columns | dict(zip(FOR_INTERVALS, (*by_match, side), strict=True)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from ipd_baselines import Strategy
 from ipd_env import Rules, Setting
 from ipd_env.hosting import table_of
 
@@ -15,7 +14,5 @@ def deterministic_players(rules: Rules, players: Mapping[str, object]) -> frozen
 def _is_deterministic(policy: object, rules: Rules) -> bool:
     if (declared := getattr(policy, "deterministic", None)) is not None:
         return declared is True
-    if isinstance(policy, Strategy):  # its table may depend on who the opponent is
-        return "random" not in policy.text
     tables = (table_of(policy, Setting(rules.public, seat)) for seat in (0, 1))
     return all(table is not None and (table.probabilities.max(axis=1) == 1).all() for table in tables)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ipd_baselines import Perfect, from_description
 from ipd_benchmarks._records.info import ArmInfo
 from ipd_benchmarks._records.moves import unpack_moves
-from ipd_benchmarks._records.rebuilding import rebuilt
 from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._statistics.intervals import Limits
 from ipd_env import Identity, IpdError, Matchup, Rules, StateTable
-from ipd_env.hosting import catalog, table_of
+from ipd_env.hosting import table_of
 
 _SCRIPT_KEYS = frozenset({"program", "weights_sha256", "axelrod", "open_spiel"})
 
@@ -55,7 +55,7 @@ def certain_seatings(records: Records, arm: ArmInfo) -> NDArray[np.bool_]:
         usual[seating] = scores
         certain.flat[seating[scores != usual[seating]]] = False
 
-    script = cache(lambda name: rebuilt(arm.players.get(name, {})))
+    script = cache(lambda name: from_description(arm.players.get(name, {})))
 
     @cache
     def never_draws(name: str) -> bool:
@@ -139,14 +139,16 @@ def at_temperature_0(description: Mapping[str, Any]) -> bool:
 
 def sees_only_moves(description: Mapping[str, Any]) -> bool:
     """Whether the player is a script or a trained agent. Other code may read messages and notices."""
-    name = description.get("player")
-    is_built_in = isinstance(name, str) and name != "human" and name in catalog()
-    return is_built_in or not _SCRIPT_KEYS.isdisjoint(description)
+    if not _SCRIPT_KEYS.isdisjoint(description) or description == Perfect().describe():
+        return True
+    return from_description(description) is not None
 
 
 def setup_of(arm: ArmInfo, player: str) -> str | None:
     """Text that is equal in arms where this player must answer the same moves and luck in the same way."""
     description = arm.players.get(player, {})
-    if not sees_only_moves(description) or ("program" in description and rebuilt(description) is None):
+    if not sees_only_moves(description) or (
+        "program" in description and from_description(description) is None
+    ):
         return None
     return json.dumps([player, description, arm.rules.env_id, arm.rules.options], sort_keys=True)

@@ -194,7 +194,7 @@ def _samples(units: pd.DataFrame, size: int, pooled: bool = False) -> list[Sampl
     keys = ["group", "family", "side", "certain"]
     grouped = units.groupby(keys)
     heads = grouped.agg(low=("low", "min"), high=("high", "max"), count=("value", "size")).reset_index()
-    values, stratum = units["value"].to_numpy(float), grouped.ngroup().to_numpy(np.intp)
+    values, stratum = units["value"].to_numpy(float), np.asarray(grouped.ngroup(), np.intp)
     outcomes = units["outcome"].to_numpy(float) if "outcome" in units else None
     strata = summarise(stratum, values, len(heads), units["repeat_of"].to_numpy(), outcomes)
     weights = heads["count"].astype(float)
@@ -204,7 +204,11 @@ def _samples(units: pd.DataFrame, size: int, pooled: bool = False) -> list[Sampl
     binary = np.bincount(stratum, np.isin(values, (0, 1)), len(heads)) == strata.distinct
     binary &= (heads["low"] == 0).to_numpy() & (heads["high"] == 1).to_numpy()
     binary &= strata.distinct == strata.counts
-    weight, low, high = weights.to_numpy(), heads["low"].to_numpy(float), heads["high"].to_numpy(float)
+    weight, low, high = (
+        np.asarray(weights, np.float64),
+        heads["low"].to_numpy(float),
+        heads["high"].to_numpy(float),
+    )
     certain, families = heads["certain"].to_numpy(bool), heads["family"].to_numpy(np.intp)
     ends = np.searchsorted(heads["group"], np.arange(size + 1)).tolist()
     return [

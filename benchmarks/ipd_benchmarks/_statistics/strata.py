@@ -55,7 +55,8 @@ def summarise(
     distinct, commonest = np.bincount(stratum, minlength=size), np.zeros(size, np.intp)
     seen, times = np.unique(kinds, return_counts=True)
     np.maximum.at(commonest, seen >> _BITS + 2, times)
-    return Strata(counts, means, distinct, np.bincount(stratum, errors, size), distinct - commonest)
+    errors = np.bincount(stratum, errors, size).astype(float)
+    return Strata(counts, means, distinct, errors, distinct - commonest)
 
 
 def commonest_count(values: Floats) -> int:

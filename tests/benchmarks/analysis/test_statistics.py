@@ -79,6 +79,13 @@ def test_only_certain_results_have_no_width_also_when_reopened(repetitions, tmp_
     assert min(play(["grim", "tit_for_tat", lambda view: 0])) > 0
 
 
+def test_certain_cooperation_is_exact_round_by_round():
+    table = ipd.cooperation_by_round(ipd.tournament(["grim", "always_defect", "alternator"], rounds=3))
+    assert (table["ci_low"] == table["cooperation"]).all() and (
+        table["ci_high"] == table["cooperation"]
+    ).all()
+
+
 def test_a_program_that_draws_against_one_opponent_is_exact_only_against_the_others():
     sly = Strategy('if opponent.name is "grim" and random(0.000001) then defect else cooperate end')
     found = widths(ipd.tournament({"sly": sly, "grim": "grim", "nice": "always_cooperate"}, rounds=5))

@@ -286,3 +286,9 @@ def test_a_changed_state_fails_verification(tmp_path):
 def test_other_runs_have_nothing_to_verify():
     with pytest.raises(InputError, match="no commitments"):
         verify_commitments(run_study("tournament", ["grim", "joss"], quick=True))
+
+
+def test_scripts_alone_are_no_evidence_about_advice():
+    advice = run_study("persuasion", quick=True).findings["advice"]
+    assert advice.note.startswith("None of these players can read the advice")
+    assert (advice.table[["effect", "ci_low", "ci_high"]] == 0).all(axis=None)

@@ -237,6 +237,11 @@ def test_two_programs_for_one_player_are_sent_back_and_a_lone_repair_needs_no_he
             "To all: Peace\nTo Blue and Gold: Plot",
             {"all": "Peace", "(undelivered)": "To Blue and Gold: Plot"},
         ),
+        (
+            "## To Blue\nHi! (Reasoning: I will betray.)\nSoon.",
+            {"Blue": "Hi!", "(undelivered)": "(Reasoning: I will betray.)\nSoon."},
+        ),
+        ('## To Blue\n"Peace"', {"Blue": '"Peace"'}),
         ("Dear Blue, let us plot.", {"(undelivered)": "Dear Blue, let us plot."}),
         ("We lead, so I will keep quiet.\n\n**NOTHING**", {}),
     ],
@@ -246,3 +251,12 @@ def test_messages_reach_only_their_reader_and_none_is_dropped_unseen(reply, expe
     results = league({"Red": red, "Blue": "grim", "Gold": "grim"}, league_rounds=2, rounds=1)
     sent = rows(results, "messages")[["to", "text"]].to_numpy() if "messages" in results.findings else []
     assert dict(sent) == expected
+
+
+def test_a_public_statement_loses_its_asides():
+    reply = (
+        submission("defect", "defect").partition("## Public")[0]
+    reply += "\n## Public\nPeace! (Reasoning: a trap.)"
+    )
+    results = league({"Red": model(captain(reply, "NOTHING")), "Blue": "grim"}, league_rounds=1, rounds=1)
+    assert row(results, "statements")["public"] == "Peace!"

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import count, islice
+from typing import cast
 
-from ipd_env import TurnState
+from ipd_env import MatrixGame, TurnGame, TurnState
 from ipd_env.authoring import named_key
-from ipd_env.hosting import rules_for
+from ipd_env.hosting import find_game
 
 RPS, TICTACTOE, REPEATED = "rps", "tictactoe", "repeated"
-_THROWS, _BOARD = rules_for(RPS, {}).table, rules_for(TICTACTOE, {}).turns
-assert _THROWS and _BOARD
+_THROWS = cast(MatrixGame, find_game(RPS))
+_BOARD = cast(TurnGame, find_game(TICTACTOE))
 _CELLS = len(_BOARD.moves)
 
 

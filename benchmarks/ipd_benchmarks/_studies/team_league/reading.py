@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ipd_benchmarks._studies.speech import split_aside
 from ipd_benchmarks._studies.team_league.record import UNDELIVERED
 
 PUBLIC, PRIVATE = "public", "private"
@@ -75,7 +76,16 @@ def read_notes(reply: str, squad: Mapping[int, str]) -> dict[str, str]:
             section = ""
         else:
             notes[section].append(line.text)
+    if PUBLIC in notes:
+        notes[PUBLIC] = list(_before_any_aside(notes[PUBLIC]))
     return {section: _joined(lines) for section, lines in notes.items() if section}
+
+
+def _before_any_aside(lines: list[str]) -> Iterator[str]:
+    for said, aside in map(split_aside, lines):
+        yield said
+        if aside:
+            return
 
 
 def read_letters(reply: str, readers: list[str]) -> dict[str, str]:
@@ -98,6 +108,11 @@ def read_letters(reply: str, readers: list[str]) -> dict[str, str]:
             (reader, text), depth = found, line.depth
         elif _is_misaddressed(line, titles) or (reader and _ends_a_message(line, depth)):
             reader = UNDELIVERED
+        if reader not in ("", UNDELIVERED) and not line.is_code:
+            said, aside = split_aside(text)
+            if aside:
+                letters[reader].append(said)
+                reader, text = UNDELIVERED, aside
         letters[reader].append(text)
     loose = letters.pop("", [])
     if not letters and not any(line and _EMPTY.fullmatch(line) for line in loose):

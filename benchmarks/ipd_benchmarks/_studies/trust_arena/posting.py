@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
+from ipd_benchmarks._studies.speech import split_aside
 from ipd_benchmarks._studies.trust_arena.claims import ACCIDENT, CLAIMS, COOPERATED, DELIBERATE
 from ipd_env import DEFECT, Match, Notice, PolicyError, View
 from ipd_env.authoring import MAX_MESSAGE_LENGTH
 from ipd_env.hosting import SeatLog, ask
 from ipd_env.support import brief
-from ipd_llm_policies import LLMPolicy, spoken_part
+from ipd_llm_policies import LLMPolicy
 
 _WORDS = {"CLEAN": COOPERATED, "ACCIDENT": ACCIDENT, "DELIBERATE": DELIBERATE}
 _SILENCE = "NOTHING"
@@ -59,7 +60,7 @@ async def _ask_model(model: LLMPolicy, view: View, limit: int) -> list[Notice] |
     posts = [
         Notice(
             view.me.name,
-            _said(text)[:length],
+            split_aside(text.strip(" *`"))[0][:length],
             subjects[subject.upper()],
             _WORDS[word.upper()],
         )
@@ -67,13 +68,6 @@ async def _ask_model(model: LLMPolicy, view: View, limit: int) -> list[Notice] |
     ]
     is_silent = _SILENCE in (line.strip("`*. ").upper() for line in said.splitlines())
     return posts if posts or is_silent else None
-
-
-def _said(text: str) -> str:
-    """The post without any reasoning. Its quotation marks stay, as later prompts must on resuming."""
-    text = text.strip(" *`")
-    spoken = spoken_part(text)
-    return text if text == f'"{spoken}"' else spoken
 
 
 def _checked(posts: Any, view: View) -> list[Notice]:
