@@ -138,6 +138,10 @@ HEADLINES: dict[str, Callable[[int], str]] = {
 }
 
 
+# Its rate is the nearest to the limit, so 120 runs can't tell on which side it lies.
+_MORE_RUNS = {"persuasion": 4}
+
+
 def claims_a_result(headline: str) -> bool:
     doubts = "chance|can't be told apart|share first|to be sure|was seen|not seen|the same|was drawn"
     return not re.search(doubts, headline)
@@ -154,8 +158,7 @@ def rows() -> Iterator[Row]:
             f"Coverage: a 5% effect of advice, {game}", "", "", persuasion(*shape), COVERAGE, style="{:.1%}"
         )
     for study, headline in HEADLINES.items():
-        claims = sum(claims_a_result(headline(seed)) for seed in range(STUDY_RUNS))
-        seen = f"{claims} of {STUDY_RUNS}"
-        yield Row(
-            f"False winners or effects: {study}", seen, "", claims / STUDY_RUNS, FALSE_CLAIMS, True, "{:.1%}"
-        )
+        runs = STUDY_RUNS * _MORE_RUNS.get(study, 1)
+        claims = sum(claims_a_result(headline(seed)) for seed in range(runs))
+        seen = f"{claims} of {runs}"
+        yield Row(f"False winners or effects: {study}", seen, "", claims / runs, FALSE_CLAIMS, True, "{:.1%}")
