@@ -159,8 +159,10 @@ def test_thousands_are_read_where_the_decimals_settle_it(read, written):
 
 def test_matches_that_only_mirror_each_other_both_count(read):
     rows = "\n1,a,b,C,D\n1,b,a,D,C"
-    assert len(read("round,p1,p2,move1,move2" + rows).matches) == 2
-    assert len(read("round,player,opponent,move,opponent_move" + rows + "\n1,a,b,C,C").matches) == 3
+    with pytest.warns(UserWarning, match="counts as two matches"):
+        assert len(read("round,p1,p2,move1,move2" + rows).matches) == 2
+    with pytest.warns(UserWarning, match="counts as two matches"):
+        assert len(read("round,player,opponent,move,opponent_move" + rows + "\n1,a,b,C,C").matches) == 3
 
 
 def test_a_subjects_number_may_have_been_saved_as_a_float(read):
@@ -179,7 +181,9 @@ def test_a_run_written_as_a_log_comes_back_the_same(tmp_path_factory, seed, repe
     played = ipd_benchmarks.tournament(players, repetitions=repetitions, seed=seed, self_play=True, **rules)
     path = tmp_path_factory.getbasetemp() / "rounds.csv"
     played.rounds.sample(frac=1, random_state=0).to_csv(path, sep=delimiter)
-    assert sorted(scores(import_log(path, labels=[0, 1], **rules))) == sorted(scores(played))
+    assert sorted(scores(import_log(path, labels=[0, 1], both_sides=False, **rules))) == sorted(
+        scores(played)
+    )
 
 
 @pytest.mark.parametrize("build_results", [True, False])

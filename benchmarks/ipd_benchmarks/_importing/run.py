@@ -1,120 +1,125 @@
-"""A log file as a run."""
+"""A log as a run: the steps, in order."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from ipd_benchmarks._importing.columns import find_columns, is_one_sided, likeness
-from ipd_benchmarks._importing.logs import LoggedMatch, axelrod_matches, is_axelrod, logged_matches, told_once
-from ipd_benchmarks._importing.scores import payoffs_shown, read_moves, scored, stated
-from ipd_benchmarks._importing.sheet import read_sheet, row_error
-from ipd_benchmarks._records.info import ArmInfo, RunInfo
-from ipd_benchmarks._records.played import Details, Played
-from ipd_benchmarks._records.records import Catalog, Records
+from ipd_benchmarks._importing.arms import ImportedArms, by_arm
+from ipd_benchmarks._importing.cells import RowError
+from ipd_benchmarks._importing.columns import Columns, Titles, checked_titles, find_columns, likeness
+from ipd_benchmarks._importing.log import Log, log_of
+from ipd_benchmarks._importing.rows import UNNAMED_PARTNER, by_role, paired, with_both_names
+from ipd_benchmarks._importing.rules import Given
+from ipd_benchmarks._importing.sides import told_once, with_partners
+from ipd_benchmarks._importing.tables import Source, cell_text, open_table
+from ipd_benchmarks._importing.words import Vocabulary, labels_by_seat, words_in
+from ipd_benchmarks._records.info import RunInfo
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.fixtures import ONLY_ARM
-from ipd_env import Decision, Identity, InputError, Matchup, Rules
-from ipd_env.hosting import MAX_PLAYERS, rules_for
+from ipd_env import InputError, Rules
+from ipd_env.authoring import GameLike
+from ipd_env.hosting import MAX_PLAYERS
 
 
 def import_log(
-    path: str | os.PathLike[str],
+    path: Source,
     out: str | os.PathLike[str] | None = None,
     *,
-    game: str = "ipd",
-    columns: Mapping[str, str] | None = None,
-    labels: Sequence[str] | None = None,
+    game: GameLike = "ipd",
+    columns: Titles | None = None,
+    labels: Sequence[Any] | None = None,
+    missing: Sequence[Any] = (),
+    missing_as: Any = None,
+    both_sides: bool | None = None,
+    rematched: bool = False,
+    arms: Mapping[str, Mapping[str, Any]] | None = None,
+    sheet: str | None = None,
     **options: Any,
 ) -> Results:
-    """A run from a CSV file of moves, or from an interaction file that Axelrod wrote.
+    """A run from a log of moves: a CSV, Excel, JSON Lines or Parquet file, or a DataFrame.
 
     Args:
         out: A new file to keep the run in.
         columns: Column titles by role, where they aren't recognized. An empty title turns a role off.
-        labels: The file's word for each move, in the game's order: ("J", "F") if J cooperates.
+            A match, an arm or a player may have a list of titles.
+        labels: The file's word for each move, in the game's order: ("J", "F") if J cooperates. Where the
+            seats' words differ, a list for each seat.
+        missing: The file's words for a time-out. Such a move is flagged, and is not counted as a choice.
+        missing_as: The move that the experiment played after a time-out, if it played one.
+        both_sides: Whether two accounts that mirror each other are one match. By default the log shows it.
+        rematched: Whether rounds count on through a session, so that a match starts with each new partner.
+        arms: Options for single arms, by their names in the `arm` column.
+        sheet: The sheet of an Excel workbook.
         options: The game's options. Payoffs that aren't given are read from the file's points, if it has any.
     """
-    if (given := rules_for(game, options))._on_board:
-        raise InputError("only logs of ipd and rps can be imported")
-    labels = labels.split(",") if isinstance(labels, str) else labels
+    words, time_outs = labels_by_seat(labels), words_in(() if missing is None else missing)
+    if missing_as is not None and not time_outs:
+        raise InputError("missing_as needs missing, the file's words for a time-out")
+    played_instead = None if missing_as is None else cell_text(missing_as)
+    given, titles = Given.of(game, options, words), checked_titles(columns)
+    vocabulary = Vocabulary.of(given.names, words, time_outs)
+    source = "the DataFrame" if isinstance(path, pd.DataFrame) else path
     try:
-        matches, used = _read(path, columns or {})
-        rules, played = _score(matches, given, labels, options)
-    except InputError as error:
-        located = str(error).startswith("row ")
-        raise (InputError(f"{path}, {error}") if located else error) from None
-    design = {"file": Path(path).name, "columns": used, **({"labels": list(labels)} if labels else {})}
-    records = _records(matches, played)
-    arm = ArmInfo(rules, {}, {name: {"imported": True} for name in records.catalog.players})
-    results = Results(records, {ONLY_ARM: arm}, RunInfo.new("import", 0, design))
+        log, found = _read(path, sheet, titles, given.rules, vocabulary, rematched)
+        accounts = len(log.matches)
+        log, remark = _each_match_once(log, found, both_sides)
+        if "seat" in log.matches:
+            log = log.swapped(log.matches["seat"].to_numpy() == 1)
+        seated = "seat" in titles or ("move_b" in found.places and len(log.matches) == accounts)
+        run = ImportedArms(vocabulary, played_instead, seated)
+        own_options = {cell_text(name): own for name, own in (arms or {}).items()}
+        for name, part in by_arm(log, own_options).items():
+            own = Given.of(game, {**options, **own_options[name]}, words) if name in own_options else given
+            run.add(name, part, own, {"+".join(found.titles("arm")): name} if "arm" in found.places else {})
+    except RowError as error:
+        raise InputError(f"{source}, {error}") from None
+    design: dict[str, Any] = {"file": Path(source).name, "columns": f"{found}{remark}"}
+    if words:
+        design["labels"] = words[0] if words[0] == words[1] else words
+    chosen = {"missing": time_outs, "missing_as": played_instead, "rematched": rematched, "sheet": sheet}
+    design |= {name: value for name, value in chosen.items() if value}
+    results = Results(run.records(), run.arms, RunInfo.new("import", 0, design))
     if out is not None:
         results.save(out)
     return results
 
 
-def _read(path: str | os.PathLike[str], given: Mapping[str, str]) -> tuple[list[LoggedMatch], str]:
-    """The matches, and in words which columns they came from."""
-    sheet = read_sheet(path, partial(likeness, given=given))
-    if not sheet.rows:
-        raise row_error(sheet.header.number, "this looks like the header, but no rows follow it")
-    if is_axelrod(sheet.header) and not given:
-        return axelrod_matches(sheet), "those of an Axelrod interaction file"
-    found = find_columns(sheet.header, given)
-    used = ", ".join(f"{role}={sheet.header.cells[place]}" for role, place in found.items())
-    matches = logged_matches(sheet, found)
-    if is_one_sided(sheet.header, found) and len(joined := told_once(matches)) < len(matches):
-        return joined, f"{used}. Each match is there from both sides, and counts once"
-    return matches, used
+def _read(
+    source: Source,
+    sheet: str | None,
+    titles: Mapping[str, list[str]],
+    rules: Rules,
+    vocabulary: Vocabulary,
+    rematched: bool,
+) -> tuple[Log, Columns]:
+    table = open_table(source, partial(likeness, given=titles), sheet)
+    columns = find_columns(table.header, titles, in_turns=rules.turns is not None)
+    frame = by_role(table, columns, rules.turns.sides if rules.turns else ())
+    del table
+    if "player_a" not in frame:
+        frame = with_both_names(frame) if rules.turns else paired(frame)
+    if (count := len(frame["player_a"].cat.categories)) > MAX_PLAYERS:
+        raise InputError(f"a run can't have more than {MAX_PLAYERS:,} players, and this log has {count:,}")
+    return log_of(frame, columns, vocabulary, rematched), columns
 
 
-def _score(
-    matches: list[LoggedMatch], given: Rules, labels: Sequence[str] | None, options: Mapping[str, Any]
-) -> tuple[Rules, Played]:
-    turns = [turn for match in matches for both in match.rounds for turn in both]
-    lengths = np.array([len(match.rounds) for match in matches])
-    moves, points = read_moves(turns, given._game, labels), stated(turns, "points")
-    shown: dict[str, Any] = {}
-    if not {"rounds", "stop_probability"} & options.keys():
-        shown["rounds"] = (lengths.min().item(), lengths.max().item())
-    if given.game == "ipd" and not {"payoffs", "preset"} & options.keys():
-        shown["payoffs"] = payoffs_shown(turns, moves, points, options)
-    rules = rules_for(given.env_id, {**options, **shown})
-    shortest = 1 if rules.horizon.stop_probability else rules.horizon.low
-    for match in matches:
-        if not (shortest or 1) <= len(match.rounds) <= (rules.horizon.high or np.inf):
-            cause = f"this match ends after round {len(match.rounds)}, but the rules say {rules.horizon}"
-            raise row_error(match.rounds[-1][0].row, cause)
-    played = scored(rules, turns, lengths, moves, points)
-    for row, (match, start) in enumerate(zip(matches, (np.cumsum(lengths) - lengths).tolist(), strict=True)):
-        decisions = {
-            (round, seat): Decision(moves[seat, start + round], reasoning=turn.reasoning)
-            for round, both in enumerate(match.rounds)
-            for seat, turn in enumerate(both)
-            if turn.reasoning
-        }
-        if decisions:
-            first, second = map(Identity, match.players)
-            played.details[row] = Details(Matchup((first, second)), decisions=decisions)
-    return rules, played
-
-
-def _records(matches: list[LoggedMatch], played: Played) -> Records:
-    catalog = Catalog()
-    met: Counter[frozenset[str]] = Counter()
-    records = Records.unplayed(catalog, len(matches))
-    for row, match in enumerate(matches):
-        catalog.enter(ONLY_ARM, match.players)
-        if len(catalog.players) > MAX_PLAYERS:
-            raise InputError(f"a run can't have more than {MAX_PLAYERS:,} players, and this log has")
-        records.player[:, row] = [catalog.players[name] for name in match.players]
-        records.repetition[row] = met[frozenset(match.players)]
-        met[frozenset(match.players)] += 1
-    records.fill(np.arange(len(matches)), played)
-    # In the order in which a stored run is read, so that a match keeps its number.
-    pair = np.sort(records.player, axis=0)
-    return records.take(np.lexsort((records.repetition, pair[1], pair[0])))
+def _each_match_once(log: Log, columns: Columns, both_sides: bool | None) -> tuple[Log, str]:
+    """With a remark on what was done."""
+    if "move_b" not in columns.places:
+        return log, ""
+    if "player_b" in columns.places:
+        once = told_once(log, both_sides, columns.number_the_seats)
+    elif (named := with_partners(log, both_sides)) is not None:
+        once = named
+    else:
+        return log, (
+            f". Partners aren't named, so each player's account is a match against {UNNAMED_PARTNER}, and "
+            "two players who met have one each"
+        )
+    doubled = len(log.matches) - len(once.matches)
+    if doubled == len(once.matches):
+        return once, ". Each match is there from both sides, and counts once"
+    return once, f". Matches that are there from both sides count once: {doubled:,}" if doubled else ""

@@ -1,99 +1,134 @@
-"""A log's moves and scores. Scores always come from the rules, and the file's own must agree with them."""
+"""Step 8: moves and scores. Scores come from the rules, and the file's own must agree with them."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_benchmarks._importing.logs import Turn
-from ipd_benchmarks._importing.sheet import number_in, row_error
+from ipd_benchmarks._importing.cells import row_error
+from ipd_benchmarks._importing.log import Log
+from ipd_benchmarks._importing.words import MISSING, UNKNOWN, Vocabulary
 from ipd_benchmarks._records.moves import pack_moves
-from ipd_benchmarks._records.played import Played
-from ipd_env import InputError, Rules
-from ipd_env._games import dilemma
-from ipd_env._games.game import Game
+from ipd_benchmarks._records.played import Details, Played
+from ipd_env import Decision, Identity, InputError, Matchup, Rules
 from ipd_env.support import brief
 
 # A file may have rounded its numbers, as in 0.333333.
 _TOLERANCE = 1e-6
-_OTHER_PAYOFFS = ". If the payoffs were others, give them: --set 'payoffs={R: …, S: …, T: …, P: …}'"
+_TIME_OUT = "missing"
 
 
-def read_moves(turns: Sequence[Turn], game: Game, labels: Sequence[str] | None) -> NDArray[np.int8]:
-    """[seat, round], from turns that alternate between the seats."""
-    spellings: list[Sequence[str]] = [game.actions, game.symbols]
-    if labels is not None:
-        spellings = [[str(label).strip() for label in labels]]
-        distinct = {label.casefold() for label in spellings[0] if label}
-        if not len(distinct) == len(labels) == len(game.actions):
-            raise InputError(f"labels needs a different word for each of: {', '.join(game.actions)}")
-    known = {word.casefold(): move for words in spellings for move, word in enumerate(words)}
-    known |= {f"{word}.0": move for word, move in known.items() if word.isdigit()}
-    moves = np.array([known.get(turn.move.casefold(), -1) for turn in turns], np.int8)
-    if (moves < 0).any():
-        turn = turns[int(moves.argmin())]
-        if not turn.move:
-            raise row_error(turn.row, "a move is empty, and none is made up in its place")
-        used = brief(list(dict.fromkeys(turn.move for turn in turns))[:6])
-        usage = ",".join(action.upper() for action in game.actions)
-        advice = "" if labels else f". The file uses {used}: say what they mean with --labels {usage}"
-        raise row_error(turn.row, f"the move {brief(turn.move)} is not {' or '.join(spellings[0])}{advice}")
-    return moves.reshape(-1, 2).T
+def check_words(log: Log, vocabulary: Vocabulary) -> None:
+    unknown = moves_of(log, vocabulary) == UNKNOWN
+    if unknown.any():
+        round = int(unknown.any(axis=0).argmax())
+        seat = int(unknown[:, round].argmax())
+        word = log.words[log.cells["move"][seat, round]]
+        raise row_error(log.row(seat, round), vocabulary.complaint(seat, word, log.words))
 
 
-def stated(turns: Sequence[Turn], what: str) -> NDArray[np.float64]:
-    """The file's "points" or "total" as [seat, round], and NaN where it gives none."""
-    parsed, place = dict.fromkeys(("", "NA", "N/A", "n/a", "NaN", "nan"), np.nan), Turn._fields.index(what)
-    texts: list[Any] = [turn[place] for turn in turns]
-    for turn, text in zip(turns, texts, strict=True):
-        if text not in parsed:
-            parsed[text] = number_in(text, turn.row, f"the {what}")
-    return np.array([parsed[text] for text in texts]).reshape(-1, 2).T
+def moves_of(log: Log, vocabulary: Vocabulary, missing_as: str | None = None) -> NDArray[np.int8]:
+    """[seat, round]. A time-out is MISSING, unless the experiment played `missing_as` in its place."""
+    moves = np.empty(log.cells["move"].shape, np.int8)
+    for seat, words in enumerate(log.cells["move"]):
+        meanings = np.array([vocabulary.move(seat, word) for word in log.words], np.int8)
+        if missing_as is not None and MISSING in meanings:
+            if (played := vocabulary.move(seat, missing_as)) < 0:
+                raise InputError(
+                    f"missing_as must be one of {brief(vocabulary.expected[seat])}, not {brief(missing_as)}"
+                )
+            meanings[meanings == MISSING] = played
+        moves[seat] = meanings[words]
+    return moves
 
 
-def payoffs_shown(
-    turns: Sequence[Turn], moves: NDArray[np.int8], points: NDArray[np.float64], options: Mapping[str, Any]
-) -> dict[str, float] | None:
-    """The dilemma's payoffs, if the file's points show all four."""
-    outcomes = np.where(np.isnan(points), -1, moves * 2 + moves[::-1]).T.ravel()
-    if not np.isin(range(4), outcomes).all():
-        return None
-    firsts = [int((outcomes == outcome).argmax()) for outcome in range(4)]
-    r, s, t, p = points.T.ravel()[firsts].tolist()
-    if t < r < p < s and "lower_is_better" not in options:
-        raise row_error(
-            turns[firsts[2]].row,
-            f"defecting against a cooperator gets {t:g}, the least of all. If these are penalties, add "
-            "--set lower_is_better=true; if not, the labels may be the wrong way round",
-        )
-    return dilemma.to_named(((r, s), (t, p)))
-
-
-def scored(
-    rules: Rules,
-    turns: Sequence[Turn],
-    lengths: NDArray[np.int64],
-    moves: NDArray[np.int8],
-    points: NDArray[np.float64],
-) -> Played:
-    scoring, ends = rules._scoring, np.cumsum(lengths)
-    earned = np.array(scoring.payoffs, scoring.dtype)[moves, moves[::-1]]
+def scored(rules: Rules, log: Log, vocabulary: Vocabulary, missing_as: str | None) -> Played:
+    scoring, ends = rules.scoring, log.starts + log.lengths - 1
+    moves = moves_of(log, vocabulary, missing_as)
+    unplayed = (moves == MISSING).any(axis=0)
+    moves = _with_stand_ins(moves, log) if unplayed.any() else moves
+    earned = np.stack(
+        [np.array(scoring.gains[seat], scoring.dtype)[moves[seat], moves[1 - seat]] for seat in (0, 1)]
+    )
+    if unplayed.any():
+        earned = _with_stated_points(earned, unplayed, log, rules)
     running = np.cumsum(earned, axis=1)
-    running -= np.repeat((running - earned)[:, ends - lengths], lengths, axis=1)
-    played = Played.from_totals(rules, lengths, running[:, ends - 1], pack_moves(moves, moves, rules))
-    totals, expected = stated(turns, "total"), scoring.points(running)
-    # A match's last total may be from before the settlement or after it.
-    after = _agree(totals[:, ends - 1], played.scores)
-    expected[:, ends - 1] = np.where(after, played.scores, played.raw_scores)
-    for what, theirs, ours in (("points", points, scoring.points(earned)), ("total", totals, expected)):
-        for round, seat in np.argwhere(~_agree(theirs, ours).T)[:1]:
-            own, other = (rules.action_names[move] for move in moves[[seat, 1 - seat], round])
-            source = f"for {own} against {other}" if what == "points" else "for the moves so far"
-            given, due = theirs[seat, round], ours[seat, round]
-            cause = f"the file gives {given:.10g} as the {what} {source}, but the rules give {due:.10g}"
-            raise row_error(turns[2 * round + seat].row, cause + _OTHER_PAYOFFS * (rules.game == "ipd"))
+    running -= np.repeat((running - earned)[:, log.starts], log.lengths, axis=1)
+    played = Played.from_totals(rules, log.lengths, running[:, ends], pack_moves(moves, moves, rules))
+    if "points" in log.cells:
+        _check(rules, log, moves, "points", log.cells["points"], scoring.points(earned))
+    if (totals := _stated_totals(log, ends)) is not None:
+        due = scoring.points(running)
+        # A match's last total may be from before the settlement or after it.
+        due[:, ends] = np.where(_agree(totals[:, ends], played.scores), played.scores, played.raw_scores)
+        _check(rules, log, moves, "total", totals, due)
+    played.details = details(log, moves, moves_of(log, vocabulary) == MISSING, log.cells.get("reasoning"))
     return played
+
+
+def details(
+    log: Log, moves: NDArray[Any], missing: NDArray[np.bool_], reasoning: NDArray[Any] | None
+) -> dict[int, Details]:
+    """Time-outs, flagged as moves that nobody chose, and reasoning. Arrays are [seat, round]."""
+    rounds, seats = np.nonzero((missing if reasoning is None else missing | (reasoning != "")).T)
+    found: dict[int, Details] = {}
+    players = log.matches[["player_a", "player_b"]].to_numpy() if len(rounds) else np.empty(0)
+    for match, round, seat in zip(
+        log.match_of(rounds).tolist(), rounds.tolist(), seats.tolist(), strict=True
+    ):
+        if match not in found:
+            found[match] = Details(Matchup((Identity(players[match, 0]), Identity(players[match, 1]))))
+        found[match].decisions[round - int(log.starts[match]), seat] = Decision(
+            moves[seat, round],
+            reasoning="" if reasoning is None else reasoning[seat, round],
+            fallback=missing[seat, round],
+            problems=[_TIME_OUT] if missing[seat, round] else [],
+        )
+    return found
+
+
+def _with_stand_ins(moves: NDArray[np.int8], log: Log) -> NDArray[np.int8]:
+    """A record needs a move in every round: the player's last, or else the game's first."""
+    sources = np.where(moves == MISSING, 0, np.arange(moves.shape[1]))
+    sources[:, log.starts] = log.starts
+    return np.take_along_axis(np.maximum(moves, 0), np.maximum.accumulate(sources, axis=1), axis=1)
+
+
+def _with_stated_points(
+    earned: NDArray[Any], unplayed: NDArray[np.bool_], log: Log, rules: Rules
+) -> NDArray[Any]:
+    """The table has no price for a round that lacks a move, so it pays what the file says, or nothing."""
+    points = np.nan_to_num(log.cells["points"][:, unplayed]) if "points" in log.cells else np.zeros(1)
+    ticks = (points * rules.scoring.ticks_per_point).round(9)
+    if (ticks != ticks.round()).any():
+        earned = earned.astype(np.float64)
+    earned[:, unplayed] = ticks
+    return earned
+
+
+def _stated_totals(log: Log, ends: NDArray[np.int64]) -> NDArray[np.float64] | None:
+    totals = log.cells.get("total")
+    if "final_a" in log.matches:
+        totals = np.full(log.cells["move"].shape, np.nan) if totals is None else totals.copy()
+        finals = log.matches[["final_a", "final_b"]].to_numpy().T
+        totals[:, ends] = np.where(np.isnan(finals), totals[:, ends], finals)
+    return totals
+
+
+def _check(
+    rules: Rules, log: Log, moves: NDArray[np.int8], what: str, stated: NDArray[Any], due: NDArray[Any]
+) -> None:
+    for round, seat in np.argwhere(~_agree(stated, due).T)[:1]:
+        own, other = (rules.actions_of(each)[moves[each, round]] for each in (seat, 1 - seat))
+        source = f"for {own} against {other}" if what == "points" else "for the moves so far"
+        table = "{R: …, S: …, T: …, P: …}" if isinstance(rules.options.get("payoffs"), dict) else "[…]"
+        raise row_error(
+            log.row(seat, round),
+            f"the file gives {stated[seat, round]:.10g} as the {what} {source}, but the rules give "
+            f"{due[seat, round]:.10g}. If the payoffs were others, give them: --set 'payoffs={table}'. If "
+            "they differ between treatments: --column arm=NAME. If the column holds something else: "
+            + log.naming(what, ""),
+        )
 
 
 def _agree(theirs: NDArray[np.float64], ours: NDArray[np.float64]) -> NDArray[np.bool_]:

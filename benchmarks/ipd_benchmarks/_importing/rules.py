@@ -1,0 +1,165 @@
+"""Step 7: an arm's rules, from the user's options and from what the log shows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ipd_benchmarks._importing.cells import first_true, row_error
+from ipd_benchmarks._importing.log import Log
+from ipd_benchmarks._importing.words import action_names
+from ipd_env import Game, InputError, Rules
+from ipd_env.authoring import GameLike
+from ipd_env.hosting import resolve_game, rules_for
+
+_MOST_CELLS_SHOWN = 16
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user said of the rules. Where the game has no table of its own, `rules` have one of zeros."""
+
+    game: GameLike
+    options: dict[str, Any]
+    rules: Rules
+    settled: frozenset[str]
+    has_table: bool
+
+    @classmethod
+    def of(cls, game: GameLike, options: Mapping[str, Any], labels: Sequence[Sequence[str]] | None) -> Self:
+        definition, its_own = resolve_game(game)
+        options = {name: value for name, value in options.items() if value is not None or name == "rounds"}
+        said = {**its_own, **options}
+        if labels and "actions" in definition.options and "actions" not in said and _lacks_table(definition):
+            options["actions"] = said["actions"] = labels
+        if "payoffs" in said or not _lacks_table(definition):
+            return cls(game, options, rules_for(game, options), frozenset(said), True)
+        if not isinstance(names := said.get("actions"), list | tuple) or not names:
+            raise InputError(
+                "to read this game's table from the points, give the file's words for the moves: --labels J,F"
+            )
+        rows, columns = map(
+            len, names if len(names) == 2 and isinstance(names[0], list | tuple) else [names] * 2
+        )
+        zeros = [[(0, 0)] * columns] * rows
+        return cls(game, options, rules_for(game, {**options, "payoffs": zeros}), frozenset(said), False)
+
+    @property
+    def names(self) -> list[tuple[str, ...]]:
+        return action_names(self.rules.definition)
+
+    @property
+    def reads_table(self) -> bool:
+        return not self.has_table or not {"payoffs", "preset"} & self.settled
+
+
+def _lacks_table(game: Game) -> bool:
+    try:
+        game.configured({})
+    except InputError:
+        return True
+    return False
+
+
+def rules_shown(given: Given, log: Log, moves: NDArray[np.int8]) -> Rules:
+    """`moves` are [seat, round], and negative where no move was played."""
+    options = dict(given.options)
+    if not {"rounds", "stop_probability"} & given.settled:
+        options["rounds"] = (log.lengths.min().item(), log.lengths.max().item())
+    table = _table_shown(given, log, moves) if given.reads_table else None
+    rules = rules_for(given.game, options if table is None else {**options, "payoffs": table})
+    if table is not None and given.has_table:
+        _check_ranking(given, rules, log, moves)
+    shortest = 1 if rules.horizon.stop_probability else rules.horizon.low or 1
+    if (
+        odd := first_true((log.lengths < shortest) | (log.lengths > (rules.horizon.high or np.inf)))
+    ) is not None:
+        cause = f"this match ends after round {log.lengths[odd]}, but the rules say {rules.horizon}"
+        raise row_error(log.row(0, log.starts[odd] + log.lengths[odd] - 1), cause)
+    return rules
+
+
+def _table_shown(given: Given, log: Log, moves: NDArray[np.int8]) -> list[Any] | None:
+    """The table that the points show, or None if the game's own stands."""
+    game = given.rules.table
+    assert game
+    shown = _points_by_outcome(log, moves, game.shape, pooled=given.has_table and game.symmetric)
+    if given.has_table:
+        own = np.stack([np.array(game.payoffs_of(0)), np.array(game.payoffs_of(1)).T])
+        if (np.isnan(shown) | np.isclose(shown, own, rtol=1e-9, atol=1e-6)).all():
+            return None
+        shown = _completed(shown, own)
+    if np.isnan(shown).any():
+        raise _unseen(given, log, shown)
+    if given.has_table and game.symmetric:
+        return list(shown[0].tolist())
+    return list(np.moveaxis(shown, 0, -1).tolist())
+
+
+def _points_by_outcome(
+    log: Log, moves: NDArray[np.int8], shape: tuple[int, int], pooled: bool
+) -> NDArray[np.float64]:
+    """[seat, seat 0's move, seat 1's move]: the first points given. `pooled` seats speak for each other."""
+    shown = np.full((2, *shape), np.nan)
+    if (points := log.cells.get("points")) is None:
+        return shown
+    outcomes = moves[0].astype(np.int16) * shape[1] + moves[1]
+    second = moves[1].astype(np.int16) * shape[1] + moves[0] if pooled else outcomes + shown[0].size
+    known = (moves >= 0).all(axis=0) & ~np.isnan(points)
+    cells = pd.Series(np.where(known, [outcomes, second], -1).T.ravel()).drop_duplicates()
+    for place, cell in zip(cells.index, cells, strict=True):
+        if cell >= 0:
+            shown.flat[int(cell)] = points[place % 2, place // 2]
+    return np.stack([shown[0], shown[0].T]) if pooled else shown
+
+
+def _completed(shown: NDArray[np.float64], own: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Outcomes that the game pays alike, such as all draws, stay alike unless the points part any."""
+    completed = shown.copy()
+    for seat in (0, 1):
+        for value in np.unique(own[seat]):
+            alike = own[seat] == value
+            paid = np.unique(shown[seat][alike & ~np.isnan(shown[seat])])
+            if len(paid) > 1:
+                return shown
+            completed[seat][alike] = paid[0] if len(paid) else np.nan
+    return completed
+
+
+def _unseen(given: Given, log: Log, shown: NDArray[np.float64]) -> InputError:
+    seat, row, column = np.argwhere(np.isnan(shown))[0]
+    symmetric = given.has_table and given.rules.definition.symmetric
+    cells = np.where(np.isnan(shown), "?", np.char.mod("%.10g", shown))
+    table = cells[0] if symmetric else np.moveaxis(cells, 0, -1)
+    sketch = str(table.tolist()).replace("'", "") if shown[0].size <= _MOST_CELLS_SHOWN else "…"
+    cause = f"the log has no points for {'' if symmetric else f'seat {seat} in '}"
+    cause += f"{given.names[0][row]} against {given.names[1][column]}, so its payoffs can't be read"
+    if "points" not in log.cells:
+        cause += f". Name the points: {log.naming('points', 'NAME')}"
+    elif given.has_table:
+        cause += ", and they are not the game's usual ones"
+    return row_error(log.row(0, 0), f"{cause}. To give the table, fill in --set 'payoffs={sketch}'")
+
+
+def _check_ranking(given: Given, rules: Rules, log: Log, moves: NDArray[np.int8]) -> None:
+    """Points that turn the game upside down are likelier to be penalties, or to have the wrong labels."""
+    title = given.rules.definition.title
+    if rules.definition.title == title or "lower_is_better" in given.settled:
+        return
+    row = log.row(0, first_true(moves[0] != moves[1]) or 0)
+    as_penalties = {**given.options, "payoffs": rules.payoffs, "lower_is_better": True}
+    if rules_for(given.game, as_penalties).definition.title == title:
+        raise row_error(
+            row,
+            "the points rank the outcomes upside down. If they are penalties, add "
+            "--set lower_is_better=true; if not, the labels may be the wrong way round",
+        )
+    if not rules.dilemma:
+        raise row_error(
+            row,
+            f"the points ({rules.definition.summary()}) don't rank the outcomes as {rules.game} does. The "
+            "labels may be in the wrong order; if not, use --game matrix with --labels",
+        )
