@@ -18,6 +18,8 @@ from ._exploit.procedure import Exploit as Exploit
 from ._exploit.procedure import exploit as exploit
 from ._export import export_run as export_run
 from ._importing.run import import_log as import_log
+from ._populations.evolve import evolve as evolve
+from ._populations.graphs import Lattice as Lattice
 from ._records.findings import Chart as Chart
 from ._records.findings import Finding as Finding
 from ._report.page import figures as figures

@@ -25,7 +25,8 @@ def evolve(
         str | None,
         Option(
             metavar="RULE",
-            help="proportional (the default), moran, pairwise or best_neighbour (the default on a graph).",
+            help="proportional, moran, pairwise or best_neighbour. By default the last on a graph, and "
+            "otherwise the first that suits the game.",
         ),
     ] = None,
     lattice: Annotated[
@@ -39,10 +40,10 @@ def evolve(
     size: Annotated[int | None, Option(help="Members to share out, without a graph. By default 100.")] = None,
     mutation: Annotated[float, Option(help="The chance that an updated member takes a random kind.")] = 0.0,
     selection: Annotated[
-        float | None, Option(help="In moran and pairwise, the weight of fitness: 1.")
+        float | None, Option(help="In moran and pairwise, the weight of fitness. By default 1.")
     ] = None,
     steps: Annotated[
-        int | None, Option(help="In moran and pairwise, members updated in a generation: all of them.")
+        int | None, Option(help="In moran and pairwise, updates in a generation. By default one a member.")
     ] = None,
     fitness: Annotated[
         str, Option(metavar="mean|total", help="Of a member's scores a round, over its opponents.")

@@ -32,7 +32,7 @@ class Design:
     founders: Founders
     graph: Graph | None
     generations: int
-    update: str
+    update: Any
     selection: Any
     steps: Any
     mutation: float
@@ -71,6 +71,10 @@ class Design:
         return {name: value for name, value in settings.items() if value is not None}
 
     def _check_update(self) -> None:
+        if self.update is None and self.graph:
+            self.update = "best_neighbour"
+        elif self.update is None:
+            self.update = "moran" if self._obstacle_to_proportions() else "proportional"
         if self.update not in tuple(UPDATES):
             raise unknown_name("update", self.update, UPDATES)
         if self.update in ONE_AT_A_TIME:

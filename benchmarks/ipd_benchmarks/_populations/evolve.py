@@ -51,8 +51,8 @@ def evolve(
         population: A mapping from players to counts or shares, or from names to (player, count or share);
             or a list with an entry for each member.
         generations: With `out`, a larger number goes on from the stored ones.
-        update: "proportional", "moran", "pairwise" or "best_neighbour". By default the first, or on a
-            graph the last.
+        update: "proportional", "moran", "pairwise" or "best_neighbour". By default "best_neighbour" on a
+            graph, and otherwise "proportional", or "moran" if the game's scores don't suit that.
         graph: A `Lattice`, a networkx graph or pairs of nodes. Without one, all meet all.
         size: The members to share out, if there are no counts and no graph. By default 100.
         placement: Each node's player by name, as a mapping, a list or rows. By default places are random.
@@ -68,8 +68,6 @@ def evolve(
     rules = rules_for(game, keywords, _KEYWORDS)
     graph = None if graph is None else graph_from(graph)
     founders = founders_of(population, size, graph, placement)
-    if update is None:
-        update = "best_neighbour" if graph else "proportional"
     design = Design(
         arm=Arm(ONLY_ARM, rules, founders.players),
         founders=founders,

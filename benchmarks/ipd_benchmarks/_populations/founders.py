@@ -118,7 +118,8 @@ def _tallied(players: Any) -> list[tuple[Any, Any]]:
 
 def _counts(amounts: Mapping[str, float], size: int | None) -> dict[str, int]:
     total = sum(amounts.values())
-    if total != 1 and all(amount.is_integer() for amount in amounts.values()):
+    is_all_one_kind = total == 1 and (size or len(amounts) > 1)
+    if not is_all_one_kind and all(amount.is_integer() for amount in amounts.values()):
         if size and total != size:
             raise InputError(
                 f"the counts add up to {total:,.0f}, but there are {size:,} places: "

@@ -111,6 +111,7 @@ class Linked(Population):
         self._degrees = np.bincount(graph.edges.ravel(), minlength=graph.size)
         self._payoffs, self._sums = np.zeros(self._ends.shape), np.zeros(graph.size)
         self._converts: set[int] = set()
+        self._stale = np.zeros(graph.size, bool)
         super().__init__(kinds, meetings, opponents, adds_up)
 
     def play(self) -> None:
@@ -118,20 +119,26 @@ class Linked(Population):
         self._payoffs[:, self._first_loop :] /= 2  # one member has both seats
         self._sums = np.bincount(self._ends.ravel(), self._payoffs.ravel(), self.size).astype(float)
         self._converts.clear()
+        self._stale[:] = False
 
     def convert(self, member: int, kind: int) -> None:
         self.kinds[member] = kind
         self._converts.add(member)
+        if len(others := self._others[self._entries_of(member)]):
+            self._stale[member] = self._stale[others] = True
+
+    def _entries_of(self, member: int) -> slice:
+        return slice(self._starts[member], self._starts[member + 1])
 
     def _totals(self, members: Any) -> Floats:
-        # Converts play only when a fitness is wanted, so that no match is paid for in vain.
-        if self._converts:
-            theirs = [self._edges[self._starts[each] : self._starts[each + 1]] for each in self._converts]
+        # Converts play only when a fitness depends on one of them, and then all together, which is quicker.
+        if self._stale[members].any():
+            theirs = [self._edges[self._entries_of(convert)] for convert in self._converts]
             edges = np.unique(np.concatenate(theirs))
             ends = self._ends[:, edges]
             payoffs = self._meetings.hold(*self.kinds[ends]) / np.where(edges < self._first_loop, 1, 2)
             np.add.at(self._sums, ends, payoffs - self._payoffs[:, edges])
-            self._payoffs[:, edges] = payoffs
+            self._payoffs[:, edges], self._stale[ends] = payoffs, False
             self._converts.clear()
         return np.asarray(self._sums[members])
 

@@ -16,7 +16,7 @@ from ipd_env.support import brief
 
 Kinds: TypeAlias = NDArray[np.intp]
 
-DOCUMENT = "population"
+DOCUMENT = "evolution/history"
 
 
 @dataclass(frozen=True)
