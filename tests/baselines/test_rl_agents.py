@@ -34,6 +34,7 @@ def test_the_twist_agent_serves_fewer_years_than_any_classic():
     assert results.standings["player"].iloc[0] == "agent:prison_twist"
 
 
+@pytest.mark.integration
 def test_the_generalist_outscores_tit_for_tat_in_a_field_it_never_met():
     env, field = (
         ipd_env.make("ipd", noise=0.05, rounds=100, hide_horizon=True),

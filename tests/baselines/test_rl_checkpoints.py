@@ -113,7 +113,7 @@ def test_what_the_user_says_is_checked(tmp_path, monkeypatch):
     model = learnt(PPO, VecNormalize)
     VecNormalize(make_sb3("rps", 1)).save("other.pkl")
     for parameters, message in {
-        "memory=3": "it learnt ipd with memory=4, not ipd with memory=3",
+        "memory=3": "it learnt ipd with memory=4, not memory=3",
         "game=rps": "not rps",
         "vec_normalize=other.pkl": "21 inputs, but its statistics are for 29",
         "vec_normalize=missing.pkl": "can't read its statistics",

@@ -19,16 +19,26 @@ QUICK = {"rounds": 4, "steps": 512, "hyperparameters": SMALL}
 C, D = 0, 1
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "hyperparameters"),
-    [
-        ("ppo", SMALL),
-        ("A2C", {"num_envs": 16, "n_steps": 4}),
-        ("dqn", {"num_envs": 8, "learning_starts": 100, "target_update_interval": 100, "batch_size": 64}),
-        ("RecurrentPPO", SMALL),
-        ("maskable_ppo", SMALL),
-    ],
-)
+ALGORITHMS = {
+    "ppo": SMALL,
+    "A2C": {"num_envs": 16, "n_steps": 4},
+    "dqn": {"num_envs": 8, "learning_starts": 100, "target_update_interval": 100, "batch_size": 64},
+    "RecurrentPPO": SMALL,
+    "maskable_ppo": SMALL,
+}
+
+
+@pytest.mark.parametrize(("algorithm", "hyperparameters"), ALGORITHMS.items())
+def test_each_algorithms_checkpoint_plays_as_it_was_evaluated(algorithm, hyperparameters, tmp_path):
+    out, options = tmp_path / "agent.zip", {"rounds": 4}
+    training = train(
+        "ipd", "grim", algorithm=algorithm, steps=128, out=out, hyperparameters=hyperparameters, **options
+    )
+    assert ipd_env.play(ipd_env.make("ipd", **options), f"sb3:{out}", "grim").scores[0] == training.score
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize(("algorithm", "hyperparameters"), ALGORITHMS.items())
 def test_each_algorithm_learns_to_defect_only_in_the_last_round(algorithm, hyperparameters, tmp_path):
     out, options = tmp_path / "agent.zip", {"payoffs": "prison", "rounds": 4}
     training = train(

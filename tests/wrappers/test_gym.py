@@ -175,3 +175,10 @@ def test_the_opponent_is_not_asked_in_a_step_that_is_refused():
         env.step(2)
     env.step(C)
     assert asked == [0]
+
+
+def test_a_game_that_is_registered_later_has_a_gymnasium_id():
+    ipd_env.register(ipd_env.MatrixGame("latecomer", [[1, 0], [0, 2]]))
+    env = gymnasium.make("ipd_env/latecomer-v0", opponent=lambda view: 1)
+    env.reset(seed=0)
+    assert env.step(1)[1] == 2

@@ -3,7 +3,7 @@ from pettingzoo.test import parallel_api_test
 
 import ipd_env
 from ipd_wrappers import make_gym, mixed_rewards, text_observations, view_observations
-from tests.wrappers.cases import EVERY_GAME, C, D, finish
+from tests.wrappers.cases import EVERY_GAME, UNEVEN, C, D, Race, finish
 
 
 @EVERY_GAME
@@ -50,6 +50,27 @@ def test_text_shows_the_board():
     text, _ = text_observations(make_gym("tictactoe", "first_free_cell", seat=1)).reset()
     assert "You are O" in text
     assert text.endswith("X 1 2\n3 4 5\n6 7 8\nRound 2. Legal actions: 1, 2, 3, 4, 5, 6, 7, 8.")
+
+
+def test_text_gives_each_seat_its_own_moves_and_both_payoffs():
+    env = text_observations(ipd_env.make(UNEVEN))
+    env.reset(seed=0)
+    lines = env.step({"player_0": 1, "player_1": 2})[0]["player_1"].splitlines()
+    assert lines[1].endswith("x against up 0 (the opponent 0), x against down 9 (the opponent 1).")
+    assert lines[-3:] == [
+        "Round 1: you x, opponent down.",
+        "Totals: you 9, opponent 1.",
+        "Round 2. Legal actions: 0 (Option J), 1, 2 (x).",
+    ]
+
+
+def test_text_tells_a_moves_number_from_its_name():
+    assert text_observations(make_gym(Race())).reset()[0].splitlines() == [
+        "Race.",
+        "You are first. Take the last step.",
+        "4 to go.",
+        "Round 1. Legal actions: 0 (1), 1 (2), 2 (3).",
+    ]
 
 
 def test_text_keeps_a_hidden_length_hidden():

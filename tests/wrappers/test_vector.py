@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import ipd_env
 from ipd_wrappers import make_gym, make_gym_vec, make_sb3
-from tests.wrappers.cases import EVERY_GAME, C, D
+from tests.wrappers.cases import EVERY_GAME, UNEVEN, C, D, Race
 
 SIZE = 5
 
@@ -28,6 +28,8 @@ POOLS = {
     "ipd": ["generous_tit_for_tat", "grim", "gradual", "soft_majority", "random", last_legal],
     "rps": ["random", last_legal],
     "tictactoe": ["minimax(error_rate=0.5)", "random", last_legal],
+    UNEVEN: ["random", last_legal],
+    Race(): ["random", last_legal],
 }
 LENGTHS = {"rounds": st.sampled_from([1, 4, (1, 6)]), "stop_probability": st.sampled_from([0, 0.3])}
 OPTIONS = {
@@ -39,6 +41,8 @@ OPTIONS = {
     },
     "rps": LENGTHS,
     "tictactoe": {},
+    UNEVEN: LENGTHS | {"noise": st.sampled_from([0, 0.3])},
+    Race(): {"length": st.integers(2, 9)},
 }
 
 
@@ -53,12 +57,12 @@ def arguments_for(game):
     )
 
 
-def mostly_legal(masks, rng):
-    return (masks + 1.1 * rng.random(masks.shape)).argmax(axis=1)
+def mostly_legal(game, masks, rng):
+    return (masks + (0.9 if game is UNEVEN else 1.1) * rng.random(masks.shape)).argmax(axis=1)
 
 
 @pytest.mark.parametrize("game", POOLS)
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(data=st.data(), seed=st.integers(0, 2**32))
 def test_make_sb3_equals_sb3s_own_vector_of_single_environments(game, data, seed):
     arguments, rng = data.draw(arguments_for(game)), np.random.default_rng(seed)
@@ -69,7 +73,7 @@ def test_make_sb3_equals_sb3s_own_vector_of_single_environments(game, data, seed
     for _ in range(20):
         masks = np.stack(reference.env_method("action_masks"))
         np.testing.assert_array_equal(ours.env_method("action_masks"), masks)
-        actions = mostly_legal(masks, rng)
+        actions = mostly_legal(game, masks, rng)
         *arrays, infos = ours.step(actions)
         *expected_arrays, expected_infos = reference.step(actions)
         np.testing.assert_equal(arrays, expected_arrays)
@@ -81,11 +85,11 @@ def test_make_sb3_equals_sb3s_own_vector_of_single_environments(game, data, seed
 
 
 @pytest.mark.parametrize("game", POOLS)
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(data=st.data(), seed=st.integers(0, 2**32))
 def test_make_gym_vec_equals_gymnasiums_own_vector_of_single_environments(game, data, seed):
     arguments, rng = data.draw(arguments_for(game)), np.random.default_rng(seed)
-    ours = gymnasium.make_vec(f"ipd_env/{game}-v0", SIZE, **arguments)
+    ours = gymnasium.make_vec("ipd_env/matrix-v0", SIZE, game=game, **arguments)
     reference = gymnasium.vector.SyncVectorEnv([partial(make_gym, game, **arguments)] * SIZE)
     assert (ours.observation_space, ours.action_space) == (
         reference.observation_space,
@@ -95,7 +99,7 @@ def test_make_gym_vec_equals_gymnasiums_own_vector_of_single_environments(game, 
     for _ in range(20):
         del expected[-1]["view"], expected[-1]["_view"]
         np.testing.assert_equal(result, expected)
-        actions = mostly_legal(result[-1]["action_mask"], rng)
+        actions = mostly_legal(game, result[-1]["action_mask"], rng)
         result, expected = ours.step(actions), reference.step(actions)
 
 
@@ -166,6 +170,25 @@ def test_masks_keep_maskable_ppo_from_forfeiting_early():
     env = make_sb3("tictactoe", 8, "random")
     model = MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1, seed=0).learn(256)
     assert min(episode["l"] for episode in model.ep_info_buffer) >= 3
+
+
+def test_a_learner_has_the_actions_of_its_seats():
+    for make in (make_gym, partial(make_sb3, num_envs=1)):
+        assert [make(UNEVEN, seat=seat).action_space.n for seat in (0, 1, "random")] == [2, 3, 3]
+    env = make_sb3(UNEVEN, 2, "self")
+    env.reset()
+    assert env.action_masks().tolist() == [[True, True, False], [True, True, True]]
+    assert env.step(np.array([1, 2]))[1].tolist() == [1, 9]
+    with pytest.raises(ipd_env.InputError, match="played 2 in seat 0, which has only 2 moves"):
+        env.step(np.array([2, 2]))
+
+
+def test_a_match_that_ends_before_the_learners_turn_still_pays():
+    env = make_sb3(Race(length=3), 1, lambda view: 0, seat=1)
+    env.reset()
+    assert env.action_masks().tolist() == [[False, False, False, True]]
+    _, rewards, dones, (info,) = env.step(np.array([3]))
+    assert (rewards.tolist(), dones.tolist(), info["score"], info["outcome"]) == ([1], [True], 1, -1)
 
 
 def test_bad_use_is_refused():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ipd_env
-from ipd_env.authoring import Players, derive
+from ipd_env.authoring import GameLike, Players, derive
 from ipd_env.hosting import (
     AGENTS,
     RENDER_MODES,
@@ -20,19 +20,24 @@ from ipd_env.hosting import (
     unrecorded_move,
 )
 from ipd_wrappers._lineup import Lineup, Seat, early_forfeit, is_self_play, matchup
-from ipd_wrappers._spaces import marked
+from ipd_wrappers._registry import spec_of
+from ipd_wrappers._spaces import action_space, surplus_action
 
 Observation: TypeAlias = NDArray[np.float32]
+_Step: TypeAlias = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 
 class SingleAgentEnv(gymnasium.Env[Any, Any]):
-    """The opponent is part of the environment: it talks and moves, and the learner never has to wait."""
+    """The opponent is part of the environment: it talks and moves, and the learner never has to wait.
+
+    If the opponent ends a match before the learner's first move, the learner's one step passes and collects.
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 4}  # noqa: RUF012
 
     def __init__(
         self,
-        game: str = "ipd",
+        game: GameLike = "ipd",
         opponent: Players = "random",
         seat: Seat = 0,
         render_mode: str | None = None,
@@ -41,14 +46,16 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         self._game = ipd_env.make(game, render_mode=render_mode, **options)
         self.rules, self.encoder, self.render_mode = self._game.rules, self._game.encoder, render_mode
         self.observation_space = self._game.observation_space(AGENTS[0])
-        self.action_space = marked(self._game.action_space(AGENTS[0]), self.rules)
         if is_self_play(opponent):
             raise ipd_env.InputError("self-play fills both seats, so it needs make_sb3 or make_gym_vec")
         self._lineup = Lineup(self.rules, ipd_env.make_players(opponent), seat)
+        self.action_space = actions = action_space(self.rules, self._lineup.seats)
+        self._action_count = int(actions.n)
         self._name, self._seat = self._lineup.pairings[0]
         self._opponent = self._lineup.policies[self._name]
         self._seed: int | None = None
         self._episode = 0
+        self._early_end: _Step | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -67,29 +74,30 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
             None if self._episode else self._seed, {"matchup": matchup(self._name, self._seat)}
         )
         infos = self._let_opponent_talk(infos)
-        if self._is_waiting():
-            observations, _, _, _, infos = self._play_round(ipd_env.PASS)
-            if not self._game.agents:
-                raise early_forfeit(self._name)
-        return observations[self._agent], {**infos[self._agent], "opponent": self._name}
+        step = self._wait_for_turn(self._own_part(observations, infos, 0.0, False))
+        self._early_end = None if self._game.agents else step
+        observation, *_, info = step
+        if self._early_end:
+            self._refuse_a_forfeit()
+            info = {"view": info["view"], "action_mask": self.action_masks().astype(np.int8)}
+            return observation.copy(), {**info, "opponent": self._name}
+        return observation, info
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        observations, rewards, over, _, infos = self._play_round(action)
-        if self._is_waiting():  # a board game pays only at its end, so no reward is dropped here
-            observations, rewards, over, _, infos = self._play_round(ipd_env.PASS)
-        agent = self._agent
-        return (
-            observations[agent],
-            rewards[agent],
-            over[agent],
-            False,
-            {**infos[agent], "opponent": self._name},
-        )
+    def step(self, action: Any) -> _Step:
+        if self._early_end:
+            step, self._early_end = self._early_end, None
+            return step
+        count = self.rules.action_counts[self._seat]
+        if count < self._action_count and action in self.action_space and action >= count:
+            raise surplus_action(self.rules, self._seat, action)
+        return self._wait_for_turn(self._play_round(action))
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions, for MaskablePPO."""
-        mask = np.zeros(len(self.rules.action_names), np.bool_)
+        mask = np.zeros(self._action_count, np.bool_)
         mask[list(self._game.view(self._agent).legal_actions)] = True
+        if self._early_end and self.rules.turns:
+            mask[self.rules.turns.pass_action] = True
         return mask
 
     def say(self, text: str | None) -> None:
@@ -103,18 +111,35 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
     def _agent(self) -> str:
         return AGENTS[self._seat]
 
-    def _is_waiting(self) -> bool:
-        return self.rules._on_board and self._game.view(self._agent).legal_actions == (ipd_env.PASS,)
+    def _wait_for_turn(self, step: _Step) -> _Step:
+        """A game of turns pays only at its end, so no reward is dropped here."""
+        while (turns := self.rules.turns) and self._game.view(self._agent).waiting:
+            step = self._play_round(turns.pass_action)
+        return step
 
-    def _play_round(self, action: Any) -> tuple[Any, ...]:
-        other, reply = AGENTS[1 - self._seat], ipd_env.PASS
-        if self._game.agents and (not self.rules._on_board or self._is_waiting()):
+    def _refuse_a_forfeit(self) -> None:
+        view, turns = self._game.view(self._agent), self.rules.turns
+        if turns and self._game.ended_by == ipd_env.Ending.FORFEIT:
+            self._early_end = None
+            raise early_forfeit(self._name, view.round - 1, view.opponent_moves[-1] == turns.pass_action)
+
+    def _play_round(self, action: Any) -> _Step:
+        agent, other, reply = self._agent, AGENTS[1 - self._seat], None
+        if self._game.agents:
             view = self._game.view(other)
             # A step that will be refused must not cost the opponent a call, or change its memory.
-            checked_action(action, view.opponent.name, view.round, view.rules)
-            reply = unrecorded_move(self._opponent, view)
-        *results, infos = self._game.step({self._agent: action, other: reply})
-        return *results, self._let_opponent_talk(infos)
+            checked_action(action, view.opponent.name, view.round, view.rules, self._seat)
+            reply = view.legal_actions[0] if view.waiting else unrecorded_move(self._opponent, view)
+        observations, rewards, over, _, infos = self._game.step({agent: action, other: reply})
+        return self._own_part(observations, self._let_opponent_talk(infos), rewards[agent], over[agent])
+
+    def _own_part(
+        self, observations: dict[str, Observation], infos: dict[str, Any], reward: float, is_over: bool
+    ) -> _Step:
+        info = {**infos[self._agent], "opponent": self._name}
+        if missing := self._action_count - len(info["action_mask"]):
+            info["action_mask"] = np.pad(info["action_mask"], (0, missing))
+        return observations[self._agent], reward, is_over, False, info
 
     def _let_opponent_talk(self, infos: dict[str, Any]) -> dict[str, Any]:
         if not (self.rules.chat_turns and self._game.agents):
@@ -123,7 +148,7 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
 
 
 def make_gym(
-    game: str = "ipd",
+    game: GameLike = "ipd",
     opponent: Players = "random",
     *,
     seat: Seat = 0,
@@ -135,6 +160,8 @@ def make_gym(
     `seat` is the learner's: 0, 1 or "random". Other options are those of `ipd_env.make`.
     """
     env = SingleAgentEnv(game, opponent, seat, render_mode, **options)
-    spec = gymnasium.spec(f"ipd_env/{env.rules.env_id}")
-    env.spec = replace(spec, kwargs={**spec.kwargs, "opponent": opponent, "seat": seat, **options})
+    spec = spec_of(env.rules.definition)
+    # A name is pinned to its version. A table, a file or a Game couldn't be found again by its id.
+    found_as = spec.kwargs["game"] if isinstance(game, str) and game == env.rules.game else game
+    env.spec = replace(spec, kwargs={"game": found_as, "opponent": opponent, "seat": seat, **options})
     return env

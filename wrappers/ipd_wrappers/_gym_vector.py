@@ -8,7 +8,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from ipd_env import InputError
-from ipd_env.authoring import Players
+from ipd_env.authoring import GameLike, Players
 from ipd_env.hosting import rules_for
 from ipd_wrappers._learners import Flags, Learners, Observations, make_learners
 from ipd_wrappers._lineup import Seat
@@ -55,7 +55,7 @@ class GymVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
 
 
 def make_gym_vec(
-    game: str = "ipd", num_envs: int = 1, opponent: Players = "random", *, seat: Seat = 0, **options: Any
+    game: GameLike = "ipd", num_envs: int = 1, opponent: Players = "random", *, seat: Seat = 0, **options: Any
 ) -> GymVectorEnv:
     """A Gymnasium `VectorEnv` on arrays, with `make_gym`'s arguments. `opponent="self"` is self-play."""
     return GymVectorEnv(make_learners(rules_for(game, options), num_envs, opponent, seat))

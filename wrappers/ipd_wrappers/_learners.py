@@ -1,18 +1,19 @@
 """Learners in many matches at once, one to a slot. Both vector adapters stand on this."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ipd_env import PASS, InputError, Rules, VectorGame, make_players
-from ipd_env.authoring import Players, derive
+from ipd_env import InputError, Rules, VectorGame, make_players
+from ipd_env.authoring import Players
 from ipd_env.hosting import MAX_ENVS
 from ipd_env.support import checked_count
 from ipd_wrappers._lineup import SELF, Lineup, Seat, early_forfeit, is_self_play
 from ipd_wrappers._opponents import Opponents
-from ipd_wrappers._spaces import marked
+from ipd_wrappers._spaces import action_space, surplus_action
 
 Observations = NDArray[np.float32]
 Flags = NDArray[np.bool_]
@@ -32,10 +33,11 @@ class Step(NamedTuple):
 class Learners(ABC):
     """A slot whose match is over rests, with no reward and its action ignored, until it is restarted."""
 
-    def __init__(self, game: VectorGame, size: int) -> None:
+    def __init__(self, game: VectorGame, size: int, seats: Sequence[int]) -> None:
         self.game, self.size = game, size
         self.observation_space = game.single_observation_space
-        self.action_space = marked(game.single_action_space, game.rules)
+        self.action_space = action_space(game.rules, seats)
+        self._has_surplus = len({game.rules.action_counts[seat] for seat in seats}) > 1
         self.seats = np.zeros(size, np.intp)
         self.opponents = np.full(size, SELF, object)
         self.resting = np.ones(size, np.bool_)
@@ -59,6 +61,10 @@ class Learners(ABC):
             raise InputError(f"actions must have the shape ({self.size},), not {moves.shape}")
         if moves.dtype.kind not in "iub":
             raise InputError(f"actions must be integers, not {moves.dtype}")
+        if self._has_surplus:
+            counts = np.array(self.game.rules.action_counts)[self.seats]
+            for slot in np.flatnonzero((moves >= counts) & ~self.resting)[:1]:
+                raise surplus_action(self.game.rules, self.seats[slot], moves[slot])
         return self._step(moves)
 
     def _ended(self, step: Step) -> Step:
@@ -70,14 +76,14 @@ class Learners(ABC):
 
 
 class SelfPlay(Learners):
-    """Slots 2i and 2i + 1 are the seats of match i. In tic-tac-toe the waiting slot's action is ignored."""
+    """Slots 2i and 2i + 1 are the seats of match i. A slot's action is ignored while it waits its turn."""
 
     def __init__(self, rules: Rules, size: int) -> None:
         if checked_count("num_envs", size, MAX_ENVS) % 2:
             raise InputError(
                 f"self-play fills two environments a match, so num_envs must be even, not {size}"
             )
-        super().__init__(VectorGame(rules, size // 2), size)
+        super().__init__(VectorGame(rules, size // 2), size, (0, 1))
         self.seats[1::2] = 1
 
     def reset(self, seed: int | None) -> Observations:
@@ -86,79 +92,105 @@ class SelfPlay(Learners):
 
     def restart(self, slots: Flags) -> Observations:
         self.resting[slots] = False
-        return _by_slot(self.game._begin_next(np.flatnonzero(slots[::2])))
+        return _by_slot(self.game.reset_rows(slots[::2]))
 
     def masks(self) -> NDArray[np.int8]:
-        return _by_slot(self.game._masks())
+        return _by_slot(self.game.action_masks())
 
     def _step(self, actions: NDArray[Any]) -> Step:
         actions = np.where(self.resting, 0, actions)
-        if self.game.rules._on_board:
-            actions = np.where(self.masks()[:, PASS], PASS, actions)
-        observations, rewards, over, infos = self.game._advance(actions.reshape(-1, 2))
+        if turns := self.game.rules.turns:
+            actions = np.where(self.masks()[:, turns.pass_action], turns.pass_action, actions)
+        observations, rewards, over, infos = self.game.advance(actions.reshape(-1, 2))
         results = {name: _by_slot(infos[name]) for name in _RESULTS if name in infos}
         return self._ended(Step(_by_slot(observations), _by_slot(rewards), over.repeat(2), results))
 
 
 class AgainstOpponents(Learners):
-    """Slot i plays the same episodes as a single Gymnasium environment reset with `seed + i`."""
+    """Slot i plays the same episodes as a single Gymnasium environment reset with `seed + i`.
+
+    In a game of turns, a step is the learner's move and all the opponent's until the learner's next. If the
+    opponent ends a match before the learner's first move, the learner's one step passes and collects.
+    """
 
     def __init__(self, rules: Rules, size: int, lineup: Lineup) -> None:
-        super().__init__(VectorGame(rules, size), size)
+        super().__init__(VectorGame(rules, size), size, lineup.seats)
         self._lineup = lineup
         self._others = Opponents(self.game, lineup)
         self._names = np.array([name for name, _ in lineup.pairings], object)
         self._seats = np.array([seat for _, seat in lineup.pairings], np.intp)
         self._slots = np.arange(size)
+        self._pass = rules.turns.pass_action if rules.turns else None
+        self._ended_early = np.zeros(size, np.bool_)
+        self._early_rewards = np.zeros(size)
 
     def reset(self, seed: int | None) -> Observations:
         return self._seat_players(self._slots, self.game.reset(seed)[0])
 
     def restart(self, slots: Flags) -> Observations:
         rows = np.flatnonzero(slots)
-        return self._seat_players(rows, self.game._begin_next(rows))
+        return self._seat_players(rows, self.game.reset_rows(rows))
 
     def masks(self) -> NDArray[np.int8]:
-        return self.game._masks()[self._slots, self.seats]
+        masks = self.game.action_masks()[self._slots, self.seats, : self.action_space.n]
+        if self._pass is not None:
+            masks[self._ended_early, self._pass] = 1
+        return masks
 
     def _step(self, actions: NDArray[Any]) -> Step:
-        step = self._ended(self._play_round(actions, ~self.resting))
-        if not self.game.rules._on_board:
-            return step
-        reply = self._ended(self._play_round(PASS, ~self.resting))
-        results = {
-            name: np.where(step.over, step.results.get(name, 0), reply.results.get(name, 0))
-            for name in step.results or reply.results
-        }
-        observations = np.where(step.over[:, None], step.observations, reply.observations)
-        return Step(observations, step.rewards + reply.rewards, step.over | reply.over, results)
+        if self._pass is None:
+            return self._ended(self._play_round(actions, ~self.resting))
+        step = self._ended(self._play_round(actions, ~(self.resting | self._ended_early)))
+        np.copyto(step.rewards, self._early_rewards, where=self._ended_early & step.over)
+        while (waiting := self._waiting() & ~self.resting).any():
+            # Holding the other matches still takes time, and those that are over don't need it.
+            only = None if (waiting | self.resting).all() else waiting
+            step = _joined(step, self._ended(self._play_round(self._pass, waiting, only)))
+        return step
+
+    def _waiting(self) -> Flags:
+        return np.asarray(self.game.views(0).waiting == (self.seats == 0))
 
     def _seat_players(self, rows: Rows, observations: Observations) -> Observations:
-        assert self.game._seeds is not None
-        pairing = self._lineup.draw(derive(self.game._seeds[rows], self.game._episodes[rows] - 1))
-        self._others.pairing[rows], self.resting[rows] = pairing, False
+        pairing = self._lineup.draw(self.game.episode_keys(rows))
+        self._others.pairing[rows], self.resting[rows], self._ended_early[rows] = pairing, False, False
         self.seats[rows], self.opponents[rows] = self._seats[pairing], self._names[pairing]
-        if self.game.rules._on_board and self.seats[rows].any():
-            return self._play_openings(rows[self.seats[rows] == 1])[rows]
+        if self._pass is not None and self.seats[rows].any():
+            return self._play_openings(rows[self.seats[rows] == 1], self._pass)[rows]
         return observations[np.arange(len(rows)), self.seats[rows]]
 
-    def _play_openings(self, rows: Rows) -> Observations:
-        """Let the opponents open these boards."""
-        opening = np.isin(self._slots, rows)
-        with self.game._matches.moving_only(opening):
-            forfeits = self._play_round(PASS, opening).over & opening
-        if forfeits.any():
-            raise early_forfeit(self.opponents[forfeits][0])
-        return self.game._observe()[self._slots, self.seats]
+    def _play_openings(self, rows: Rows, passing: int) -> Observations:
+        """Let the opponents, who have seat 0, play these matches up to the learner's first turn."""
+        opening = np.zeros(self.size, np.bool_)
+        opening[rows] = True
+        while opening.any():
+            moves, views = self._others.moves(opening), self.game.views(0)
+            moves[:, 1] = passing
+            for row in np.flatnonzero(opening & (views.action_mask[self._slots, moves[:, 0]] == 0))[:1]:
+                raise early_forfeit(self.opponents[row], views.round[row], moves[row, 0] == passing)
+            observations, rewards, over, _ = self.game.advance(moves, opening)
+            self._ended_early |= over
+            self._early_rewards[over] = rewards[over, 1]
+            opening &= self._waiting() & ~over
+        return observations[self._slots, self.seats]
 
-    def _play_round(self, actions: NDArray[Any] | int, playing: Flags) -> Step:
-        """One round. Opponents are asked only where `playing` holds, and elsewhere the result is nonsense."""
+    def _play_round(self, actions: NDArray[Any] | int, playing: Flags, only: Flags | None = None) -> Step:
+        """One round. Opponents are asked only where `playing` holds."""
         mine = (self._slots, self.seats)
         moves = self._others.moves(playing)
         moves[mine] = actions * playing
-        observations, rewards, over, infos = self.game._advance(moves)
+        observations, rewards, over, infos = self.game.advance(moves, only)
         results = {name: infos[name][mine] for name in _RESULTS if name in infos}
         return Step(observations[mine], rewards[mine], over, results)
+
+
+def _joined(step: Step, later: Step) -> Step:
+    results = {
+        name: np.where(step.over, step.results.get(name, 0), later.results.get(name, 0))
+        for name in step.results or later.results
+    }
+    observations = np.where(step.over[:, None], step.observations, later.observations)
+    return Step(observations, step.rewards + later.rewards, step.over | later.over, results)
 
 
 def make_learners(rules: Rules, size: int, opponent: Players, seat: Seat) -> Learners:

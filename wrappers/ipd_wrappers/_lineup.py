@@ -33,8 +33,8 @@ class Lineup:
         for policy in policies.values():
             check_rules(policy, rules.public)
         self.policies = policies
-        seats = (0, 1) if seat == "random" else (int(seat),)
-        self.pairings = [(name, seat) for name in self.policies for seat in seats]
+        self.seats = (0, 1) if seat == "random" else (int(seat),)
+        self.pairings = [(name, seat) for name in self.policies for seat in self.seats]
 
     def draw(self, episode_key: ScalarOrArray) -> ScalarOrArray:
         """The pairing's index, for one episode or for an array of them."""
@@ -45,5 +45,8 @@ def matchup(opponent: str, learner_seat: int) -> Matchup:
     return Matchup((Identity(opponent), _LEARNER) if learner_seat else (_LEARNER, Identity(opponent)))
 
 
-def early_forfeit(opponent: str) -> PolicyError:
-    return PolicyError(f"{opponent} passed in round 1, which ends the game before the learner can move")
+def early_forfeit(opponent: str, round: int, has_passed: bool) -> PolicyError:
+    fault = "passed" if has_passed else "made an illegal move"
+    return PolicyError(
+        f"{opponent} {fault} in round {round + 1}, which ends the game before the learner can move"
+    )

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ipd_env.authoring import Players
+from ipd_env.authoring import GameLike, Players
 from ipd_env.hosting import rules_for
 from ipd_env.support import require_extra
 from ipd_wrappers._learners import Learners, make_learners
@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 
 
 def make_sb3(
-    game: str = "ipd", num_envs: int = 64, opponent: Players = "random", *, seat: Seat = 0, **options: Any
+    game: GameLike = "ipd",
+    num_envs: int = 64,
+    opponent: Players = "random",
+    *,
+    seat: Seat = 0,
+    **options: Any,
 ) -> "VecEnv":
     """A Stable-Baselines3 `VecEnv` with `make_gym`'s arguments, action masks and episode statistics.
 

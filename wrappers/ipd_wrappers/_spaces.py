@@ -1,23 +1,43 @@
-"""A mark that says what an environment shows its learner, and that a saved model keeps."""
+"""A learner's action space. Its mark says what the learner is shown, and a saved model keeps it."""
 
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
-from ipd_env import Rules
+import numpy as np
+from gymnasium.spaces import Discrete
 
-Space = TypeVar("Space")
+from ipd_env import Encoder, InputError, Rules
 
 _MARK = "ipd_env_inputs"
 
 
-def marked(actions: Space, rules: Rules) -> Space:
-    """The mark is on the action space, as wrappers that change observations replace the other.
+def action_space(rules: Rules, seats: Sequence[int]) -> "Discrete[np.int64]":
+    """As many actions as the widest of the learner's seats has.
 
-    It is plain data, so the model opens without this package, and it says nothing of a match's length.
+    The mark is here because wrappers that change observations replace the other space. It is plain data, so
+    the model opens without this package, and it says nothing of a match's length.
     """
-    setattr(actions, _MARK, {"game": rules.env_id, "memory": rules.memory})
-    return actions
+    space: Discrete[np.int64] = Discrete(max(rules.action_counts[seat] for seat in seats))
+    game = rules.definition
+    mark = {
+        "game": game.id,
+        "definition": {"options": game.own_options, "outline": game.outline()},
+        "memory": rules.memory,
+        "inputs": Encoder.for_rules(rules).size,
+        "seats": list(seats),
+    }
+    setattr(space, _MARK, mark)
+    return space
 
 
 def mark_of(actions: object) -> dict[str, Any] | None:
-    """The `game` and `memory` of the adapter that an action space came from, if it came from one."""
+    """The game, memory, number of inputs and seats of the adapter that an action space came from, if any."""
     return getattr(actions, _MARK, None)
+
+
+def surplus_action(rules: Rules, seat: int, action: int) -> InputError:
+    """For an action that only the learner's other seat has."""
+    return InputError(
+        f"the learner played {action} in seat {seat}, which has only {rules.action_counts[seat]} moves: "
+        "follow the action mask, as MaskablePPO does, or keep to one seat with seat=0 or seat=1"
+    )

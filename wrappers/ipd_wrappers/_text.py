@@ -3,8 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from ipd_env import PublicRules, View
-from ipd_env._games import tictactoe
+from ipd_env import MatrixGame, PublicRules, View
 
 _SHOWN_ROUNDS = 200
 _SHOWN_MESSAGES = 50
@@ -12,15 +11,19 @@ _SHOWN_MESSAGES = 50
 
 def view_as_text(view: View) -> str:
     rules = view.rules
-    lines = [f"{rules._game.title}.", *(_board(view) if rules._on_board else _rounds(view))]
+    lines = [f"{rules.definition.title}."]
+    if (game := rules.turns) and view.state:
+        lines += [f"You are {game.sides[view.seat]}. {game.explain()}", game.describe(view.state.position)]
+    elif rules.table:
+        lines += [_payoffs(rules.table, view.seat), *_other_rules(rules, view.seat), *_rounds(view)]
     for message in view.messages[-_SHOWN_MESSAGES:]:
         speaker = "You" if message.seat == view.seat else "The opponent"
         # Quoting keeps a message on its own line, where it can't pass for the game's words.
         lines.append(f"{speaker} said before round {message.round + 1}: {_quoted(message.text)}")
     if view.done:
         return "\n".join([*lines, "The game is over."])
-    names = {action: rules.action_names[action] for action in view.legal_actions}
-    choices = [name if name.isdigit() else f"{action} ({name})" for action, name in names.items()]
+    names = {action: rules.actions_of(view.seat)[action] for action in view.legal_actions}
+    choices = [name if name == str(action) else f"{action} ({name})" for action, name in names.items()]
     return "\n".join([*lines, f"Round {view.round + 1}. Legal actions: {', '.join(choices)}."])
 
 
@@ -28,39 +31,46 @@ def _quoted(text: str) -> str:
     return json.dumps(" ".join(text.splitlines()), ensure_ascii=False)
 
 
-def _board(view: View) -> Iterator[str]:
-    yield f"You are {tictactoe.MARKS[view.seat]}. Three in a line win, and an illegal move loses."
-    yield tictactoe.draw_board(view.board)
-
-
 def _rounds(view: View) -> Iterator[str]:
-    names = view.rules.action_names
-    yield from _repeated_rules(view.rules)
+    names, theirs = view.rules.actions_of(view.seat), view.rules.actions_of(1 - view.seat)
     if view.round > _SHOWN_ROUNDS:
         yield f"The last {_SHOWN_ROUNDS} rounds:"
     for round in range(max(0, view.round - _SHOWN_ROUNDS), view.round):
         mine, meant = view.my_moves[round], view.my_intended[round]
-        accident = f" (you chose {names[meant]})" * (meant != mine)
-        yield f"Round {round + 1}: you {names[mine]}{accident}, opponent {names[view.opponent_moves[round]]}."
+        accident = "" if meant == mine else f" (you chose {names[meant]})"
+        other = theirs[view.opponent_moves[round]]
+        yield f"Round {round + 1}: you {names[mine]}{accident}, opponent {other}."
     yield f"Totals: you {view.my_score:.15g}, opponent {view.opponent_score:.15g}."
 
 
-def _repeated_rules(rules: PublicRules) -> Iterator[str]:
-    names = rules.action_names
-    payoffs = (
-        f"{names[own]} against {names[other]} {payoff:.15g}"
-        for own, row in enumerate(rules.payoffs)
-        for other, payoff in enumerate(row)
-    )
-    yield f"Each round pays: {', '.join(payoffs)}."
+def _payoffs(table: MatrixGame, seat: int) -> str:
+    cells = []
+    for own, own_name in enumerate(table.actions_of(seat)):
+        for other, other_name in enumerate(table.actions_of(1 - seat)):
+            mine, theirs = table.pays(seat, own, other)
+            paid = f"{mine:.15g}" if table.symmetric else f"{mine:.15g} (the opponent {theirs:.15g})"
+            cells.append(f"{own_name} against {other_name}{_separator(other_name)}{paid}")
+    return f"Each round pays: {', '.join(cells)}."
+
+
+def _separator(name: str) -> str:
+    """A move such as "3" would run into its payoff."""
+    return ": " if name[-1].isdigit() else " "
+
+
+def _noise(rules: PublicRules, seat: int) -> str:
+    if rules.noise_kind == "flip":
+        return f"turns a move into {'the other' if rules.action_counts == (2, 2) else 'another'}"
+    slips = (" into ".join(rules.actions_of(each)[:2]) for each in (seat, 1 - seat))
+    return f"turns {' and '.join(dict.fromkeys(slips))}"
+
+
+def _other_rules(rules: PublicRules, seat: int) -> Iterator[str]:
     goal = "a better final score than the opponent" if rules.objective == "win" else "the best final score"
     yield f"{'Lower' if rules.lower_is_better else 'Higher'} scores are better. Aim for {goal}."
     yield f"Length: {rules.horizon or 'unknown'}."
     if rules.noise:
-        change = (
-            "turns a move into the other" if rules.noise_kind == "flip" else "turns cooperate into defect"
-        )
-        yield f"With probability {rules.noise:g}, noise {change}."
+        yield f"With probability {rules.noise:g}, noise {_noise(rules, seat)}."
     if rules.tie_penalty:
         yield f"Equal totals make both final scores worse by {rules.tie_penalty:.15g}."
     if rules.reward_twist:

@@ -8,15 +8,16 @@ so that a reader of format 1 refuses just those.
 import io
 import json
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ipd_baselines._rl.card import FORMAT, Card
 from ipd_baselines._rl.network import (
     ACTIVATIONS,
     Array,
@@ -26,44 +27,11 @@ from ipd_baselines._rl.network import (
     NormalizedNetwork,
     normalized,
 )
-from ipd_env import Encoder, InputError, IpdError, MissingExtraError, Rules
-from ipd_env._games import find_game
-from ipd_env.hosting import rules_for
+from ipd_env import InputError, IpdError, MissingExtraError
 from ipd_env.support import brief
 
-FORMAT, NORMALIZED_FORMAT = 1, 2
-CARD_ATTRIBUTE = "ipd_env_card"
+NORMALIZED_FORMAT = 2
 MAX_UNPACKED_BYTES = 2**30
-
-
-@dataclass(frozen=True)
-class Card:
-    """What an agent's file says about it. `training` is JSON data, and empty unless `train` made it."""
-
-    encoder: Encoder
-    rules: Rules | None = None
-    training: Mapping[str, Any] = field(default_factory=dict)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "game": self.rules.env_id if self.rules else find_game(self.encoder.game).id,
-            "encoder": {"memory": self.encoder.memory, "version": self.encoder.version},
-            "rules": self.rules.options if self.rules else None,
-            "training": dict(self.training),
-        }
-
-    @staticmethod
-    def from_dict(data: Mapping[str, Any], format: int = FORMAT) -> "Card":
-        versions = {"file format": (data["format"], format)}
-        if data["format"] == format:
-            versions["encoder"] = (data["encoder"]["version"], Encoder.version)
-        for part, (found, known) in versions.items():
-            if found != known:
-                raise InputError(f"its {part} has version {brief(found)}, but this ipd-env expects {known}")
-        rules = None if data["rules"] is None else rules_for(data["game"], data["rules"])
-        encoder = Encoder(find_game(data["game"]).name, int(data["encoder"]["memory"]))
-        return Card(encoder, rules, dict(data["training"]))
 
 
 def agent_bytes(network: Network, card: Card) -> bytes | None:
@@ -99,18 +67,18 @@ def read_agent(archive: zipfile.ZipFile) -> tuple[Network, Card]:
     arrays = [[member(f"{kind}_{index}") for kind in ("weights", "biases")] for index in range(depth)]
     layers = tuple((weights.astype(np.float32), biases.astype(np.float32)) for weights, biases in arrays)
     network = DenseNetwork(layers, str(member("activation")))
-    _check_shapes(network, card.encoder)
-    return normalized(network, statistics, card.encoder.size), card
+    _check_shapes(network, card)
+    return normalized(network, statistics, card.inputs), card
 
 
-def _check_shapes(network: DenseNetwork, encoder: Encoder) -> None:
+def _check_shapes(network: DenseNetwork, card: Card) -> None:
     if network.activation not in ACTIVATIONS:
         raise InputError(f"its activation, {brief(network.activation)}, is unknown")
-    widths = [encoder.size, *(biases.size for _, biases in network.layers)]
+    widths = [card.inputs, *(biases.size for _, biases in network.layers)]
     expected = [shape for before, after in pairwise(widths) for shape in ((before, after), (after,))]
     shapes = [array.shape for array in network.parameters]
-    if not shapes or shapes != expected or widths[-1] != len(find_game(encoder.game).actions):
-        raise InputError(f"its layers don't fit the observations and actions of {encoder.game}")
+    if not shapes or shapes != expected or widths[-1] != card.outputs:
+        raise InputError(f"its layers don't fit the observations and actions of {card.game.name}")
 
 
 def checked_archive(file: Path | io.BytesIO) -> zipfile.ZipFile:

@@ -16,19 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from ipd_baselines._rl.agent_file import (
-    CARD_ATTRIBUTE,
-    Card,
-    agent_bytes,
-    checked_archive,
-    loading,
-    read_agent,
-)
+from ipd_baselines._rl.agent_file import agent_bytes, checked_archive, loading, read_agent
+from ipd_baselines._rl.card import CARD_ATTRIBUTE, Card
 from ipd_baselines._rl.inputs import check_stated, check_unnormalized, find_card
 from ipd_baselines._rl.network import Network, Normalization, normalized
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._rl.traces import Traces
 from ipd_env import InputError, MissingExtraError
+from ipd_env.authoring import GameLike
 from ipd_env.support import brief, replacing, require_extra, user_path
 
 _ARRAYS_MEMBER = "agent.npz"
@@ -38,7 +33,7 @@ _ARRAYS_MEMBER = "agent.npz"
 class Stated:
     """What the user says of a model's training. None is nothing said."""
 
-    game: str | None = None
+    game: GameLike | None = None
     memory: int | None = None
     vec_normalize: Any = None
 
@@ -48,7 +43,7 @@ def from_sb3(
     name: str | None = None,
     *,
     deterministic: bool = True,
-    game: str | None = None,
+    game: GameLike | None = None,
     memory: int | None = None,
     vec_normalize: Any = None,
 ) -> TrainedPolicy:
@@ -117,8 +112,8 @@ def _read_model(
     traces = Traces(attributes, parameters.get("policy.optimizer", {}), statistics is not None)
     card = find_card(attributes, traces, stated.game, stated.memory)
     if stated.vec_normalize is None:
-        check_unnormalized(traces, card.encoder)
-    return normalized(network_of(attributes, parameters["policy"]), statistics, card.encoder.size), card
+        check_unnormalized(traces, card)
+    return normalized(network_of(attributes, parameters["policy"]), statistics, card.inputs), card
 
 
 def _statistics(given: Any) -> Normalization | None:

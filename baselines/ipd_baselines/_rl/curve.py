@@ -32,7 +32,7 @@ def curve_page(
         figure.add_scatter(
             x=[0, steps[-1]], y=[optimum] * 2, name=f"{optimum_name}: {optimum:.6g}", mode="lines", line=line
         )
-    axis = "mean final score" + " (lower is better)" * rules.lower_is_better
+    axis = "mean final score (lower is better)" if rules.lower_is_better else "mean final score"
     figure.update_layout(
         title={"text": escape(title, quote=False), "subtitle": {"text": escape(str(rules), quote=False)}},
         xaxis_title="training steps",

@@ -28,7 +28,7 @@ def measure_of(rules: Rules) -> str:
 
 def mean_length(rules: Rules) -> float:
     """A match's mean number of rounds, estimated from a fixed sample."""
-    return float(np.mean(rules.horizon._draw(derive(0, np.arange(1_000)))))
+    return float(np.mean(rules.horizon.draw(derive(0, np.arange(1_000)))))
 
 
 def evaluate(
@@ -43,7 +43,8 @@ def evaluate(
     totals = np.zeros(2)
     while not learners.resting.all():
         logits, state = policy._network.forward(observations, state)
-        step = learners.step(np.where(learners.masks(), logits, -np.inf).argmax(axis=1))
+        masks = learners.masks()
+        step = learners.step(np.where(masks, logits[:, : masks.shape[1]], -np.inf).argmax(axis=1))
         observations = step.observations
         if step.results:
             totals += [step.results[name][step.over].sum() for name in ("score", "outcome")]

@@ -5,15 +5,16 @@ must leave one possibility.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
-from ipd_baselines._rl.agent_file import CARD_ATTRIBUTE, Card
+from ipd_baselines._rl.card import CARD_ATTRIBUTE, Card
 from ipd_baselines._rl.traces import Traces
-from ipd_env import Encoder, InputError
-from ipd_env.hosting import rules_for
+from ipd_env import Game, InputError, MatrixGame
+from ipd_env.authoring import GameLike
+from ipd_env.hosting import find_game, rules_for
 from ipd_env.support import brief
 from ipd_wrappers.learning import mark_of
 
@@ -26,28 +27,33 @@ _STACKED = (
 _GIVE_STATISTICS = "give vec_normalize=PATH, the file that VecNormalize's save wrote"
 
 
-def find_card(model: Mapping[str, Any], traces: Traces, game: str | None, memory: int | None) -> Card:
+def find_card(model: Mapping[str, Any], traces: Traces, game: GameLike | None, memory: int | None) -> Card:
     """`model` is its attributes, and `game` and `memory` are what the user says."""
     if CARD_ATTRIBUTE in model:
         card = Card.from_dict(model[CARD_ATTRIBUTE])
     elif mark := mark_of(model["action_space"]):
-        card = Card(_encoder(mark["game"], mark["memory"]))
+        card = Card.from_mark(mark)
     else:
-        card = Card(_unmarked_encoder(model, traces, game, memory))
+        card = _unmarked_card(model, traces, game, memory)
     check_stated(card, game, memory)
-    _check_spaces(model, card.encoder)
+    _check_spaces(model, card)
     return card
 
 
-def check_stated(card: Card, game: str | None, memory: int | None) -> None:
-    stated = _encoder(game or card.encoder.game, card.encoder.memory if memory is None else memory)
-    if _words(stated) != _words(card.encoder):
-        raise InputError(f"it learnt {_words(card.encoder)}, not {_words(stated)}")
+def check_stated(card: Card, game: GameLike | None, memory: int | None) -> None:
+    if game is not None and not (isinstance(game, str) and game == card.game.name):
+        rules = rules_for(game, {}).public
+        try:
+            card.encoder_for(rules)
+        except InputError as error:
+            raise InputError(f"its game is not {rules.game}: {error}") from None
+    if memory is not None and isinstance(card.game, MatrixGame) and memory != card.memory:
+        raise InputError(f"it learnt {_words(card)}, not memory={brief(memory)}")
 
 
-def check_unnormalized(traces: Traces, encoder: Encoder) -> None:
+def check_unnormalized(traces: Traces, card: Card) -> None:
     """Refuses a model whose statistics are needed and not given: its zip file doesn't hold them."""
-    is_raw = traces.are_from(encoder)
+    is_raw = traces.are_from(card)
     if is_raw is False:
         raise InputError(
             f"it learnt on observations that were normalised or otherwise changed: {_GIVE_STATISTICS}"
@@ -59,53 +65,44 @@ def check_unnormalized(traces: Traces, encoder: Encoder) -> None:
         )
 
 
-def _encoder(game: str, memory: int) -> Encoder:
-    name = rules_for(game, {}).game
-    return Encoder(name, rules_for(game, {"memory": memory}).memory if _has_memory(name) else 0)
+def _words(card: Card) -> str:
+    return (
+        f"{card.game.name} with memory={card.memory}" if isinstance(card.game, MatrixGame) else card.game.name
+    )
 
 
-def _has_memory(game: str) -> bool:
-    return Encoder(game, 1).size > Encoder(game, 0).size
-
-
-def _words(encoder: Encoder) -> str:
-    return f"{encoder.game} with memory={encoder.memory}" if _has_memory(encoder.game) else encoder.game
-
-
-def _action_count(game: str) -> int:
-    return len(rules_for(game, {}).action_names)
-
-
-def _check_spaces(model: Mapping[str, Any], encoder: Encoder) -> None:
+def _check_spaces(model: Mapping[str, Any], card: Card) -> None:
     observations, actions = model["observation_space"], model["action_space"]
-    if observations == encoder.space() and getattr(actions, "n", None) == _action_count(encoder.game):
+    if observations == Box(-1.0, 1.0, (card.inputs,)) and getattr(actions, "n", None) == card.outputs:
         return
     size = int(np.prod(observations.shape or 0))
-    if size > encoder.size and size % encoder.size == 0:
+    if size > card.inputs and size % card.inputs == 0:
         raise InputError(_STACKED)
     raise InputError(
-        f"its spaces, {brief(observations)} and {actions}, aren't those of {_words(encoder)}. "
+        f"its spaces, {brief(observations)} and {actions}, aren't those of {_words(card)}. "
         "Of the wrappers that change observations, only VecNormalize can be played"
     )
 
 
-def _unmarked_encoder(
-    model: Mapping[str, Any], traces: Traces, game: str | None, memory: int | None
-) -> Encoder:
+def _unmarked_card(
+    model: Mapping[str, Any], traces: Traces, stated: GameLike | None, memory: int | None
+) -> Card:
     observations, actions = model["observation_space"], model["action_space"]
-    fitting = [name for name in _UNMARKED_GAMES if _action_count(name) == getattr(actions, "n", None)]
-    game = game or next(iter(fitting), None)
-    if game and memory is not None:
-        return _encoder(game, memory)
-    size = int(np.prod(observations.shape or 0))
-    readings = _readings(_encoder(game, 0), size) if game else {}
+    outputs, size = getattr(actions, "n", None), int(np.prod(observations.shape or 0))
+    games = map(find_game, _UNMARKED_GAMES) if stated is None else [rules_for(stated, {}).definition]
+    readings: dict[int, Card] = {}
+    for game in games:
+        if seats := tuple(seat for seat in (0, 1) if len(game.actions_of(seat)) == outputs):
+            if memory is not None and isinstance(game, MatrixGame):
+                return Card.of(game, rules_for(game, {**game.own_options, "memory": memory}).memory, seats)
+            readings = _readings(game, seats, size)
     if 1 not in readings:
         raise InputError(
             f"the model's spaces, {brief(observations)} and {actions}, are those of no game here. "
             "If it learnt one, on observations that weren't stacked, say which with game= and memory="
         )
     plain = readings.pop(1)
-    stacks = [encoder for encoder in readings.values() if traces.may_be_stack_of(encoder)]
+    stacks = [frame for frame in readings.values() if traces.may_be_stack_of(frame)]
     if any(map(traces.last_are_from, stacks)) and traces.are_from(plain) is False:
         raise InputError(_STACKED)
     # At the start of a match, stacked frames look just like an empty memory.
@@ -117,12 +114,13 @@ def _unmarked_encoder(
     return plain
 
 
-def _readings(forgetful: Encoder, size: int) -> dict[int, Encoder]:
-    """For each number of stacked frames, the encoder that would then give this many inputs."""
-    per_round = replace(forgetful, memory=1).size - forgetful.size
+def _readings(game: Game, seats: tuple[int, ...], size: int) -> dict[int, Card]:
+    """For each number of stacked frames, the card of a frame that would then give this many inputs."""
+    least = Card.of(game, 0).inputs
+    per_round = Card.of(game, 1).inputs - least
     readings = {}
-    for frames in range(1, size // forgetful.size + 1):
-        memory = (size // frames - forgetful.size) // per_round if per_round else 0
-        if (encoder := replace(forgetful, memory=memory)).size * frames == size:
-            readings[frames] = encoder
+    for frames in range(1, size // least + 1):
+        memory = (size // frames - least) // per_round if per_round else 0
+        if (least + memory * per_round) * frames == size:
+            readings[frames] = Card.of(game, memory, seats)
     return readings

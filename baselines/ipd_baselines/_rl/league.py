@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ipd_baselines._rl.agent_file import Card
+from ipd_baselines._rl.card import Card
 from ipd_baselines._rl.network import Array
 from ipd_baselines._rl.plan import LEAGUE
 from ipd_baselines._rl.policy import TrainedPolicy

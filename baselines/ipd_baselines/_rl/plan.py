@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ipd_baselines._rl.card import BOTH_SEATS, Card
 from ipd_baselines._rl.evaluation import mean_length
 from ipd_baselines._rl.recipes import RECIPES, Recipe, find_algorithm, settings_for
-from ipd_env import Encoder, InputError, Rules, make_policy
+from ipd_env import InputError, Rules, make_policy
 from ipd_env.authoring import Players
 from ipd_env.hosting import FunctionPolicy, checked_seed, named_players
 from ipd_env.support import checked_count
@@ -35,8 +36,10 @@ class Plan:
         return RECIPES[self.algorithm]
 
     @property
-    def encoder(self) -> Encoder:
-        return Encoder(self.rules.game, self.rules.memory)
+    def card(self) -> Card:
+        return Card.of(
+            self.rules.definition, self.rules.memory, _seats(self.seat, self.opponents), self.rules
+        )
 
     @property
     def fixed_opponents(self) -> dict[str, Any]:
@@ -73,19 +76,33 @@ def make_plan(
     steps: int | None,
     seed: int,
 ) -> Plan:
-    algorithm = find_algorithm(algorithm, rules)
-    steps = checked_count("steps", RECIPES[algorithm].steps if steps is None else steps, MAX_STEPS)
+    seats_differ = not rules.definition.symmetric
+    seat = ("random" if seats_differ else 0) if seat is None else seat
+    opponents = _opponents(opponent)
+    Lineup(rules, opponents, seat)  # refuses a bad seat or opponent before torch takes seconds to load
+    has_surplus = len({rules.action_counts[each] for each in _seats(seat, opponents)}) > 1
+    algorithm = find_algorithm(algorithm, has_masks=has_surplus or rules.turns is not None)
+    recipe = RECIPES[algorithm]
+    steps = checked_count("steps", recipe.steps if steps is None else steps, MAX_STEPS)
     if steps < mean_length(rules):
         raise InputError(
             f"steps is {steps:,}, which is less than one match: train longer, or on fewer rounds"
         )
-    seat = ("random" if rules._on_board else 0) if seat is None else seat
-    opponents = _opponents(opponent)
-    Lineup(rules, opponents, seat)  # refuses a bad seat or opponent before torch takes seconds to load
-    if SELF in opponents and rules._on_board and algorithm == "recurrent_ppo":
+    if has_surplus and not recipe.obeys_masks:
+        raise InputError(
+            f"the seats have {' and '.join(map(str, rules.action_counts))} moves, and {algorithm} can't keep "
+            "to a seat's own: use maskable_ppo, or train one seat against fixed opponents"
+        )
+    if LEAGUE in opponents and rules.table and seats_differ and seat != "random":
+        raise InputError("in a league the agent's past selves take the other seat, so seat must be 'random'")
+    if SELF in opponents and rules.turns and recipe.is_recurrent:
         raise InputError("in self-play a recurrent network would learn from its waiting turns: use league")
-    settings = settings_for(RECIPES[algorithm], rules, hyperparameters)
+    settings = settings_for(recipe, rules, hyperparameters)
     return Plan(rules, opponents, seat, algorithm, settings, steps, checked_seed(seed))
+
+
+def _seats(seat: Seat, opponents: Mapping[str, Any]) -> tuple[int, ...]:
+    return BOTH_SEATS if seat == "random" or SELF in opponents else (int(seat),)
 
 
 def _opponents(opponent: Players) -> dict[str, Any]:

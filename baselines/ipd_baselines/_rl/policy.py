@@ -1,13 +1,15 @@
 """A trained network as a player."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
 
-from ipd_baselines._rl.agent_file import Card, agent_bytes
+from ipd_baselines._rl.agent_file import agent_bytes
+from ipd_baselines._rl.card import Card
 from ipd_baselines._rl.network import Array, Network, weights_digest
-from ipd_env import PASS, BatchActor, BatchView, Encoder, InputError, PublicRules, Rules, Setting, View
+from ipd_env import BatchActor, BatchView, Encoder, InputError, PublicRules, Rules, Setting, View
 from ipd_env.authoring import ScalarOrArray, uniform
 from ipd_env.hosting import BatchEncoder, SeatLog
 from ipd_env.support import brief, replacing
@@ -42,29 +44,26 @@ class TrainedPolicy:
         self._seed, self._recall = seed, None
 
     def check_rules(self, rules: PublicRules) -> None:
-        if rules.game != self.encoder.game:
-            raise InputError(f"{self.name} can't play {rules.game}: it was trained on {self.encoder.game}")
+        self._encoder_for(rules)
 
     def describe(self) -> dict[str, Any]:
         return {
             "weights_sha256": weights_digest(self._network),
-            "game": self.encoder.game,
+            "game": self._card.game.name,
             "encoder": {"memory": self.encoder.memory, "version": self.encoder.version},
             "deterministic": self.deterministic,
         }
 
     def act(self, view: View) -> int:
-        self.check_rules(view.rules)
-        mask = np.zeros((1, len(view.rules.action_names)), np.bool_)
-        mask[0, list(view.legal_actions)] = True
         if not (self._recall and self._recall.follows(view)):
-            self._recall = _Recall(self, view)
-        logits, _ = self._network.forward(self.encoder.encode(view)[None], self._recall.state_before(view))
+            self._recall = _Recall(self._network, self._take_seat(view.setting), view)
+        mask = np.zeros((1, view.rules.action_counts[view.seat]), np.bool_)
+        mask[0, list(view.legal_actions)] = True
+        logits = self._recall.logits_for(view)
         return int(self._choose(logits, mask, view.seed if self._seed is None else self._seed, view.round)[0])
 
     def batch(self, setting: Setting, size: int) -> BatchActor:
-        self.check_rules(setting.rules)
-        return _Actor(self, setting.rules, size)
+        return _Actor(self, BatchEncoder(self._take_seat(setting), setting.rules, size), size)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write plain arrays that `agent:PATH` plays without torch."""
@@ -76,8 +75,29 @@ class TrainedPolicy:
     def __repr__(self) -> str:
         return f"TrainedPolicy({self.name!r}, game={self.encoder.game!r})"
 
+    def _encoder_for(self, rules: PublicRules) -> Encoder:
+        try:
+            return self._card.encoder_for(rules)
+        except InputError as error:
+            raise InputError(f"{self.name} can't play {rules.game}: {error}") from None
+
+    def _take_seat(self, setting: Setting) -> Encoder:
+        rules, seat = setting.rules, setting.seat
+        encoder = self._encoder_for(rules)
+        if seat not in self._card.seats and rules.table and not rules.table.symmetric:
+            remedy = "train it with seat='random' to play both"
+            if rules.action_counts[seat] != self._card.outputs:
+                raise InputError(
+                    f"{self.name} can't play seat {seat}: it learnt only the {self._card.outputs} moves of "
+                    f"seat {1 - seat}, so {remedy}"
+                )
+            warnings.warn(
+                f"{self.name} plays seat {seat}, whose payoffs it never learnt: {remedy}", stacklevel=1
+            )
+        return encoder
+
     def _choose(self, logits: Array, mask: Array, seed: ScalarOrArray, round: ScalarOrArray) -> Array:
-        logits = np.where(mask, logits, -np.inf)
+        logits = np.where(mask, logits[:, : mask.shape[1]], -np.inf)
         if self.deterministic:
             return np.asarray(logits.argmax(axis=1))
         cuts = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64).cumsum(axis=1)
@@ -85,35 +105,35 @@ class TrainedPolicy:
 
 
 class _Recall:
-    """A recurrent network's state in one match. It follows any view, by reading the turns it hasn't seen."""
+    """A network in one match. If it is recurrent, it follows any view by reading the turns it hasn't seen."""
 
-    def __init__(self, policy: TrainedPolicy, view: View) -> None:
-        self._network, self._encoder = policy._network, policy.encoder
-        self._source, self._read = view._log, SeatLog(view.setting)
-        self._state = np.zeros((1, self._network.state_size), np.float32)
+    def __init__(self, network: Network, encoder: Encoder, view: View) -> None:
+        self._network, self._encoder = network, encoder
+        self._read = SeatLog(view.setting)
+        self._seen: View | None = None
+        self._state = np.zeros((1, network.state_size), np.float32)
 
     def follows(self, view: View) -> bool:
-        return view._log is self._source and view.round >= len(self._read.own)
+        return view.rounds_since(self._seen) is not None
 
-    def state_before(self, view: View) -> Array:
-        for round in range(len(self._read.own), view.round if self._state.size else 0):
-            earlier = self._read.view()
-            if earlier.legal_actions != (PASS,):
-                _, self._state = self._network.forward(self._encoder.encode(earlier)[None], self._state)
-            self._read.record(view.my_moves[round], view.opponent_moves[round], view.my_intended[round])
-        return self._state
+    def logits_for(self, view: View) -> Array:
+        if self._state.size:
+            for moves in view.rounds_since(self._seen) or ():
+                if not (earlier := self._read.view()).waiting:
+                    _, self._state = self._network.forward(self._encoder.encode(earlier)[None], self._state)
+                self._read.record(*moves)
+        self._seen = view
+        return self._network.forward(self._encoder.encode(view)[None], self._state)[0]
 
 
 class _Actor:
-    def __init__(self, policy: TrainedPolicy, rules: PublicRules, size: int) -> None:
-        self._policy = policy
-        self._encoder = BatchEncoder(policy.encoder, rules, size)
+    def __init__(self, policy: TrainedPolicy, encoder: BatchEncoder, size: int) -> None:
+        self._policy, self._encoder = policy, encoder
         self._state = np.zeros((size, policy._network.state_size), np.float32)
 
     def act(self, views: BatchView) -> Array:
-        mask = views.action_mask
         before = self._state[views.rows] * (views.round > 0)[:, None]
         logits, after = self._policy._network.forward(self._encoder.encode(views), before)
         # A network is never shown the turns in which it waits.
-        self._state[views.rows] = np.where(mask[:, PASS:], before, after) if views.rules._on_board else after
-        return self._policy._choose(logits, mask, views.seed, views.round)
+        self._state[views.rows] = np.where(views.waiting[:, None], before, after)
+        return self._policy._choose(logits, views.action_mask, views.seed, views.round)

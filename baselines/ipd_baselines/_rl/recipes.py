@@ -1,4 +1,4 @@
-"""The algorithms, and their tuned settings for each game."""
+"""The algorithms, and their tuned settings for each kind of game."""
 
 import inspect
 import math
@@ -17,6 +17,7 @@ class Recipe:
     steps: int
     settings: Mapping[str, Any]
     policy: str = "MlpPolicy"
+    obeys_masks: bool = False
 
     @property
     def is_recurrent(self) -> bool:
@@ -58,14 +59,12 @@ RECIPES = {
     "a2c": Recipe("stable_baselines3", "A2C", 800_000, _A2C),
     "dqn": Recipe("stable_baselines3", "DQN", 500_000, _DQN),
     "recurrent_ppo": Recipe("sb3_contrib", "RecurrentPPO", 200_000, _RECURRENT, "MlpLstmPolicy"),
-    "maskable_ppo": Recipe("sb3_contrib", "MaskablePPO", 640_000, _PPO),
+    "maskable_ppo": Recipe("sb3_contrib", "MaskablePPO", 640_000, _PPO, obeys_masks=True),
 }
-# What each game changes, in the recipes that have these settings.
-_BY_GAME: dict[str, dict[str, Any]] = {
-    "rps": {"gamma": 0.9},
-    # With less entropy the agent often settles on a losing reply to some opening, and never tries another.
-    "tictactoe": {"num_envs": 64, "net_arch": [128, 128], "ent_coef": 0.2},
-}
+# What a kind of game changes, in the recipes that have these settings.
+_ZERO_SUM_TABLES = {"gamma": 0.9}
+# With less entropy the agent often settles on a losing reply to some opening, and never tries another.
+_TURNS = {"num_envs": 64, "net_arch": [128, 128], "ent_coef": 0.2}
 _SHORTEST_ROLLOUT, _LONGEST_ROLLOUT = 16, 500
 _MAX_SIZE = 10_000_000
 _COUNTS = ("num_envs", "n_steps", "batch_size", "n_epochs", "buffer_size", "target_update_interval")
@@ -73,9 +72,9 @@ _NETWORK_SETTINGS = ("net_arch", "lstm_hidden_size")
 _RESERVED = {"policy", "env", "seed", "device", "verbose", "policy_kwargs", "_init_setup_model"}
 
 
-def find_algorithm(name: str | None, rules: Rules) -> str:
+def find_algorithm(name: str | None, has_masks: bool) -> str:
     if name is None:
-        return "maskable_ppo" if rules._on_board else "ppo"
+        return "maskable_ppo" if has_masks else "ppo"
     for key, recipe in RECIPES.items():
         if str(name).lower().replace("-", "_") in (key, recipe.class_name.lower()):
             return key
@@ -84,8 +83,8 @@ def find_algorithm(name: str | None, rules: Rules) -> str:
 
 def settings_for(recipe: Recipe, rules: Rules, changes: Mapping[str, Any]) -> dict[str, Any]:
     _check_changes(recipe, changes)
-    tuned = {key: value for key, value in _BY_GAME.get(rules.game, {}).items() if key in recipe.settings}
-    rounds = None if rules._on_board else rules.horizon.rounds
+    tuned = {key: value for key, value in _tuning(rules).items() if key in recipe.settings}
+    rounds = None if rules.turns else rules.horizon.rounds
     if "n_steps" in recipe.settings and rounds and rounds <= _LONGEST_ROLLOUT:
         # Copies of a fixed-length game move in step. A rollout that cut matches short would hold only
         # some of the rounds, and the agent would unlearn the others.
@@ -97,6 +96,12 @@ def settings_for(recipe: Recipe, rules: Rules, changes: Mapping[str, Any]) -> di
     if "n_epochs" in settings and "batch_size" not in changes:
         settings["batch_size"] = _even_batch(settings["batch_size"], rollout)
     return settings
+
+
+def _tuning(rules: Rules) -> Mapping[str, Any]:
+    if rules.turns:
+        return _TURNS
+    return _ZERO_SUM_TABLES if rules.definition.zero_sum and not rules.dilemma else {}
 
 
 def _check_changes(recipe: Recipe, changes: Mapping[str, Any]) -> None:

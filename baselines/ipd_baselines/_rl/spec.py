@@ -5,6 +5,7 @@ from pathlib import Path
 from ipd_baselines._rl.agent_file import checked_archive, loading, read_agent
 from ipd_baselines._rl.checkpoint import Stated, read_checkpoint
 from ipd_baselines._rl.policy import TrainedPolicy
+from ipd_env.authoring import GameLike
 from ipd_env.support import unknown_name, user_path
 
 _SHIPPED = Path(__file__).with_name("agents")
@@ -13,7 +14,7 @@ _SHIPPED = Path(__file__).with_name("agents")
 def sb3_from_spec(
     path: str,
     deterministic: bool = True,
-    game: str | None = None,
+    game: GameLike | None = None,
     memory: int | None = None,
     vec_normalize: str | bool | None = None,
 ) -> TrainedPolicy:

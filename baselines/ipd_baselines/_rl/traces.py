@@ -1,13 +1,13 @@
 """What a Stable-Baselines3 model keeps of the observations that it learnt on."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ipd_baselines._rl.card import Card
 from ipd_baselines._rl.network import Array
-from ipd_env import Encoder
+from ipd_env import MatrixGame
 
 _ROUNDING = 1e-3
 _LSTM_GATES = 4
@@ -26,61 +26,61 @@ class Traces:
         self._last = original if is_normalized else last
         self._sums = None if is_normalized else _input_gradients(model, optimizer, "exp_avg")
         self._squares = _input_gradients(model, optimizer, "exp_avg_sq", "square_avg")
-        self._own_moves = int(getattr(model["action_space"], "n", 0))
 
-    def are_from(self, encoder: Encoder) -> bool | None:
-        """Whether they are the encoder's observations as they are. None if nothing shows."""
-        verdicts = {self.last_are_from(encoder), self.sums_are_from(encoder)} - {None}
+    def are_from(self, card: Card) -> bool | None:
+        """Whether they are the card's observations as they are. None if nothing shows."""
+        verdicts = {self.last_are_from(card), self.sums_are_from(card)} - {None}
         return all(verdicts) if verdicts else None
 
-    def last_are_from(self, encoder: Encoder) -> bool | None:
-        """The same of the last observations alone, which may be several of the encoder's side by side."""
+    def last_are_from(self, card: Card) -> bool | None:
+        """The same of the last observations alone, which may be several of the card's side by side."""
         if self._last is None:
             return None
-        rows = np.reshape(self._last, (-1, encoder.size))
+        rows = np.reshape(self._last, (-1, card.inputs))
         if not (np.abs(rows) <= 1).all():
             return False
-        if replace(encoder, memory=1).size == replace(encoder, memory=0).size:
+        if not isinstance(card.game, MatrixGame):
             # A game's own features can be anything, but normalising leaves no whole numbers.
             return True if (rows == rows.round()).all() else None
-        rounds, (progress, hazard, lead, lead_sign, slipped) = _parts(rows, encoder)
-        own, other = self._moves_shown(rounds)
+        rounds, (progress, hazard, lead, lead_sign, *flags) = _parts(rows, card)
+        own, other = _moves_shown(rounds)
         rules = (
             np.isin(rounds, (0, 1)),
             (own == other) & (own <= 1),
             (own[:, :1] == 1) == (progress > 0)[:, None],
             (progress >= 0) & (hazard >= 0) & (np.abs(lead) < 1) & (np.sign(lead) == lead_sign),
-            np.isin(slipped, (0, 1)),
+            np.isin(flags, (0, 1)),
         )
         return all(rule.all() for rule in rules)
 
-    def sums_are_from(self, encoder: Encoder) -> bool | None:
+    def sums_are_from(self, card: Card) -> bool | None:
         """Each remembered round shows as many moves of one seat as of the other, and so does any sum."""
-        if self._sums is None:
+        if self._sums is None or not isinstance(card.game, MatrixGame):
             return None
-        rounds, _ = _parts(self._sums, encoder)
+        rounds, _ = _parts(self._sums, card)
         if not rounds.any():
             return None
-        own, other = self._moves_shown(rounds)
+        own, other = _moves_shown(rounds)
         return bool(np.abs(own - other).max() <= _ROUNDING * np.abs(self._sums).max())
 
-    def may_be_stack_of(self, encoder: Encoder) -> bool:
+    def may_be_stack_of(self, card: Card) -> bool:
         """An input that the newest frame never showed, such as a slip, can't have been in an older one."""
         if self._squares is not None:
-            was_shown = self._squares.any(axis=0).reshape(-1, encoder.size)
+            was_shown = self._squares.any(axis=0).reshape(-1, card.inputs)
             if (was_shown & ~was_shown[-1]).any():
                 return False
-        return self.last_are_from(encoder) is not False
-
-    def _moves_shown(self, rounds: Array) -> tuple[Array, Array]:
-        return rounds[..., : self._own_moves].sum(-1), rounds[..., self._own_moves :].sum(-1)
+        return self.last_are_from(card) is not False
 
 
-def _parts(rows: Array, encoder: Encoder) -> tuple[Array, Array]:
-    """The remembered rounds as [row, round, move], and the other features as [feature, row]."""
-    width = encoder.size - replace(encoder, memory=0).size
-    rounds = rows[:, :width].reshape(len(rows), encoder.memory, width // max(encoder.memory, 1))
-    return rounds, rows[:, width:].T
+def _parts(rows: Array, card: Card) -> tuple[Array, Array]:
+    """The remembered rounds as [row, round, mover, move], and the other features as [feature, row]."""
+    moves = max(len(card.game.actions_of(seat)) for seat in (0, 1))
+    width = card.memory * 2 * moves
+    return rows[:, :width].reshape(len(rows), card.memory, 2, moves), rows[:, width:].T
+
+
+def _moves_shown(rounds: Array) -> tuple[Array, Array]:
+    return rounds[:, :, 0].sum(-1), rounds[:, :, 1].sum(-1)
 
 
 def _input_gradients(model: Mapping[str, Any], optimizer: Mapping[str, Any], *names: str) -> Array | None:

@@ -15,13 +15,15 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from ipd_baselines._rl.agent_file import CARD_ATTRIBUTE, Card, loading
-from ipd_baselines._rl.checkpoint import from_sb3, write_checkpoint
+from ipd_baselines._rl.agent_file import loading
+from ipd_baselines._rl.card import CARD_ATTRIBUTE
+from ipd_baselines._rl.checkpoint import write_checkpoint
 from ipd_baselines._rl.evaluation import evaluate, mean_length
 from ipd_baselines._rl.league import League
 from ipd_baselines._rl.plan import LEAGUE, Plan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._rl.recipes import new_model
+from ipd_baselines._rl.torch_network import network_of
 from ipd_env import InputError, IpdError, Rules
 from ipd_env.authoring import named_key
 from ipd_wrappers.learning import SELF, AgainstOpponents, Learners, Lineup, SelfPlay, as_sb3
@@ -36,15 +38,18 @@ class Trainer:
 
     def __init__(self, plan: Plan, checkpoint: Path | None, points: list[dict[str, Any]]) -> None:
         self._plan, self._checkpoint, self.points = plan, checkpoint, points
-        self._card = Card(plan.encoder, plan.rules)
+        self._card = plan.card
         self._league = League(self._card) if LEAGUE in plan.opponents else None
-        self._env = _ScaledRewards(as_sb3(self._learners()), plan.rules)
+        self._env = _ScaledRewards(as_sb3(self._learners()), plan.rules, self._card.seats)
         self.model = self._resumed(checkpoint) if checkpoint and points else self._new_model()
+        if points:
+            self._card = replace(self._card, training=getattr(self.model, CARD_ATTRIBUTE)["training"])
         self.model.set_logger(Logger(None, []))  # the default one leaves a folder behind
 
     @property
     def policy(self) -> TrainedPolicy:
-        return from_sb3(self.model, self._plan.algorithm, vec_normalize=False)
+        network = network_of(vars(self.model), self.model.policy.state_dict())
+        return TrainedPolicy(network, self._card, self._plan.algorithm)
 
     def run(self, advance: Callable[..., None]) -> None:
         advance(min(self.model.num_timesteps, self._plan.steps))
@@ -73,7 +78,8 @@ class Trainer:
     def _save(self) -> None:
         progress = {"steps": self.model.num_timesteps, "curve": self.points}
         training = {**self._plan.identity, "definitions": self._plan.definitions, **progress}
-        setattr(self.model, CARD_ATTRIBUTE, replace(self._card, training=training).to_dict())
+        self._card = replace(self._card, training=training)
+        setattr(self.model, CARD_ATTRIBUTE, self._card.to_dict())
         if self._checkpoint:
             league = {_LEAGUE_MEMBER: self._league.to_bytes()} if self._league else {}
             write_checkpoint(self._checkpoint, self.model, league)
@@ -126,16 +132,20 @@ class _Stages(BaseCallback):
 class _ScaledRewards(VecEnvWrapper):
     """Brings rewards to a size that the default settings suit, and keeps the matches' real results.
 
-    Lengths don't depend on moves, so taking a constant off each round's reward changes no best play.
+    In a repeated game lengths don't depend on moves, so taking a constant off each round's reward
+    changes no best play. A game of turns pays nothing before its end, so its constant is 0.
     """
 
-    def __init__(self, env: VecEnv, rules: Rules) -> None:
+    def __init__(self, env: VecEnv, rules: Rules, seats: tuple[int, ...]) -> None:
         super().__init__(env)
-        rewards = np.array(rules._round_rewards)
+        unlike = (0,) if rules.definition.symmetric else seats
+        rewards = np.concatenate([np.ravel(rules.round_rewards(seat)) for seat in unlike])
         self._shift = float(rewards.mean())
         self._scale = float(np.ptp(rewards)) * mean_length(rules) ** 0.5
         if rules.objective == "score":
             self._scale = max(self._scale, rules.tie_penalty / 2, rules.reward_twist / 2)
+            if rules.turns:
+                self._scale = float(np.ptp(rules.score_range())) / 2
         self._scale = self._scale or 1.0
         self._results: list[tuple[float, float]] = []
 

@@ -12,7 +12,7 @@ from ipd_baselines._rl.outputs import checked_outputs
 from ipd_baselines._rl.plan import Plan, make_plan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_env import InputError
-from ipd_env.authoring import Players
+from ipd_env.authoring import GameLike, Players
 from ipd_env.hosting import rules_for
 from ipd_env.support import progress_bar, replacing, require_extra
 from ipd_wrappers.learning import Seat
@@ -74,11 +74,15 @@ class Training:
 
     @property
     def _optimum_name(self) -> str:
-        return "exact optimum" + " if told who the opponent is" * (len(self._plan.fixed_opponents) > 1)
+        return (
+            "exact optimum if told who the opponent is"
+            if len(self._plan.fixed_opponents) > 1
+            else "exact optimum"
+        )
 
 
 def train(
-    game: str = "ipd",
+    game: GameLike = "ipd",
     opponent: Players = "random",
     *,
     algorithm: str | None = None,
@@ -112,10 +116,10 @@ def train(
         trainer.run(advance)
         training = Training(plan, trainer.policy, trainer.model, trainer.points)
     checked_outputs(out, curve, arrays)  # a file may have appeared meanwhile
-    if curve is not None:
-        training.save_curve(curve)
     if arrays is not None:
         training.policy.save(arrays)
+    if curve is not None:
+        training.save_curve(curve)
     return training
 
 
@@ -126,7 +130,9 @@ def _curve_so_far(path: Path, plan: Plan) -> list[dict[str, Any]]:
     changed = [key for key, value in plan.identity.items() if card.training.get(key) != value]
     if not changed and card.training.get("definitions", plan.definitions) != plan.definitions:
         changed = ["opponents"]
-    if changes := " and ".join(["rules"] * (card.rules != plan.rules) + changed):
+    if not card.rules or (card.rules.env_id, card.rules.options) != (plan.rules.env_id, plan.rules.options):
+        changed.insert(0, "rules")
+    if changes := " and ".join(changed):
         raise InputError(
             f"{path} holds a training that differs in its {changes}: delete it, or choose another file"
         )

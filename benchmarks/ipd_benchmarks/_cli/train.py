@@ -20,14 +20,16 @@ def train(
         str | None,
         Option(
             metavar="NAME",
-            help="ppo, a2c, dqn, recurrent_ppo or maskable_ppo. By default ppo; in tictactoe, maskable_ppo.",
+            help="ppo, a2c, dqn, recurrent_ppo or maskable_ppo. By default ppo, or maskable_ppo where a move "
+            "can be illegal.",
         ),
     ] = None,
     steps: Annotated[
         int | None, Option(help="Moves to learn from, in all. Each algorithm has a default.")
     ] = None,
     seat: Annotated[
-        str | None, Option(metavar="0|1|random", help="The agent's seat. By default 0; in tictactoe, random.")
+        str | None,
+        Option(metavar="0|1|random", help="The agent's seat. By default 0; random if the seats differ."),
     ] = None,
     hyper: Annotated[
         list[str] | None,
@@ -59,7 +61,7 @@ def train(
         curve=curve,
         arrays=arrays,
         hyperparameters=parse_assignments(hyper or []),
-        **common.game_options(preset, assignments),
+        **common.game_options(preset, assignments, game),
     )
     specs = [f"sb3:{out}", *([f"agent:{arrays}"] if arrays else [])]
     if json:

@@ -76,7 +76,7 @@ class PersonsSeat(Seat):
             return json.loads(stored.text)
         answer = await super()._answer(method, view)
         if method == "act" and not isinstance(answer, Decision):
-            answer = checked_action(answer, view.me.name, view.round, view.rules)
+            answer = checked_action(answer, view.me.name, view.round, view.rules, view.seat)
         if type(answer) in (int, str, type(None)):
             self._journal.keep_entry(key, position, json.dumps(answer))
         return answer

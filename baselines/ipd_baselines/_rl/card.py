@@ -1,0 +1,95 @@
+"""What an agent knows of its game. A card holds a matrix game whole, so it opens anywhere."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ipd_env import Encoder, Game, InputError, PublicRules, Rules
+from ipd_env.hosting import find_game, stored_rules
+from ipd_env.support import brief
+
+FORMAT = 1
+CARD_ATTRIBUTE = "ipd_env_card"
+BOTH_SEATS = (0, 1)
+
+
+@dataclass(frozen=True)
+class Card:
+    """`training` is JSON data, and empty unless `train` made the agent.
+
+    A game of turns that isn't registered is only a stand-in here, which can't tell the number of `inputs`.
+    """
+
+    game: Game
+    memory: int
+    inputs: int
+    seats: tuple[int, ...] = BOTH_SEATS
+    rules: Rules | None = None
+    training: Mapping[str, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def of(
+        game: Game, memory: int, seats: tuple[int, ...] = BOTH_SEATS, rules: Rules | None = None
+    ) -> "Card":
+        return Card(game, memory, Encoder(game.name, memory, definition=game).size, seats, rules)
+
+    @property
+    def encoder(self) -> Encoder:
+        return Encoder(self.game.name, self.memory, definition=self.game)
+
+    @property
+    def outputs(self) -> int:
+        return max(len(self.game.actions_of(seat)) for seat in self.seats)
+
+    def encoder_for(self, rules: PublicRules) -> Encoder:
+        """The agent's encoder under these rules, or an error that says how their game differs."""
+        own, game = self.game, rules.definition
+        if game.id != own.id:
+            raise InputError(f"it was trained on {own.id if own.name == game.name else own.name}")
+        for seat in BOTH_SEATS:
+            if game.actions_of(seat) != own.actions_of(seat):
+                raise InputError(
+                    f"it was trained with the moves {brief(own.actions_of(seat))} in seat {seat}"
+                )
+        if game.symmetric != own.symmetric:
+            raise InputError(f"it was trained on {'a symmetric' if own.symmetric else 'an asymmetric'} table")
+        encoder = Encoder(game.name, self.memory, definition=game)
+        if encoder.size != self.inputs:
+            raise InputError(
+                f"it learnt on observations of {self.inputs} numbers, and these rules give {encoder.size}"
+            )
+        return encoder
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "game": self.game.id,
+            "definition": {"options": self.game.own_options, "outline": self.game.outline()},
+            "encoder": {"memory": self.memory, "version": Encoder.version},
+            "inputs": self.inputs,
+            "seats": list(self.seats),
+            "rules": self.rules.options if self.rules else None,
+            "training": dict(self.training),
+        }
+
+    @staticmethod
+    def from_dict(data: Mapping[str, Any], format: int = FORMAT) -> "Card":
+        versions = {"file format": (data["format"], format)}
+        if data["format"] == format:
+            versions["encoder"] = (data["encoder"]["version"], Encoder.version)
+        for part, (found, known) in versions.items():
+            if found != known:
+                raise InputError(f"its {part} has version {brief(found)}, but this ipd-env expects {known}")
+        outline = data["definition"]["outline"] if "definition" in data else None
+        rules = None if data["rules"] is None else stored_rules(data["game"], data["rules"], outline)
+        card = Card.from_mark({**data, "memory": data["encoder"]["memory"]})
+        return Card(card.game, card.memory, card.inputs, card.seats, rules, dict(data["training"]))
+
+    @staticmethod
+    def from_mark(mark: Mapping[str, Any]) -> "Card":
+        """From what an adapter writes on its action space."""
+        if "definition" not in mark:  # the first release's games are known by their ids
+            return Card.of(find_game(mark["game"]), int(mark["memory"]))
+        options, outline = mark["definition"]["options"], mark["definition"]["outline"]
+        game = stored_rules(mark["game"], options, outline).definition
+        return Card(game, int(mark["memory"]), int(mark["inputs"]), tuple(mark["seats"]))
