@@ -17,6 +17,7 @@ from ipd_llm_policies._journal import Journal, NoJournal, journal_for
 from ipd_llm_policies._loop import wait_for
 from ipd_llm_policies._models.choose import check_settings, choose_model
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction
+from ipd_llm_policies._models.local import LocalModel
 from ipd_llm_policies._options import Transport, split_options
 from ipd_llm_policies._prompter import Prompter, thinking_set_aside
 from ipd_llm_policies._prompts.messages import PROMPT_VERSION, Messages, Prompt, prompt_hash
@@ -61,6 +62,9 @@ class LLMPolicy:
         self._options, self._transport = options, _ = split_options(given, key)
         if options.scoring and not self._model.can_score:
             raise InputError(f"scoring=True needs a local model, and {self._model.name} is not one")
+        if isinstance(self._model, LocalModel):
+            asked = options.model_dump(include=_SAMPLING, exclude_none=True)
+            self._model = replace(self._model, asked=asked, scores=self.scores)
         self._prompter = Prompter(options, self.scores)
         self.name = str(name or _default_name(self._model.name, options.model_dump(exclude_defaults=True)))
 

@@ -81,7 +81,9 @@ def logprob(model, prompt, ending):
 
 
 def ask(policy, question="?", **options):
-    return asyncio.run(policy.ask(question, phase=f"q{len(policy.journal.calls)}", **options))
+    """The reply as it is stored, before any thinking is set aside."""
+    asyncio.run(policy.ask(question, phase=f"q{len(policy.journal.calls)}", **options))
+    return policy.journal.replies[-1]
 
 
 def assert_scores_right(folder, model, tokenizer, question):
@@ -164,9 +166,8 @@ def test_a_model_whose_thinking_cannot_be_closed_is_not_scored(tmp_path):
 def test_thinking_that_the_template_opened_is_marked_in_the_reply(tmp_path):
     save_tiny_model(tmp_path, template=conversation("'<think>'"))
     writer = player(tmp_path, scoring=False, max_tokens=5)
-    thought, said = ask(writer), ask(writer.with_options(thinking=False))
-    assert (thought.text, said.reasoning) == ("", "")
-    assert thought.reasoning and said.text
+    assert ask(writer).text.startswith("<think>")
+    assert not ask(writer.with_options(thinking=False)).text.startswith("<think>")
 
 
 @pytest.mark.parametrize(
@@ -175,6 +176,7 @@ def test_thinking_that_the_template_opened_is_marked_in_the_reply(tmp_path):
         ("''", {"extra_body": {"top_k": 3}}, "extra_body"),
         ("''", {"thinking": True, "scoring": False}, "no switch"),
         ("''", {"thinking": False}, "no switch"),
+        ("''", {"thinking": False, "scoring": False}, "no switch"),
         ("''", {"top_p": 0.5}, "top_p"),
         (SWITCH, {"thinking": True}, "scored"),
         (SWITCH, {"thinking": "high", "scoring": False}, "only on or off"),

@@ -50,9 +50,6 @@ class ChatTemplate:
         }
         self._way_to_answer = self._find_way_to_answer()
         self._has_switch = self._render(_ASKED, True) != self._render(_ASKED, False)
-        self.may_think = any(self._opens_thinking.values()) or any(
-            _ends_in_thinking(token) for token in tokenizer.get_added_vocab()
-        )
 
     def obeys(self, thinking: bool) -> bool:
         """Whether asking for thinking, or for none, has that effect."""

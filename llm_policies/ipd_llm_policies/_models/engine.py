@@ -38,9 +38,7 @@ class Engine:
             reasons.append("extra_body, which is for servers")
         if scores and "top_p" in settings:
             reasons.append("top_p in its moves, which are scored unless scoring=false")
-        thinking = settings.get("thinking")
-        # A scored player's chat asks for no thinking unbidden, which suits a model that has none.
-        if thinking is None or (thinking is False and not scores and not self._template.may_think):
+        if (thinking := settings.get("thinking")) is None:
             return reasons
         if not self._template.obeys(bool(thinking)):
             reasons.append("thinking, for which its chat template has no switch")

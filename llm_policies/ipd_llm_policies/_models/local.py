@@ -3,10 +3,11 @@
 import asyncio
 import os
 import warnings
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ipd_env.support import require_extra
 from ipd_llm_policies._calls import Reply, Request
@@ -23,7 +24,11 @@ _loads: dict[tuple[str, str], "Future[Engine]"] = {}
 
 @dataclass(frozen=True)
 class LocalModel:
+    """`asked` are the settings that its player was given, and `scores` whether its moves are scored."""
+
     source: str
+    asked: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    scores: bool = field(default=True, compare=False)
     can_score = True
 
     @property
@@ -31,13 +36,17 @@ class LocalModel:
         return f"{LOCAL}:{self.source}"
 
     async def load(self, transport: Transport) -> None:
-        await _engine(self.source, transport.device)
+        await self._ready(transport)
 
     async def send(self, request: Request, transport: Transport) -> Reply:
-        engine = await _engine(self.source, transport.device)
-        for reason in engine.ignored(request.settings, scores=bool(request.choices)):
-            warnings.warn(f"{self.name} ignores {reason}", stacklevel=1)
+        engine = await self._ready(transport)
         return await asyncio.wrap_future(_worker(os.getpid()).submit(engine.answer, request))
+
+    async def _ready(self, transport: Transport) -> "Engine":
+        engine = await _engine(self.source, transport.device)
+        for reason in engine.ignored(self.asked, self.scores):
+            warnings.warn(f"{self.name} ignores {reason}", stacklevel=1)
+        return engine
 
 
 @cache
