@@ -102,6 +102,10 @@ def test_a_training_that_cannot_serve_both_seats_is_refused(arguments, message):
 
 @pytest.mark.integration
 def test_ppo_learns_to_leave_a_multiple_of_four_in_nim():
-    agent = train("python:examples.nim:Nim", ["random", "league"], steps=40_000).policy
-    match = ipd_env.play(ipd_env.make("nim"), agent, "minimax")
-    assert match.scores == (1, -1)
+    game = "python:examples.nim:Nim"
+    agent = train(game, ["random", "league"], steps=40_000).policy
+    setting = ipd_env.Setting(ipd_env.make(game).rules.public, seat=0)
+    assert agent.act(ipd_env.View.from_history(setting)) + 1 == 10 % 4
+    assert {ipd_env.play(ipd_env.make(game), agent, "random", seed).scores for seed in range(100)} == {
+        (1, -1)
+    }
