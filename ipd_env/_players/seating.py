@@ -100,7 +100,7 @@ def unrecorded_move(policy: Any, view: View) -> int:
     if isinstance(answer, Decision) and answer.fallback:
         message = f"{view.me.name} gave no valid move, and its fallback is played as if it were its own"
         warnings.warn(printable(message), stacklevel=1)
-    return checked_action(answer, view.me.name, view.round, view.rules)
+    return checked_action(answer, view.me.name, view.round, view.rules, view.seat)
 
 
 def _failure(name: str, moment: str, error: BaseException) -> PolicyError:
