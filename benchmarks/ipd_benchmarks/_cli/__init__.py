@@ -16,6 +16,7 @@ _COMMANDS = {
     "list": "list_things",
     "play": "play",
     "tournament": "tournament",
+    "evolve": "evolve",
     "run": "run",
     "new": "new",
     "verify": "verify",

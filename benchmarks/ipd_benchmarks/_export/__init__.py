@@ -16,7 +16,7 @@ from ipd_benchmarks._results.results import Results, load_run
 from ipd_env.support import expanded_path, printable, unknown_name
 
 FORMATS = ("csv", "jsonl")
-_TABLE_NAMES = r"standings|matches|rounds|messages|decisions|calls|finding_\w*"
+_TABLE_NAMES = r"standings|matches|rounds|messages|decisions|calls|population|finding_\w*"
 _MAX_STEM = 100
 _ROUNDS_AT_A_TIME = 500_000
 _ROWS_AT_A_TIME = 5_000
@@ -52,6 +52,7 @@ def _tables(results: Results) -> Iterator[tuple[str, Iterable[pd.DataFrame]]]:
     whole = {
         "standings": results.standings,
         "matches": results.matches.rename_axis("match").reset_index(),
+        "population": pd.Series(results.population.stack(), name="share").reset_index(),
         "messages": results.messages,
         "decisions": results.decisions,
         "calls": results.calls.dropna(subset="match") if results._keeps_secrets else results.calls,

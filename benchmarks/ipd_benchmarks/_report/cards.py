@@ -30,6 +30,7 @@ class Card:
     figure: Any = None
     table: Table | None = None
     folded: bool = False
+    lattice: dict[str, Any] | None = None
 
 
 def finding_cards(findings: Mapping[str, Finding]) -> Iterator[Card]:
@@ -126,7 +127,7 @@ def _interval_remark(results: Results) -> str:
         remark += f" For {listed(unknown)} the matches show no spread from which to work out an interval."
     if agreed := standings.loc[widths == 0, "player"].tolist():
         remark += (
-            f" The scores of {listed(agreed)} never varied, so they are exact unless someone moves at random."
+            f" The scores of {listed(agreed)} are exact: the rules and the players leave nothing to chance."
         )
     return remark
 

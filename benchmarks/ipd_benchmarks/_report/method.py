@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from ipd_baselines import built_in_players
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
 from ipd_benchmarks._report.wording import arm_title, heading, shortened
 from ipd_benchmarks._results.results import Results
-from ipd_env import InputError, Rules
-from ipd_env.hosting import catalog
+from ipd_env import InputError, Rules, make_policy
 
 _MAX_SETTING = 80
 _NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported", "fingerprint", "source")
@@ -20,9 +20,9 @@ _NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported"
 _SECRET_NAME = re.compile("(key|token|secret|password|authorization)$", re.IGNORECASE)
 _TERMS = {
     "Intervals": "95%, over matches and never over rounds. The opponents are fixed by the design, so only "
-    "the spread among repetitions counts. With one repetition the spread among opponents stands in, which "
-    "errs wide. Repetitions that may all have agreed by luck give a cautious interval in the standings, "
-    "and none in the tables of behaviour and regret.",
+    "the spread among repetitions counts. With one repetition the spread among opponents stands in. "
+    "When most repetitions agree, the interval allows for rare events that were not seen. It has no width "
+    "only if the result is certain. A model's repeated games at temperature 0 count once.",
     "Fallback move": "A move made for a model that gave no valid reply.",
     "Blunder": "A move that gave up a sure win or draw, or cost more score than one round can swing.",
 }
@@ -118,8 +118,8 @@ def _kind(about: dict[str, Any]) -> str:
         return f"{model}, a tiny local model. It shows that the pipeline works, not how capable models play."
     if model:
         return f"The language model {model}."
-    if (built_in := _built_in(about)) and built_in.__doc__:
-        return f"Scripted. {built_in.__doc__.strip().splitlines()[0]}"
+    if note := _built_in_note(about):
+        return f"Scripted. {note.strip().splitlines()[0]}"
     kinds = {
         "program": "A scripted program.",
         "player": f"The scripted player {about.get('player')}.",
@@ -132,17 +132,16 @@ def _kind(about: dict[str, Any]) -> str:
     return next((text for key, text in kinds.items() if key in about), "A custom player.")
 
 
-def _built_in(about: dict[str, Any]) -> Any:
-    """The catalog's entry for this player, unless it is another program under the same name."""
-    entry = catalog().get(str(about.get("player")))
-    # A report runs no other package's players.
-    if entry is None or not entry.__module__.startswith("ipd_baselines."):
+def _built_in_note(about: dict[str, Any]) -> str | None:
+    """What a built-in player does, unless this is another program under the same name."""
+    name = str(about.get("player"))
+    if not (note := built_in_players().get(name)):
         return None
     try:
-        program = entry().describe().get("program")
-    except (TypeError, InputError):  # it needs parameters, which no program does
-        program = None
-    return entry if program == about.get("program") else None
+        built_in: Any = make_policy(name)
+    except InputError:  # it needs parameters, which no program does
+        return None if "program" in about else note.description
+    return note.description if built_in.describe().get("program") == about.get("program") else None
 
 
 def setting_text(name: str, value: Any, limit: int) -> str:

@@ -31,6 +31,7 @@ from ipd_benchmarks._report.games import game_cards
 from ipd_benchmarks._report.method import method_cards
 from ipd_benchmarks._report.model_settings import model_cards, model_cautions, usages
 from ipd_benchmarks._report.plotly_script import plotly_script
+from ipd_benchmarks._report.population_cards import population_cards
 from ipd_benchmarks._report.viewer import build_viewer, compact_json
 from ipd_benchmarks._report.wording import arm_title, counted, direction, heading
 from ipd_benchmarks._results.results import Results, load_run
@@ -42,7 +43,7 @@ Run = Results | str | os.PathLike[str]
 # Arms are analysed one by one, up to these totals.
 MAX_ARMS, _MAX_ENTRANTS = 24, 600
 # The last one starts the viewer, with the parts that those before it define.
-_SCRIPTS = ("page.js", "course.js", "turns.js", "viewer.js")
+_SCRIPTS = ("page.js", "course.js", "turns.js", "lattice.js", "viewer.js")
 _JUDGED_MOVES = 200_000
 _OPEN_FINDINGS, _LONG_TABLE = 3, 20
 
@@ -88,7 +89,11 @@ def figures(run: Run) -> dict[str, go.Figure]:
 def _headline_cards(results: Results) -> list[Card]:
     cards = list(finding_cards(results.findings))
     if cards:
-        return [replace(cards[0], note=split_note(cards[0].note)[1]), *cards[1:]]
+        cards[0] = replace(cards[0], note=split_note(cards[0].note)[1])
+    if results._history:
+        return list(population_cards(results._history, cards[0] if cards else None))
+    if cards:
+        return cards
     return [sweep_card(results)] if len(results.arms) > 1 and len(results._records) else []
 
 
@@ -118,13 +123,15 @@ def _sections(results: Results, names: list[str]) -> list[Section]:
     judged = partial(regret_cards, move_budget=_JUDGED_MOVES // max(1, len(arms)))
     sections = [
         Section("result", "Result", [findings[:1]]),
+        Section("lattice", "Lattice", [[card for card in findings if card.lattice]]),
         by_arm("standings", "Standings", lambda arm: [standings_card(arm)]),
-        Section("findings", "More findings", [findings[1:]]),
+        Section("findings", "More findings", [[card for card in findings[1:] if not card.lattice]]),
         by_arm("game", "The game", game_cards),
         by_arm("head-to-head", "Head to head", head_to_head_cards),
         by_arm("behaviour", "Behaviour", behaviour_cards, frequency_cards, judged),
-        by_arm("evolution", "Evolution", evolution_cards),
     ]
+    if not results._history:  # what did happen needs no forecast beside it
+        sections.append(by_arm("evolution", "Evolution", evolution_cards))
     return [section for section in sections if any(section.panels)]
 
 
