@@ -13,6 +13,7 @@ TOPICS = (
     "tournaments",
     "startup",
     "scale",
+    "lattice",
     "model_calls",
     "solver",
     "training",

@@ -10,10 +10,11 @@ from ipd_benchmarks._populations.design import Design
 from ipd_benchmarks._populations.founders import founders_of
 from ipd_benchmarks._populations.graphs import graph_from
 from ipd_benchmarks._populations.meetings import Meetings
-from ipd_benchmarks._populations.populations import population_on
+from ipd_benchmarks._populations.populations import Population, population_on
 from ipd_benchmarks._populations.updates import UPDATES, Turnover, is_settled
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, Fixture
+from ipd_benchmarks._runs.ledger import RunStopped
 from ipd_benchmarks._runs.run import Run, execute, waiting_players
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_env.authoring import GameLike, derive, named_key
@@ -89,7 +90,6 @@ def _evolve(design: Design, run: Run) -> None:
     run.enter(design.arm)
     if run.settings.dry_run and not _may_call_models(design.arm):
         return
-    key, update = named_key(run.seed, "evolution"), UPDATES[design.update]
     with (
         closing(Chronicle(design, run)) as chronicle,
         run.progress("Generations", design.generations, design.arm.players.values()) as advance,
@@ -103,16 +103,22 @@ def _evolve(design: Design, run: Run) -> None:
         for generation in range(design.generations):
             before = population.kinds.copy()
             if not generation or not is_settled(before, design.mutation):
-                population.play()
-                draws = derive(key, generation)
-                update(
-                    population,
-                    Turnover(draws, meetings.kinds, design.steps, design.selection, design.mutation),
-                )
+                _turn_over(population, design, run.seed, generation)
             if run.settings.dry_run and not chronicle.is_replaying:
                 population.kinds = before  # stand-in replies say nothing of who would spread
             chronicle.add(population.kinds, meetings.take_recent())
             advance(1)
+
+
+def _turn_over(population: Population, design: Design, seed: int, generation: int) -> None:
+    key = derive(named_key(seed, "evolution"), generation)
+    turnover = Turnover(key, len(design.arm.players), design.steps, design.selection, design.mutation)
+    try:
+        population.play()
+        UPDATES[design.update](population, turnover)
+    except RunStopped as stop:
+        done = f"{generation:,} of {design.generations:,} generations are done"
+        raise RunStopped(f"{done}, and in the next {stop}") from None
 
 
 def _may_call_models(arm: Arm) -> bool:
