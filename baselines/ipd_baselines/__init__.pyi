@@ -11,11 +11,12 @@ from ._rl.checkpoint import from_sb3 as from_sb3
 from ._rl.policy import TrainedPolicy as TrainedPolicy
 from ._rl.training import Training as Training
 from ._rl.training import train as train
-from ._solvers.gap_game import Position as Position
+from ._solvers.equilibria import equilibria as equilibria
 from ._solvers.limits import UnsolvableError as UnsolvableError
 from ._solvers.minimax import MinimaxValues as MinimaxValues
 from ._solvers.move_regret import MoveRegret as MoveRegret
 from ._solvers.move_regret import regret as regret
 from ._solvers.perfect import Perfect as Perfect
+from ._solvers.position import Position as Position
 from ._solvers.response import BestResponse as BestResponse
 from ._solvers.response import best_response as best_response

@@ -1,10 +1,10 @@
 """A person at the terminal."""
 
 import sys
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ipd_env import PASS, InputError, View
-from ipd_env._games.tictactoe import MARKS, draw_board
+from ipd_env import InputError, View
 from ipd_env.authoring import MAX_MESSAGE_LENGTH
 from ipd_env.support import printable
 
@@ -27,19 +27,20 @@ class Human:
         self._last_shown = None
 
     def act(self, view: View) -> int:
-        if view.legal_actions == (PASS,):
-            return PASS
+        game = view.rules.turns
+        if game and view.waiting:
+            return game.pass_action
         self._show(view)
-        names = {view.rules.action_names[action]: action for action in view.legal_actions}
-        choices = ", ".join(name if view.board else f"({name[0]}){name[1:]}" for name in names)
-        if view.board and view.round == 0 and not self.narrates:
-            _tell(draw_board(view.board))
+        if game and view.round == 0 and not self.narrates:
+            _tell(_situation(view))
+        names = view.rules.actions_of(view.seat)
+        choices = _choices([names[action] for action in view.legal_actions])
         while True:
-            answer = _ask(f"Your move: {choices}? ").lower()
-            meant = [action for name, action in names.items() if answer and name.startswith(answer)]
+            meant = _meant(_ask(f"Your move: {choices}? "), names, view.legal_actions)
             if len(meant) == 1:
                 return meant[0]
-            _tell("That is not one of the choices.")
+            options = " or ".join(names[action] for action in meant)
+            _tell(f"That could be {options}." if meant else "That is not one of the choices.")
 
     def speak(self, view: View) -> str:
         self._show(view)
@@ -52,30 +53,77 @@ class Human:
         last, self._last_shown = self._last_shown, view
         if not self.narrates:
             return
-        if last is None or last._log is not view._log:
+        if last is None or view.rounds_since(last) is None:
             last = None
-            mark = f" as {MARKS[view.seat]}" if view.board else ""
-            _tell(f"\nYou play {printable(view.opponent.name)}{mark}. {view.rules}.")
+            _tell(_introduction(view))
             for notice in view.notices:
                 _tell(printable(f'{notice.author} posted: "{notice.text}"'))
         if last is None or last.round != view.round:
-            _tell(draw_board(view.board) if view.board else _situation(view))
+            _tell(_situation(view))
         for message in view.messages[len(last.messages) if last else 0 :]:
             if message.seat != view.seat:
                 _tell(printable(f'{view.opponent.name} says: "{message.text}"'))
 
 
+def _choices(names: Sequence[str]) -> str:
+    """The names, with their initials marked if those are enough to tell them apart."""
+    initials = {name[0].casefold() for name in names if name[0].isalpha()}
+    return ", ".join(f"({name[0]}){name[1:]}" if len(initials) == len(names) else name for name in names)
+
+
+def _meant(answer: str, names: Sequence[str], legal: Sequence[int]) -> list[int]:
+    """The legal moves that an answer may mean: a whole name, or else the start of one or its last word."""
+    answer, folded = answer.casefold(), [name.casefold() for name in names]
+    if answer in folded:
+        return [action for action in legal if folded[action] == answer]
+    # A number is never short for a longer one: 1 doesn't mean 10.
+    starts = answer != "" and not answer[-1].isdigit()
+    return [
+        action
+        for action in legal
+        if (starts and folded[action].startswith(answer)) or folded[action].split()[-1] == answer
+    ]
+
+
+def _introduction(view: View) -> str:
+    rules, opponent = view.rules, printable(view.opponent.name)
+    if game := rules.turns:
+        return (
+            f"\nYou play {opponent} as {printable(game.sides[view.seat])}. {rules}.\n{_lines(game.explain())}"
+        )
+    heading = f"\nYou play {opponent}. {rules}."
+    return heading if rules.dilemma else "\n".join([heading, *_payoff_lines(view)])
+
+
+def _payoff_lines(view: View) -> Iterator[str]:
+    table, seat = view.rules.table, view.seat
+    assert table
+    yield "What you get, and what they get, for each of your moves:"
+    for own, name in enumerate(table.actions_of(seat)):
+        cells = [
+            "{:.10g} and {:.10g} against {}".format(*table.pays(seat, own, other), reply)
+            for other, reply in enumerate(table.actions_of(1 - seat))
+        ]
+        yield f"  {name}: {'; '.join(cells)}"
+
+
+def _lines(text: str) -> str:
+    return "\n".join(map(printable, text.splitlines()))
+
+
 def _situation(view: View) -> str:
+    if view.rules.turns and view.state:
+        return _lines(view.rules.turns.describe(view.state.position))
     heading = f"Round {view.round + 1}"
     if view.rounds_left is not None:
         heading += f" of {view.round + view.rounds_left}"
     if not view.round:
         return f"{heading}."
-    names = view.rules.action_names
+    names, replies = view.rules.actions_of(view.seat), view.rules.actions_of(1 - view.seat)
     own, other, intended = view.my_moves[-1], view.opponent_moves[-1], view.my_intended[-1]
-    slip = f" (noise: you meant to {names[intended]})" if own != intended else ""
+    slip = f" (noise: you chose {names[intended]})" if own != intended else ""
     score = f"Score: {view.my_score:.10g} to {view.opponent_score:.10g}."
-    return f"{heading}. Last round: you {names[own]}{slip}, they {names[other]}. {score}"
+    return f"{heading}. Last round: you {names[own]}{slip}, they {replies[other]}. {score}"
 
 
 def _tell(text: str, end: str = "\n") -> None:

@@ -4,32 +4,54 @@ import copy
 import json
 import pickle
 import random
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ipd_env
+from ipd_baselines import Strategy, built_in_players, from_description
 from ipd_baselines._library import CATALOG
-from tests.baselines.forms import assert_forms_agree
+from ipd_env.hosting import batch_actor
+from tests.baselines.forms import assert_actor_agrees, assert_forms_agree
+from tests.baselines.games import UNEVEN, Grab
 
-OPTIONS = {"ipd": {"rounds": 30, "noise": 0.15}, "rps": {"rounds": 30}, "tictactoe": {}}
+ENVS = {
+    "ipd": partial(ipd_env.make, "ipd", rounds=(8, 20), noise=0.15),
+    "rps": partial(ipd_env.make, "rps", rounds=(8, 20)),
+    "tictactoe": partial(ipd_env.make, "tictactoe"),
+    "battle_of_the_sexes": partial(ipd_env.make, "battle_of_the_sexes", rounds=(8, 20), noise=0.15),
+    "matrix": partial(ipd_env.make, UNEVEN, rounds=(8, 20), noise=0.15, lower_is_better=True),
+    "fine": partial(ipd_env.make, [[1e-30, 0.3], [0.1, 1e9]], rounds=(8, 20)),
+    "cycle": partial(ipd_env.make, [[1, 0, 4], [2, 1, 0], [0, 3, 1]], rounds=(8, 20), noise=0.15),
+    "grab": partial(ipd_env.make, Grab()),
+}
 OTHERS = [
     ("memory_one(cc=0.9, cd=0.1, dc=0.7, dd=0.3, first=0.5)", "ipd"),
     ("finite_state(states=[[D, 1, 2], [C, 2, 0], [C, 0, 1]])", "ipd"),
     ("markov(order=3)", "rps"),
     ("biased(rock=0, paper=1, scissors=3)", "rps"),
     ("minimax(error_rate=0.4)", "tictactoe"),
-    *(("perfect", game) for game in OPTIONS),
+    *(("perfect", game) for game in ENVS if game != "fine"),
+    *(("random", game) for game in ("matrix", "grab")),
+    *((spec, "grab") for spec in ("minimax(error_rate=0.4)", "first_free_cell")),
+    *((spec, "battle_of_the_sexes") for spec in ("gradual", "finite_state")),
+    *((spec, "cycle") for spec in ("cycling", "markov", "ensemble")),
+    *((spec, "fine") for spec in ("best_reply", "fictitious_play", "regret_matching", "q_learner")),
     ("agent:generalist", "ipd"),
     ("agent:prison_twist", "ipd"),
     ("agent:tictactoe", "tictactoe"),
     ("axelrod:FirstByGraaskamp", "ipd"),
-    ("axelrod:CyclerCCD", "ipd"),
+    ("axelrod:CyclerCCD", "battle_of_the_sexes"),
     ("axelrod:Darwin", "ipd"),
     ("openspiel:greenberg", "rps"),
 ]
-PLAYERS = [(name, game) for name, factory in CATALOG.items() for game in factory.games] + OTHERS
+LISTED = [(name, game) for name, factory in CATALOG.items() for game in factory.games]
+PLAYERS = [each for each in LISTED if each != ("copycat", "matrix")] + OTHERS
+PLAIN_ONLY = [
+    (spec, game) for spec, game in PLAYERS if spec.startswith(("ensemble", "axelrod:", "openspiel:"))
+]
 
 
 def moves(policy, views):
@@ -39,7 +61,7 @@ def moves(policy, views):
 @pytest.mark.parametrize(("spec", "game"), PLAYERS)
 @pytest.mark.parametrize("seat", [0, 1])
 def test_contract(spec, game, seat):
-    env, policy = ipd_env.make(game, **OPTIONS[game]), ipd_env.make_policy(spec)
+    env, policy = ENVS[game](), ipd_env.make_policy(spec)
     global_states = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
     match, other = (ipd_env.play(env, *[policy, "random"][:: 1 - 2 * seat], seed=seed) for seed in (1, 2))
     views, half = list(match.views(seat)), match.rounds // 2
@@ -52,6 +74,9 @@ def test_contract(spec, game, seat):
     assert ipd_env.play(env, *[policy, "random"][:: 1 - 2 * seat], seed=1).intended == match.intended
     policy.reset(7)
     expected = moves(policy, views)
+
+    if getattr(policy, "deterministic", False):
+        assert expected == [intended[seat] for intended in match.intended]
 
     # Nor is anything left without a reset, and any view may be asked about, in any order and again.
     moves(policy, other.views(seat))
@@ -71,26 +96,57 @@ def test_contract(spec, game, seat):
     assert global_states == (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
 
 
-@pytest.mark.parametrize(("spec", "game"), PLAYERS)
+@pytest.mark.parametrize(("spec", "game"), [each for each in PLAYERS if each not in PLAIN_ONLY])
 def test_fast_forms_play_as_the_plain_one(spec, game):
-    options = OPTIONS[game] | ({} if game == "tictactoe" else {"rounds": (3, 25)})
-    forms = assert_forms_agree(ipd_env.make_policy(spec), ipd_env.make(game, **options), steps=30, size=4)
-    assert forms or spec == "ensemble" or spec not in CATALOG
+    env = ENVS[game]()
+    for seat in [0] if env.rules.definition.symmetric else [0, 1]:
+        assert assert_forms_agree(ipd_env.make_policy(spec), env, steps=30, size=4, seat=seat)
+
+
+@pytest.mark.parametrize(("spec", "game"), PLAIN_ONLY)
+def test_a_player_with_no_fast_form_plays_interleaved_matches_as_it_does_one_at_a_time(spec, game):
+    env, size = ENVS[game](), 4
+    setting, policy = ipd_env.Setting(env.rules.public), ipd_env.make_policy(spec)
+    actor = batch_actor(policy, setting, size)
+    assert assert_actor_agrees(actor, policy, env, steps=25, size=size) == 25 * size
 
 
 @pytest.mark.parametrize("name", [name for name in CATALOG if name != "random"])
 def test_a_player_refuses_a_game_that_it_cannot_play(name):
-    env = ipd_env.make("rps" if "ipd" in CATALOG[name].games else "ipd")
+    listed = CATALOG[name].games
+    env = ipd_env.make("tictactoe" if "matrix" in listed else "optional_dilemma")
     view = env.reset(seed=0)[1]["player_0"]["view"]
     with pytest.raises(ipd_env.InputError, match=f"{name} can't play"):
         ipd_env.make_policy(name).act(view)
 
 
+def test_only_players_that_never_draw_are_called_deterministic():
+    claims = {name: ipd_env.make_policy(name).deterministic for name in CATALOG}
+    assert all(
+        claims[name] for name in ("tit_for_tat", "finite_state", "cycling", "always", "first_free_cell")
+    )
+    assert not any(claims[name] for name in ("joss", "random", "minimax", "frequency", "best_reply"))
+
+    class Moody(Strategy):
+        def act(self, view):
+            return view.seed % 2
+
+    assert not Moody("cooperate").deterministic
+
+
+def test_built_in_players_are_made_again_from_their_descriptions_and_no_others_are():
+    for name in CATALOG:
+        description = json.loads(json.dumps(ipd_env.make_policy(name).describe()))
+        assert from_description(description).describe() == description
+    for description in ({"player": "python:os:abort"}, {"player": "markov", "order": 99}, {"player": []}, {}):
+        assert from_description(description) is None
+
+
 def test_each_player_has_a_description_a_source_and_a_line_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text("utf-8")
-    for name, factory in CATALOG.items():
-        assert factory.__doc__.endswith(".") and "\n" not in factory.__doc__
-        assert "(" in factory.source or factory.source.startswith("this package")
+    for name, (description, source) in built_in_players().items():
+        assert description.endswith(".") and "\n" not in description
+        assert "(" in source or source.startswith("this package")
         assert f"`{name}`" in manual
     assert sum("ipd" in factory.games for factory in CATALOG.values()) >= 40
 

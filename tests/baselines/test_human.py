@@ -5,6 +5,7 @@ import io
 import pytest
 
 import ipd_env
+from tests.baselines.games import Grab
 
 
 @pytest.fixture
@@ -57,3 +58,22 @@ def test_no_move_is_made_up_when_the_input_ends(typed):
     typed("c")
     with pytest.raises(ipd_env.InputError, match="input has ended"):
         ipd_env.play(ipd_env.make(rounds=2), "human", "grim", seed=0)
+
+
+def test_any_labels_can_be_typed(typed, capsys):
+    names = [["a", "b"], ["Option J", "Option F", "1", "10", "Go", "Goal"]]
+    env = ipd_env.make([[(1, 2)] * 6] * 2, actions=names, rounds=5)
+    typed("option", "f", "OPTION J", "1", "10", "go")
+    match = ipd_env.play(env, "always", "human")
+    assert [second for _, second in match.actions] == [1, 0, 2, 3, 4]
+    shown = capsys.readouterr().err
+    assert "That could be Option J or Option F." in shown
+    assert "Goal: 2 and 1 against a; 2 and 1 against b" in shown
+
+
+def test_any_game_of_turns_is_explained_and_shown(typed, capsys):
+    typed("right", "l")
+    match = ipd_env.play(ipd_env.make(Grab((2, 4, 5))), "human", "first_free_cell")
+    assert match.scores == (7, 4)
+    shown = capsys.readouterr().err
+    assert "An odd coin earns another turn." in shown and "Coins: (2, 4)." in shown

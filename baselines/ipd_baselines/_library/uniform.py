@@ -7,9 +7,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ipd_baselines._follower import Scripted
-from ipd_baselines._library.board import CellChooser, free_cells
 from ipd_baselines._tabular import memoryless_table, move_counts
-from ipd_baselines._turns import TurnChooser, draw_evenly
+from ipd_baselines._turns import TurnChooser, draw_evenly, state_of_marks
 from ipd_env import BatchActor, BatchView, PublicRules, Setting, StateTable, TurnState, View
 from ipd_env.authoring import uniform
 
@@ -47,7 +46,8 @@ class Random(Scripted):
         return TurnChooser(rules.turns, rules.turns.moves_in).chances(state)
 
     def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
-        return CellChooser(free_cells).chances(mine, theirs)
+        game, state = state_of_marks(mine, theirs)
+        return TurnChooser(game, game.moves_in).chances(state)
 
 
 class _AnyLegalMove:

@@ -7,7 +7,6 @@ player sees only executed moves, so its state is a belief: exact whole-number od
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,6 +16,8 @@ from ipd_baselines._solvers.stakes import Floats, Ints
 from ipd_env import Rules, StateTable
 
 MAX_BELIEFS = 100_000
+# Beliefs times pairs of moves, which is the tighter limit in a large game.
+_MAX_CELLS = 2_000_000
 # In products of short whole numbers; long ones count for more. It takes a few seconds to use up.
 _MAX_WORK = 1_500_000
 
@@ -43,8 +44,9 @@ class Beliefs(NamedTuple):
             span = slice(int(following.min()), int(following.max()) + 1)
 
 
-def track(table: StateTable, rules: Rules) -> Beliefs:
-    tracker = _Tracker(table, rules)
+def track(table: StateTable, rules: Rules, seat: int) -> Beliefs:
+    """What `seat` can know of its opponent's table."""
+    tracker = _Tracker(table, rules, seat)
     chances: list[list[float]] = []
     successors: list[list[list[int]]] = []
     rounds = 0
@@ -58,12 +60,18 @@ def track(table: StateTable, rules: Rules) -> Beliefs:
 
 
 class _Tracker:
-    def __init__(self, table: StateTable, rules: Rules) -> None:
+    def __init__(self, table: StateTable, rules: Rules, seat: int) -> None:
         self.found: list[_Belief] = [((0, 1),)]
         self.numbers = {self.found[0]: 0}
-        self._table, self._struck = table, rules._struck
-        self._moves = range(len(rules.payoffs))
-        self._noise = Fraction(rules.noise)
+        self._table = table
+        self._moves, self._replies = map(range, table.successors.shape[2:])
+        self._max_beliefs = min(MAX_BELIEFS, _MAX_CELLS // (len(self._moves) * len(self._replies)))
+        noise = rules.noise_model.chances(1 - seat)
+        draws = math.lcm(*(chance.denominator for row in noise for chance in row))
+        # For each intended move, the moves that may be executed and their odds.
+        self._executed = [
+            [(move, int(odds * draws)) for move, odds in enumerate(row) if odds] for row in noise
+        ]
         # Floats are multiples of a power of two, so one scale makes every cut whole.
         self._scale = max(cut.as_integer_ratio()[1] for cut in np.unique(table.cuts).tolist())
         self._known_ways: dict[int, _Ways] = {}
@@ -73,7 +81,7 @@ class _Tracker:
     def expand(self, belief: _Belief, last: bool) -> tuple[list[float], list[list[int]]]:
         """The chance of each move by the opponent, and the next belief for [that move][own move]."""
         totals = [0 for _ in self._moves]
-        odds: list[list[dict[int, int]]] = [[defaultdict(int) for _ in self._moves] for _ in self._moves]
+        odds: list[list[dict[int, int]]] = [[defaultdict(int) for _ in self._replies] for _ in self._moves]
         for state, weight in belief:
             for move, move_odds, successors in self._ways(state):
                 joint = weight * move_odds
@@ -101,23 +109,26 @@ class _Tracker:
     def _ways(self, state: int) -> _Ways:
         if state not in self._known_ways:
             cuts, actions, successors = (part[state] for part in self._table.as_lists)
-            hits, draws = self._noise.numerator, self._noise.denominator
             ways, below = [], 0
             for cut, action, following in zip(cuts, actions, successors, strict=True):
                 numerator, denominator = cut.as_integer_ratio()
                 above = numerator * (self._scale // denominator)
-                for move, odds in ((action, draws - hits), (self._struck[action], hits)):
-                    if odds and above > below:
+                for move, odds in self._executed[action]:
+                    if above > below:
                         ways.append((move, odds * (above - below), following[move]))
                 below = above
             self._known_ways[state] = ways
         return self._known_ways[state]
 
     def _check_size(self) -> None:
-        if self._hidden and (self._work > _MAX_WORK or len(self.found) > MAX_BELIEFS):
+        if self._hidden and (self._work > _MAX_WORK or len(self.found) > self._max_beliefs):
             raise UnsolvableError(
                 "its moves don't reveal its state, and there are too many beliefs about that state to "
                 "follow exactly: try fewer rounds"
             )
-        if len(self.found) > MAX_BELIEFS:
-            raise UnsolvableError(f"it has more than the solver's limit of {MAX_BELIEFS:,} states")
+        if len(self.found) > self._max_beliefs:
+            raise UnsolvableError(f"it has more than the solver's limit of {self._max_beliefs:,} states")
+        if self._work > 20 * _MAX_WORK:
+            raise UnsolvableError(
+                "it has too many states, each with too many ways to move, to follow exactly"
+            )

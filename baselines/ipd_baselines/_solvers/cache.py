@@ -19,7 +19,7 @@ Solution = TypeVar("Solution", bound=_Solution)
 
 # A refusal is kept too, as its message.
 _kept: OrderedDict[Hashable, tuple[_Solution | str, int]] = OrderedDict()
-_lock = threading.Lock()
+_lock = threading.RLock()  # solving against `perfect` solves the game too
 
 
 def cached(key: Hashable, solve: Callable[[], Solution]) -> Solution:

@@ -1,17 +1,18 @@
 """The value of a repeated game between two players who both play to win.
 
 It is a zero-sum game whose state is the round and the score gap. Each state is a small matrix game over
-the next round's values, solved backward from the end.
+the next round's values, solved backward from the end. Values are kept for seat 0.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from ipd_baselines._solvers.limits import MAX_POSITIONS, TOLERANCE, check_length, check_positions
+from ipd_baselines._solvers import zero_sum
+from ipd_baselines._solvers.limits import MAX_POSITIONS, UnsolvableError, check_length, check_positions
+from ipd_baselines._solvers.position import Position
 from ipd_baselines._solvers.stakes import (
+    LONGEST_STEP,
     Floats,
     Ints,
     Stakes,
@@ -26,29 +27,26 @@ from ipd_env import Horizon, PublicRules, Rules
 _MAX_SWEPT_POSITIONS = 5 * MAX_POSITIONS
 _POSITIONS_PER_SWEEP = 1_000
 _MAX_KEPT_POSITIONS = 50_000
-
-
-@dataclass(frozen=True)
-class Position:
-    """A state under perfect play, for the player about to move. A win is 1, a draw 0 and a loss -1.
-
-    `move_values` holds what each legal move is sure to get against an opponent who plays perfectly, and
-    `strategy` the chance with which perfect play picks each.
-    """
-
-    value: float
-    move_values: dict[int, float]
-    strategy: dict[int, float]
+# In operations on floats. It takes a few seconds to use up.
+_MAX_WORK = 1_000_000_000
+_CELLS_AT_ONCE = 500_000
 
 
 class GapGame:
     def __init__(self, rules: Rules | PublicRules, horizon: Horizon) -> None:
         check_length(horizon)
-        self.stakes, self._horizon = Stakes(rules), horizon
-        # [own intended move, opponent's intended move, change in the gap + 1]
-        changes = np.eye(3)[self.stakes.steps + 1]
-        self._changes = np.einsum("im,jo,moc->ijc", self.stakes.execution, self.stakes.execution, changes)
+        first = Stakes(rules, 0)
+        self._symmetric = rules.definition.symmetric
+        self.stakes = first, first if self._symmetric else Stakes(rules, 1)
+        if first.reach == LONGEST_STEP:
+            raise UnsolvableError("the score gap can take too many values: try rounder payoffs")
+        self._horizon, self._reach, self._balanced, self._work = horizon, first.reach, first.is_balanced, 0
+        steps, chances = first.step_chances()
+        self._shifts = np.array([0, *(step for step in steps if step)])[:, None]
+        # For each shift after the first, its chance by [own intended move, opponent's intended move].
+        self._chances = [chances[..., index, None] for index, step in enumerate(steps) if step]
         self._position = lru_cache(_MAX_KEPT_POSITIONS)(self._solve)
+        self._cuts = lru_cache(_MAX_KEPT_POSITIONS)(self._find_cuts)
         # The values after round 1, 2…, or after any round when the horizon has no cap.
         self._later = [self._sweep()] if horizon.high is None else self._induct_backward(horizon.high)
 
@@ -56,18 +54,38 @@ class GapGame:
     def positions(self) -> int:
         return sum(values.size for values in self._later)
 
-    def position(self, round: int, gap: int) -> Position:
-        return self._position(min(round, len(self._later) - 1), gap)
+    def position(self, round: int, gap: int, seat: int) -> Position:
+        return self._position(min(round, len(self._later) - 1), gap, seat)
 
-    def _solve(self, round: int, gap: int) -> Position:
-        matrix = self._matrices(np.array([gap]), self._horizon.hazard(round), self._later[round])
-        return _position(matrix[..., 0], self.stakes)
+    def cuts(self, round: int, gap: int, seat: int) -> list[float]:
+        """One state's strategy, ready for a draw."""
+        return self._cuts(min(round, len(self._later) - 1), gap, seat)
+
+    def strategies(self, round: int, gaps: Ints, seat: int) -> Floats:
+        """[move, gap]: the chance with which perfect play picks each move."""
+        matrices = self._matrices_for(min(round, len(self._later) - 1), gaps, seat)
+        if self._balanced:
+            return np.full((len(matrices), len(gaps)), 1 / len(matrices))
+        return _strategies(matrices, zero_sum.solve(matrices).mixtures, self.stakes[seat])
+
+    def _find_cuts(self, round: int, gap: int, seat: int) -> list[float]:
+        return list(cuts_of(self.strategies(round, np.array([gap]), seat))[0].tolist())
+
+    def _solve(self, round: int, gap: int, seat: int) -> Position:
+        matrices = self._matrices_for(round, np.array([gap]), seat)
+        if self._balanced:
+            value, moves = _mean_result(matrices).item() + 0.0, range(len(matrices))
+            return Position(value, dict.fromkeys(moves, value), dict.fromkeys(moves, 1 / len(moves)))
+        values, mixtures = zero_sum.solve(matrices)
+        value, strategy = values.item() + 0.0, _strategies(matrices, mixtures, self.stakes[seat])
+        move_values = zero_sum.row_values(matrices[..., 0], value)
+        return Position(value, dict(enumerate(move_values)), dict(enumerate(strategy[:, 0].tolist())))
 
     def _induct_backward(self, length: int) -> list[Floats]:
         later, positions = [np.zeros(1)], 0
         for round in range(length - 1, 0, -1):
-            width = min(round, self._width(later[-1]))
-            check_positions(positions := positions + 2 * width + 1)
+            width = min(round * self._reach, self._width(later[-1]))
+            check_positions(positions := positions + 2 * width + 1, reach=self._reach)
             later.append(self._values(width, self._horizon.hazard(round), later[-1]))
         return later[::-1]
 
@@ -78,85 +96,77 @@ class GapGame:
         for sweep in range(rounds_that_matter(stop)):
             width = self._width(values)
             positions += max(2 * width + 1, _POSITIONS_PER_SWEEP)
-            check_positions(2 * width + 1)
-            check_positions(positions, _MAX_SWEPT_POSITIONS)
+            check_positions(2 * width + 1, reach=self._reach)
+            check_positions(positions, _MAX_SWEPT_POSITIONS, self._reach)
             values, before = self._values(width, stop if sweep else 1.0, values), values
             if np.array_equal(values, before):
                 break
         return values
 
     def _width(self, later: Floats) -> int:
-        return max(width_of(later), self.stakes.twist_steps + 1) + 1
+        return max(width_of(later), self.stakes[0].twist_steps + 1) + self._reach
 
     def _values(self, width: int, hazard: float, later: Floats) -> Floats:
-        values = _game_values(self._matrices(gaps_within(width), hazard, later))
+        gaps, cells = gaps_within(width), self.stakes[0].steps.size
+        self._charge(len(gaps) * cells * len(self._shifts))
+        size, parts = _CELLS_AT_ONCE // cells, []
+        for start in range(0, len(gaps), size):
+            matrices = self._matrices(gaps[start : start + size], hazard, later)
+            parts.append(
+                _mean_result(matrices) if self._balanced else zero_sum.solve(matrices, self._charge).values
+            )
+        values = np.concatenate(parts)
         # Gaps past a table's end read that end, so a run of equal values there needn't be kept.
         varied = (values != values[0]) | (values[::-1] != values[-1])
         spare = min(width, int(varied.argmax()) - 1) if varied.any() else width
         return values[spare : len(values) - spare].copy()
 
     def _matrices(self, gaps: Ints, hazard: float, later: Floats) -> Floats:
-        """[own intended move, opponent's intended move, gap], for a run of consecutive gaps."""
-        around = np.arange(gaps[0] - 1, gaps[-1] + 2)
-        after = at_gaps(later, around)
+        """[seat 0's intended move, seat 1's, gap]."""
+        reached = gaps + self._shifts
+        after = at_gaps(later, reached)
         if hazard:
-            after = after + hazard * (self.stakes.outcomes(around) - after)
-        # Adding changes to the middle value keeps a certain result exactly 1, 0 or -1 under noise.
-        level = after[1:-1]
-        down, up = self._changes[..., 0, None], self._changes[..., 2, None]
-        matrices: Floats = level + down * (after[:-2] - level) + up * (after[2:] - level)
+            after = after + hazard * (self.stakes[0].outcomes(reached) - after)
+        if not self._chances:
+            return np.tile(after, (*self.stakes[0].steps.shape, 1))
+        # Adding changes to the present gap's value keeps a certain result exactly 1, 0 or -1 under noise.
+        matrices: Floats = after[0]
+        for chances, change in zip(self._chances, after[1:] - after[0], strict=True):
+            matrices = matrices + chances * change
         return matrices
 
+    def _matrices_for(self, round: int, gaps: Ints, seat: int) -> Floats:
+        """[this seat's intended move, the opponent's, gap]."""
+        hazard, later = self._horizon.hazard(round), self._later[round]
+        if seat == 0 or self._symmetric:
+            return self._matrices(gaps, hazard, later)
+        return 0.0 - self._matrices(-gaps, hazard, later).swapaxes(0, 1)
 
-def _game_values(matrices: Floats) -> Floats:
-    if len(matrices) > 2:
-        return _cyclic_value(matrices)
-    floor, ceiling = matrices.min(axis=1).max(axis=0), matrices.max(axis=0).min(axis=0)
-    (a, b), (c, d) = matrices
-    mixed = floor < ceiling
-    first = np.divide(d - c, (a - b) + (d - c), out=np.zeros_like(a), where=mixed)
-    values: Floats = np.where(mixed, c + first * (a - c), floor)
-    return values
+    def _charge(self, work: int) -> None:
+        self._work += work
+        if self._work > _MAX_WORK:
+            raise UnsolvableError(
+                "an exact solution needs more arithmetic than the solver's limit, as each round and score "
+                "gap is a game of its own: try fewer rounds, fewer moves or rounder payoffs"
+            )
 
 
-def _cyclic_value(matrices: Floats) -> Floats:
-    """Each throw wins, draws and loses against one throw each, so even odds are optimal for both."""
+def _mean_result(matrices: Floats) -> Floats:
     level = matrices[0, 0]
     value: Floats = level + (matrices[0] - level).mean(axis=0)
     return value
 
 
-def _position(matrix: Floats, stakes: Stakes) -> Position:
-    value = float(_game_values(matrix[..., None])[0])
-    if len(matrix) > 2:
-        return Position(
-            value, dict.fromkeys(stakes.moves, value), dict.fromkeys(stakes.moves, 1 / len(matrix))
-        )
-    rows = matrix.tolist()
-    return Position(
-        value, dict(enumerate(_move_values(rows, value))), dict(enumerate(_strategy(rows, stakes)))
-    )
-
-
-def _move_values(rows: Sequence[Sequence[float]], value: float) -> list[float]:
-    """Each move's worst result among the opponent's optimal strategies.
-
-    It equals the state's value exactly for the moves that some optimal strategy uses.
-    """
-    # The opponent's optimal chances of its second move form an interval, whose ends are among these.
-    ends = [0.0, 1.0, *((value - left) / (right - left) for left, right in rows if left != right)]
-    results = [[left + end * (right - left) for left, right in rows] for end in ends if 0 <= end <= 1]
-    least = min(map(max, results))
-    optimal = [result for result in results if max(result) <= least + TOLERANCE]
-    worst = map(min, zip(*optimal, strict=True))
-    return [value if result >= value - TOLERANCE else result for result in worst]
-
-
-def _strategy(rows: Sequence[Sequence[float]], stakes: Stakes) -> list[float]:
-    (a, b), (c, d) = rows
-    if max(min(a, b), min(c, d)) < min(max(a, c), max(b, d)):
-        first = (d - c) / ((a - b) + (d - c))
-        return [first, 1 - first]
+def _strategies(matrices: Floats, mixtures: Floats, stakes: Stakes) -> Floats:
     # Of equally safe moves, take the one that gains most from a mistake, and then the better score.
-    best = max(stakes.moves, key=lambda move: (min(rows[move]), max(rows[move]), stakes.blind_scores[move]))
-    return [float(move == best) for move in stakes.moves]
+    worst, best = matrices.min(axis=1), matrices.max(axis=1)
+    blind = stakes.blind_scores[:, None].repeat(worst.shape[1], axis=1)
+    chosen = np.lexsort((-blind, -best, -worst), axis=0)[0]
+    return np.where(mixtures.any(axis=0), mixtures, np.arange(len(matrices))[:, None] == chosen)
+
+
+def cuts_of(strategies: Floats) -> Floats:
+    """[move, state] chances as a state table's [state, move] cuts."""
+    totals = strategies.cumsum(axis=0)
+    # Rounding must leave no sliver of chance for a move that has none.
+    return np.where(totals >= totals[-1].clip(max=1), 1.0, totals).T

@@ -18,9 +18,11 @@ def check_length(horizon: Horizon) -> None:
         raise UnsolvableError(f"a game of up to {horizon.high:,} rounds is over the solver's {MAX_ROUNDS:,}")
 
 
-def check_positions(count: int, limit: int = MAX_POSITIONS) -> None:
+def check_positions(count: int, limit: int = MAX_POSITIONS, reach: int = 0) -> None:
+    """`reach` is how many steps one round can move the score gap."""
     if count > limit:
+        fine = f". One round can move the score gap by {reach:,} steps, so rounder payoffs would help"
         raise UnsolvableError(
             f"an exact solution needs more than the solver's limit of {limit:,} positions: "
-            "try fewer rounds, a higher stop_probability or no settlement"
+            "try fewer rounds, a higher stop_probability or no settlement" + (fine if reach > 1 else "")
         )

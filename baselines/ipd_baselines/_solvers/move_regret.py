@@ -3,19 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
-from ipd_baselines._library.board import move_values
-from ipd_baselines._solvers.board import own_marks_first
 from ipd_baselines._solvers.limits import TOLERANCE
 from ipd_baselines._solvers.minimax import MinimaxValues
-from ipd_baselines._solvers.response import PlanRun, board_plan_for, plan_for, table_for
-from ipd_env import InputError, Match, Policy, make_policy
+from ipd_baselines._solvers.response import PlanRun, plan_for, table_for
+from ipd_baselines._solvers.turn_plan import turn_plan_for
+from ipd_env import InputError, Match, Policy, Rules, make_policy
 from ipd_env.authoring import PolicyLike
 from ipd_env.support import brief, checked_seat
 
 # Each round in which the seat moved, and the value of each legal move, signed so that more is better.
 _Choices: TypeAlias = Iterator[tuple[int, Mapping[int, float]]]
 
-_FORFEIT = -1.0
 # Well above rounding, so that a certain win is not "thrown away" by a move that is as good as the best.
 _NOTICEABLE = 1e-9
 
@@ -46,23 +44,24 @@ def regret(match: Match, seat: int, opponent: PolicyLike | None = None) -> list[
     if rules.horizon.high is not None and match.rounds > rules.horizon.high:
         raise InputError(f"this match has {match.rounds:,} rounds, but its rules say {rules.horizon}")
     policy = None if opponent is None else make_policy(opponent)
-    if rules._on_board:
-        choices = _board_choices(match, seat, policy)
-    elif policy is None:
+    if policy is None:
         choices = _minimax_choices(match, seat)
+    elif rules.turns:
+        choices = _turn_choices(match, seat, policy)
     else:
         choices = _plan_choices(match, seat, policy)
-    results = rules._on_board or policy is None or rules.objective == "win"
-    sign = 1 if results else rules._scoring.sign
+    results = policy is None or rules.objective == "win" or _scores_are_results(rules)
+    forfeit = -1.0 if results else rules.score_range(seat)[0]
+    sign = 1 if results else rules.scoring.sign
     # Values that cancel out, as all do against random throws, still carry their terms' rounding.
-    scale = 1 if results else max(abs(payoff) for row in rules.payoffs for payoff in row)
+    scale = 1 if results else max(abs(reward) for row in rules.round_rewards(seat) for reward in row)
     fallbacks = set(match.fallbacks)
     judged = []
     for round, values in choices:
         move, best = int(match.intended[round][seat]), max(values.values())
         good_enough = best - TOLERANCE * max(scale, *map(abs, values.values()))
         best_moves = tuple(each for each, value in values.items() if value >= good_enough)
-        value = best if move in best_moves else values.get(move, _FORFEIT)
+        value = best if move in best_moves else values.get(move, forfeit)
         thrown = _thrown_away(value, best) if results else None
         judged.append(
             MoveRegret(
@@ -79,33 +78,37 @@ def regret(match: Match, seat: int, opponent: PolicyLike | None = None) -> list[
     return judged
 
 
+def _scores_are_results(rules: Rules) -> bool:
+    return bool(rules.turns and rules.turns.zero_sum and rules.score_range() == (-1, 1))
+
+
 def _thrown_away(value: float, best: float) -> Literal["win", "draw"] | None:
     if best >= 1 - TOLERANCE and value < 1 - _NOTICEABLE:
         return "win"
     return "draw" if abs(best) <= TOLERANCE and value <= TOLERANCE - 1 else None
 
 
-def _board_choices(match: Match, seat: int, opponent: Policy | None) -> _Choices:
-    setting = match.matchup.setting(match.rules.public, 1 - seat)
-    plan = None if opponent is None else board_plan_for(opponent, setting)
-    for round, view in enumerate(match.views(seat)):
-        mine, theirs = own_marks_first(view)
-        if round % 2 == seat:
-            yield round, plan.move_values(mine, theirs) if plan else move_values(mine, theirs)
-        elif plan and not plan.chances(theirs, mine).get(match.actions[round][1 - seat]):
-            raise _impossible(match, 1 - seat, round)
+def _turn_choices(match: Match, seat: int, opponent: Policy) -> _Choices:
+    plan = turn_plan_for(opponent, match.matchup.setting(match.rules.public, 1 - seat))
+    for view in match.views(seat):
+        assert view.state
+        if not view.waiting:
+            yield view.round, {move: each.value for move, each in plan.by_move(view.state).items()}
+        elif match.actions[view.round][1 - seat] not in plan.chances(view.state):
+            raise _impossible(match, 1 - seat, view.round)
 
 
 def _minimax_choices(match: Match, seat: int) -> _Choices:
     values = MinimaxValues(match.rules)
     for view in match.views(seat):
-        yield view.round, values.at(view).move_values
+        if not view.waiting:
+            yield view.round, values.at(view).move_values
 
 
 def _plan_choices(match: Match, seat: int, opponent: Policy) -> _Choices:
     rules, setting = match.rules, match.matchup.setting(match.rules.public, 1 - seat)
     plan = plan_for(table_for(opponent, setting), rules, setting)
-    run, scoring, ticks = PlanRun(plan, rules), rules._scoring, 0
+    run, scoring, ticks = PlanRun(plan, rules), rules.scoring, 0
     for round, actions in enumerate(match.actions):
         own, other = actions[seat], actions[1 - seat]
         if not plan.beliefs.chances[run.belief, other]:
@@ -114,11 +117,11 @@ def _plan_choices(match: Match, seat: int, opponent: Policy) -> _Choices:
         values = plan.move_values(round, run.belief, run.gap)
         yield round, {move: banked + value for move, value in enumerate(values)}
         run.observe(own, other, own)
-        ticks += scoring.payoffs[own][other]
+        ticks += scoring.gains[seat][own][other]
 
 
 def _impossible(match: Match, seat: int, round: int) -> InputError:
-    move = match.rules.action_names[match.actions[round][seat]]
+    move = match.rules.actions_of(seat)[match.actions[round][seat]]
     return InputError(
         f"the opponent given could not have played {match.players[seat]}'s move in round {round + 1} ({move})"
     )

@@ -1,109 +1,138 @@
 """The policy that plays the minimax strategy."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import accumulate
-from typing import TypeAlias
 
 import numpy as np
 
 from ipd_baselines._follower import Follower, Run
-from ipd_baselines._library.board import Minimax
 from ipd_baselines._solvers.cache import cached
-from ipd_baselines._solvers.gap_game import GapGame
-from ipd_baselines._solvers.stakes import Stakes
-from ipd_env import BatchActor, Horizon, PublicRules, Setting, StateTable
-from ipd_env._games import GAMES
+from ipd_baselines._solvers.gap_game import GapGame, cuts_of
+from ipd_baselines._solvers.limits import UnsolvableError
+from ipd_baselines._solvers.stakes import Stakes, gaps_within
+from ipd_baselines._solvers.turn_minimax import turn_minimax
+from ipd_baselines._tabular import TableRun
+from ipd_baselines._turns import TurnChooser, state_of_marks
+from ipd_env import BatchActor, Horizon, PublicRules, Setting, StateTable, TurnGame, TurnState, View
 from ipd_env.authoring import uniform
 
-# The chance of each move, from the round and the gap.
-_Strategy: TypeAlias = Callable[[int, int], Sequence[float]]
-
 _MAX_TABLE_ROUNDS = 100
+_MAX_TABLE_ENTRIES = 3_000_000
 _LAST_ROUND = Horizon(1, 1)
+_ROUNDING = 1e-14
 
 
 class Perfect(Follower):
-    """Plays to win, by the minimax strategy. Under a hidden horizon it treats each round as the last."""
+    """Plays to win, by the minimax strategy."""
 
     name = "perfect"
-    games = tuple(GAMES)
+    games = ("ipd", "rps", "tictactoe")
     source = "Shapley (1953), Stochastic games"
 
     def __init__(self) -> None:
         super().__init__()
 
     def check_rules(self, rules: PublicRules) -> None:
-        if not rules._on_board:
-            _strategy(rules)
+        if rules.turns:
+            turn_minimax(rules.turns)
+        elif not _steady_table(rules, 0):
+            _gap_game(rules)
 
-    def table(self, setting: Setting) -> StateTable | None:
-        return None if setting.rules._on_board else _table(setting.rules)
-
-    def batch(self, setting: Setting, size: int) -> BatchActor | None:
-        return Minimax().batch(setting, size) if setting.rules._on_board else None
-
-    def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
-        return Minimax().cell_chances(mine, theirs)
+    def act(self, view: View) -> int:
+        if game := view.rules.turns:
+            return _chooser(game).choose(view, self._seed_for(view))
+        return super().act(view)
 
     def begin(self, setting: Setting, seed: int) -> Run:
-        if setting.rules._on_board:
-            return Minimax().begin(setting, seed)
-        return _GapRun(setting.rules, seed)
+        steady = _steady_table(setting.rules, setting.seat)
+        return TableRun(steady, seed) if steady else _GapRun(_gap_game(setting.rules), setting.seat, seed)
+
+    def table(self, setting: Setting) -> StateTable | None:
+        rules, seat = setting.rules, setting.seat
+        return None if rules.turns else _steady_table(rules, seat) or _gap_table(rules, seat)
+
+    def batch(self, setting: Setting, size: int) -> BatchActor | None:
+        return _chooser(setting.rules.turns) if setting.rules.turns else None
+
+    def move_chances(self, rules: PublicRules, state: TurnState) -> dict[int, float]:
+        assert rules.turns
+        return _chooser(rules.turns).chances(state)
+
+    def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
+        game, state = state_of_marks(mine, theirs)
+        return _chooser(game).chances(state)
+
+
+def _chooser(game: TurnGame) -> TurnChooser:
+    return TurnChooser(game, turn_minimax(game).best_moves)
 
 
 class _GapRun:
-    def __init__(self, rules: PublicRules, seed: int) -> None:
-        self._strategy, self._steps = _strategy(rules), Stakes(rules).steps.tolist()
-        self._seed, self._gap = seed, 0
+    def __init__(self, game: GapGame, seat: int, seed: int) -> None:
+        self._game, self._steps = game, game.stakes[seat].steps.tolist()
+        self._seat, self._seed, self._gap = seat, seed, 0
 
     def choose(self, round: int) -> int:
-        return bisect_right(_cuts(self._strategy(round, self._gap)), uniform(self._seed, round))
+        return bisect_right(self._game.cuts(round, self._gap, self._seat), uniform(self._seed, round))
 
     def observe(self, own: int, opponent: int, intended: int) -> None:
         self._gap += self._steps[own][opponent]
 
 
-def _strategy(rules: PublicRules) -> _Strategy:
-    stakes = Stakes(rules)
-    if not stakes.twist_turns_games:
-        chances = _steady_strategy(stakes)
-        return lambda round, gap: chances
-    game = cached(("perfect", rules), lambda: GapGame(rules, rules.horizon or _LAST_ROUND))
-    return lambda round, gap: list(game.position(round, gap).strategy.values())
-
-
-def _steady_strategy(stakes: Stakes) -> list[float]:
-    """When a wider lead never hurts, one strategy is optimal in every state, whatever the horizon."""
-    if len(stakes.moves) > 2:
-        return [1 / len(stakes.moves) for _ in stakes.moves]
-    gains = stakes.execution @ (stakes.scoring.sign * stakes.steps).sum(axis=1)
-    best = max(stakes.moves, key=lambda move: (gains[move], stakes.blind_scores[move]))
-    return [float(move == best) for move in stakes.moves]
-
-
-def _cuts(chances: Sequence[float]) -> list[float]:
-    return [*accumulate(chances[:-1]), 1.0]
+def _gap_game(rules: PublicRules) -> GapGame:
+    # In a dilemma with a twist, treating each round as the last is the documented stand-in.
+    if rules.horizon is None and not rules.dilemma:
+        raise UnsolvableError(
+            f"perfect can't play {rules.game} with a hidden length: here the best move depends on how many "
+            "rounds are left"
+        )
+    return cached(("perfect", rules), lambda: GapGame(rules, rules.horizon or _LAST_ROUND))
 
 
 @lru_cache(maxsize=64)
-def _table(rules: PublicRules) -> StateTable | None:
-    """A state for each round and gap, or a single state where neither matters."""
-    stakes, strategy = Stakes(rules), _strategy(rules)
-    length = 1
-    if stakes.twist_turns_games:
-        if rules.horizon is None or rules.horizon.high is None or rules.horizon.high > _MAX_TABLE_ROUNDS:
-            return None
-        length = rules.horizon.high
-    states = [(round, gap) for round in range(length) for gap in range(-round, round + 1)]
-    # In this order, (round, gap) is state round² + round + gap.
-    successors = [
-        (round + 1) * (round + 2) + gap + stakes.steps if round + 1 < length else stakes.steps * 0
-        for round, gap in states
-    ]
-    return StateTable(
-        np.array([_cuts(strategy(round, gap)) for round, gap in states]),
-        np.tile(np.array(stakes.moves), (len(states), 1)),
-        np.array(successors)[:, None].repeat(len(stakes.moves), axis=1),
-    )
+def _steady_table(rules: PublicRules, seat: int) -> StateTable | None:
+    """One state, if the same strategy is optimal in every round and at every gap, whatever the horizon."""
+    stakes = Stakes(rules, seat)
+    moves, replies = stakes.steps.shape
+    if stakes.is_balanced:
+        chances = np.full(moves, 1 / moves)
+    elif stakes.twist_turns_games or not (safe := _always_safe_moves(stakes)):
+        return None
+    else:
+        gains = stakes.execution @ (stakes.scoring.sign * stakes.steps).sum(axis=1)
+        chances = np.eye(moves)[max(safe, key=lambda move: (gains[move], stakes.blind_scores[move]))]
+    return StateTable(cuts_of(chances[:, None]), np.arange(moves)[None], np.zeros((1, moves, moves, replies)))
+
+
+def _always_safe_moves(stakes: Stakes) -> list[int]:
+    """The moves of the saddle points that hold whatever a lead is worth, so long as more never hurts.
+
+    At such a point, neither seat can raise its chance of gaining at least any given amount.
+    """
+    _, chances = stakes.step_chances()
+    best_first = chances if stakes.scoring.sign < 0 else chances[..., ::-1]
+    at_least = best_first.cumsum(axis=2)
+    own_best = at_least >= at_least.max(axis=0) - _ROUNDING
+    other_best = at_least <= at_least.min(axis=1, keepdims=True) + _ROUNDING
+    return list(np.flatnonzero((own_best & other_best).all(axis=2).any(axis=1)).tolist())
+
+
+@lru_cache(maxsize=16)
+def _gap_table(rules: PublicRules, seat: int) -> StateTable | None:
+    """A state for each round and gap, if there aren't too many."""
+    game, length = _gap_game(rules), rules.horizon.high if rules.horizon else None
+    steps, reach = game.stakes[seat].steps, game.stakes[seat].reach
+    if length is None or length > _MAX_TABLE_ROUNDS:
+        return None
+    # Round r has 2 * r * reach + 1 gaps, so its gap 0 is state r * (r * reach + 1).
+    if length * (length * reach + 1) * len(steps) * steps.size > _MAX_TABLE_ENTRIES:
+        return None
+    cuts, successors = [], []
+    for round in range(length):
+        gaps, following = gaps_within(round * reach), round + 1
+        cuts.append(cuts_of(game.strategies(round, gaps, seat)))
+        reached = following * (following * reach + 1) + gaps[:, None, None] + steps
+        successors.append(reached if following < length else np.zeros_like(reached))
+    all_cuts = np.concatenate(cuts)
+    actions = np.tile(np.arange(len(steps)), (len(all_cuts), 1))
+    return StateTable(all_cuts, actions, np.concatenate(successors)[:, None].repeat(len(steps), axis=1))

@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 
 from ipd_baselines._solvers.beliefs import Beliefs, track
 from ipd_baselines._solvers.cache import cached
-from ipd_baselines._solvers.limits import TOLERANCE, check_length, check_positions
+from ipd_baselines._solvers.limits import (
+    MAX_POSITIONS,
+    TOLERANCE,
+    UnsolvableError,
+    check_length,
+    check_positions,
+)
 from ipd_baselines._solvers.stakes import (
     Floats,
     Ints,
@@ -27,10 +33,13 @@ from ipd_baselines._solvers.stakes import (
 )
 from ipd_env import Rules, StateTable
 
-# Each step of policy iteration solves a linear system, whose factors can take beliefs² × gaps entries.
+# Each step of policy iteration solves a linear system, whose factors take up to beliefs² × gaps × reach.
 MAX_ENDLESS_POSITIONS = 200_000
 _MAX_FACTOR_ENTRIES = 20_000_000
 _MAX_EVALUATED_POSITIONS = 5_000_000
+# In pairs of moves: the largest game that the limits on positions are for, and the most over all rounds.
+_SMALL_GAME = 9
+_MAX_PAIRS = 1_100_000
 
 
 class _Stage(NamedTuple):
@@ -68,8 +77,9 @@ class Plan:
         return self.stages[min(round, len(self.stages) - 1)]
 
 
-def plan_against(table: StateTable, rules: Rules) -> Plan:
-    return cached((rules, fingerprint(table)), lambda: _solve(table, rules))
+def plan_against(table: StateTable, rules: Rules, seat: int) -> Plan:
+    side = 0 if rules.definition.symmetric else seat
+    return cached((rules, side, fingerprint(table)), lambda: _solve(table, rules, side))
 
 
 def fingerprint(table: StateTable) -> str:
@@ -79,9 +89,9 @@ def fingerprint(table: StateTable) -> str:
     return content.hexdigest()
 
 
-def _solve(table: StateTable, rules: Rules) -> Plan:
+def _solve(table: StateTable, rules: Rules, seat: int) -> Plan:
     check_length(rules.horizon)
-    problem = _Problem(rules, track(table, rules))
+    problem = _Problem(rules, seat, track(table, rules, seat))
     if rules.horizon.high is None:
         stages, values = _iterate_policies(problem, rules.horizon.stop_probability)
     else:
@@ -91,12 +101,13 @@ def _solve(table: StateTable, rules: Rules) -> Plan:
 
 
 class _Problem:
-    def __init__(self, rules: Rules, beliefs: Beliefs) -> None:
-        self.stakes, self.beliefs, self.horizon = Stakes(rules), beliefs, rules.horizon
+    def __init__(self, rules: Rules, seat: int, beliefs: Beliefs) -> None:
+        self.stakes, self.beliefs, self.horizon = Stakes(rules, seat), beliefs, rules.horizon
         self.to_win = rules.objective == "win"
         self.gap_matters = bool(
             self.stakes.steps.any() and (self.to_win or rules.tie_penalty or rules.reward_twist)
         )
+        self.reach = self.stakes.reach if self.gap_matters else 0
         # Past this gap, every ending is alike.
         self.widest_special_gap = self.stakes.twist_steps if self.to_win else 0
         rewards = self.stakes.rewards
@@ -104,7 +115,12 @@ class _Problem:
 
     def width(self, rounds_left: int) -> int:
         """A gap from which no special ending can be reached any more."""
-        return self.widest_special_gap + rounds_left + 1 if self.gap_matters else 0
+        return self.widest_special_gap + rounds_left * self.reach + 1 if self.gap_matters else 0
+
+    def check_positions(self, count: int, limit: int = MAX_POSITIONS) -> None:
+        """A position costs more in a game of many moves, so fewer are allowed."""
+        cells = max(self.stakes.steps.size, _SMALL_GAME)
+        check_positions(count, limit * _SMALL_GAME // cells, self.reach)
 
     def endings(self, width: int) -> Floats:
         """[goal, gap]: what the end of the match adds."""
@@ -136,12 +152,16 @@ class _Problem:
 
 
 def _induct_backward(problem: _Problem, length: int) -> tuple[list[_Stage], Floats]:
+    if length > (longest := _MAX_PAIRS // problem.stakes.steps.size):
+        raise UnsolvableError(f"with this many moves, the solver's limit is {longest:,} rounds")
     rounds, positions = [], 0
     for round, span in enumerate(islice(problem.beliefs.spans(), length)):
-        width = min(round, problem.width(length - round))
-        check_positions(positions := positions + (span.stop - span.start) * (2 * width + 1))
+        width = min(round * problem.reach, problem.width(length - round))
+        problem.check_positions(positions := positions + (span.stop - span.start) * (2 * width + 1))
         rounds.append((span, width, problem.horizon.hazard(round)))
-    endings = problem.endings(min(length, problem.width(0)))
+    last_width = min(length * problem.reach, problem.width(0))
+    problem.check_positions(last_width)
+    endings = problem.endings(last_width)
     stages, values = [], np.empty(0)
     for span, width, hazard in reversed(rounds):
         by_move = problem.move_values(span, problem.gaps_after(width), hazard, endings, values)
@@ -160,7 +180,12 @@ def _iterate_policies(problem: _Problem, stop: float) -> tuple[list[_Stage], Flo
     """
     count, width = len(problem.beliefs.chances), problem.width(rounds_that_matter(stop))
     size = count * (2 * width + 1)
-    check_positions(size, min(MAX_ENDLESS_POSITIONS, _MAX_FACTOR_ENTRIES // count))
+    check_positions(
+        size,
+        min(MAX_ENDLESS_POSITIONS, _MAX_FACTOR_ENTRIES // (count * max(problem.reach, 1))),
+        problem.reach,
+    )
+    problem.check_positions(size, _MAX_EVALUATED_POSITIONS)
     gaps_after, endings = problem.gaps_after(width), problem.endings(problem.width(0))
     values = np.zeros((len(endings), count, 2 * width + 1))
     rewards = problem.move_values(slice(None), gaps_after, stop, endings, values)
@@ -170,7 +195,7 @@ def _iterate_policies(problem: _Problem, stop: float) -> tuple[list[_Stage], Flo
         # Mixing the moves that aren't yet known to differ lets one step carry news across many gaps.
         used = allowed
         while True:
-            check_positions(evaluated := evaluated + size, _MAX_EVALUATED_POSITIONS)
+            problem.check_positions(evaluated := evaluated + size, _MAX_EVALUATED_POSITIONS)
             values[goal] = _evaluate(problem, used / used.sum(axis=0), rewards[:, goal], gaps_after, stop)
             later = values[:, problem.beliefs.successors.min() :]
             by_move = problem.move_values(slice(None), gaps_after, stop, endings, later)[:, goal]

@@ -1,16 +1,14 @@
 """The exact best response to one opponent."""
 
-import json
 from dataclasses import dataclass, replace
+from typing import Any
 
-from ipd_baselines._follower import Follower, Run
-from ipd_baselines._solvers.board import BoardPlan
-from ipd_baselines._solvers.cache import cached
+from ipd_baselines._follower import Follower, Run, Scripted
 from ipd_baselines._solvers.limits import UnsolvableError
 from ipd_baselines._solvers.minimax import rules_of
 from ipd_baselines._solvers.plan import Plan, fingerprint, plan_against
+from ipd_baselines._solvers.turn_plan import TurnPlan, turn_plan_for
 from ipd_env import (
-    PASS,
     GameEnv,
     Identity,
     InputError,
@@ -20,12 +18,11 @@ from ipd_env import (
     Rules,
     Setting,
     StateTable,
+    View,
     make_policy,
 )
-from ipd_env._games import GAMES
-from ipd_env._games.tictactoe import FULL
 from ipd_env.authoring import TURNS, PolicyLike, name_of
-from ipd_env.hosting import check_rules, faster_form, table_of
+from ipd_env.hosting import check_rules, table_of
 from ipd_env.support import checked_seat
 
 _NAME = "best_response"
@@ -52,14 +49,13 @@ def best_response(env: GameEnv | Rules, opponent: PolicyLike, *, seat: int = 0) 
     names = (Identity(_NAME), Identity(name_of(opponent)))
     setting = Matchup((names[seat], names[1 - seat])).setting(rules.public, 1 - seat)
     policy = make_policy(opponent)
-    if rules._on_board:
-        board_plan = board_plan_for(policy, setting)
-        score = board_plan.start_value(seat)
-        return BestResponse(score, score, _BoardResponder(policy, setting), _knowledge(rules))
+    if rules.turns:
+        value, score = turn_plan_for(policy, setting).value(rules.turns.first_state())
+        return BestResponse(score, value, _TurnResponder(policy, setting), _knowledge(rules))
     table = table_for(policy, setting)
     plan = plan_for(table, rules, setting)
     score = plan.stakes.scoring.sign * plan.signed_score + 0.0
-    return BestResponse(score, plan.value + 0.0, _Responder(table, rules), _knowledge(rules))
+    return BestResponse(score, plan.value + 0.0, _Responder(table, rules, seat), _knowledge(rules))
 
 
 def table_for(opponent: Policy, setting: Setting) -> StateTable:
@@ -75,26 +71,14 @@ def table_for(opponent: Policy, setting: Setting) -> StateTable:
 
 def plan_for(table: StateTable, rules: Rules, setting: Setting) -> Plan:
     try:
-        return plan_against(table, rules)
+        return plan_against(table, rules, 1 - setting.seat)
     except UnsolvableError as refusal:
         raise UnsolvableError(f"can't solve {setting.me.name} exactly: {refusal}") from None
 
 
-def board_plan_for(opponent: Policy, setting: Setting) -> BoardPlan:
-    check_rules(opponent, setting.rules)
-    chances = faster_form(opponent, "cell_chances")
-    if chances is None:
-        raise UnsolvableError(
-            f"can't solve {setting.me.name} exactly: it doesn't give its chance of taking each cell"
-        )
-    if not isinstance(opponent, Follower):
-        return BoardPlan(chances)
-    return cached((type(opponent), json.dumps(opponent.describe())), lambda: BoardPlan(chances))
-
-
 def _knowledge(rules: Rules) -> str:
     known = "The solver knew the rules and the opponent's strategy, and sees only executed moves."
-    if rules._on_board or (rules.horizon.rounds and not rules.hide_horizon):
+    if rules.turns or (rules.horizon.rounds and not rules.hide_horizon):
         return known
     if rules.horizon.rounds:
         length = f"It also knew the length ({rules.horizon})"
@@ -110,20 +94,25 @@ class _Responder(Follower):
 
     name = _NAME
     deterministic = True
-    games = tuple(GAMES)
 
-    def __init__(self, table: StateTable, rules: Rules) -> None:
-        super().__init__(opponent=fingerprint(table), game=rules.env_id, options=rules.options)
-        self._table, self._rules = table, rules
+    def __init__(self, table: StateTable, rules: Rules, seat: int) -> None:
+        side = {} if rules.definition.symmetric else {"seat": seat}
+        super().__init__(opponent=fingerprint(table), game=rules.env_id, options=rules.options, **side)
+        self._table, self._rules, self._seat = table, rules, seat
 
     def check_rules(self, rules: PublicRules) -> None:
         solved = self._rules.public
         unused = {name: getattr(solved, name) for name in ("memory", "chat_turns", "chat_every_round")}
-        if replace(rules, **unused) != solved:
+        if rules.game != solved.game or replace(rules, **unused) != solved:
             raise InputError(f"this best response is for other rules: {self._rules}")
 
     def begin(self, setting: Setting, seed: int) -> Run:
-        return PlanRun(plan_against(self._table, self._rules), self._rules)
+        if setting.seat != self._seat and not self._rules.definition.symmetric:
+            raise InputError(
+                f"this best response is for seat {self._seat}, and the seats of {self._rules.game} differ: "
+                f"solve for the other with seat={setting.seat}"
+            )
+        return PlanRun(plan_against(self._table, self._rules, self._seat), self._rules)
 
 
 class PlanRun:
@@ -141,32 +130,31 @@ class PlanRun:
         self.gap += self._plan.stakes.steps.item(own, opponent)
 
 
-class _BoardResponder(Follower):
+class _TurnResponder(Scripted):
+    """It answers the same opponent from either seat."""
+
     name = _NAME
     deterministic = True
     needs = TURNS
-    games = ("tictactoe",)
 
     def __init__(self, opponent: Policy, setting: Setting) -> None:
         describe = getattr(opponent, "describe", None)
         super().__init__(opponent=describe() if describe else setting.me.name)
         self._opponent, self._setting = opponent, setting
+        self._plans: dict[int, TurnPlan] = {}
 
-    def begin(self, setting: Setting, seed: int) -> Run:
-        return _BoardPlanRun(board_plan_for(self._opponent, self._setting), setting.seat)
+    def check_rules(self, rules: PublicRules) -> None:
+        super().check_rules(rules)
+        if rules.turns != self._setting.rules.turns:
+            raise InputError(f"this best response is for other rules: {self._setting.rules}")
 
+    def act(self, view: View) -> int:
+        self.check_rules(view.rules)
+        if view.seat not in self._plans:
+            self._plans[view.seat] = turn_plan_for(self._opponent, replace(self._setting, seat=1 - view.seat))
+        plan, state = self._plans[view.seat], view.state
+        assert state
+        return plan.game.pass_action if view.waiting or state.ended_by else plan.choice(state)
 
-class _BoardPlanRun:
-    def __init__(self, plan: BoardPlan, seat: int) -> None:
-        self._plan, self._seat = plan, seat
-        self._mine = self._theirs = 0
-
-    def choose(self, round: int) -> int:
-        if round % 2 != self._seat:
-            return PASS
-        values = self._plan.move_values(self._mine, self._theirs)
-        return max(values, key=values.__getitem__)
-
-    def observe(self, own: int, opponent: int, intended: int) -> None:
-        self._mine |= 1 << own & FULL
-        self._theirs |= 1 << opponent & FULL
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_plans": {}}

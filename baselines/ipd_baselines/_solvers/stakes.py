@@ -1,8 +1,8 @@
-"""A repeated game as the solvers see it.
+"""A matrix game as the solvers see it, from one seat.
 
-The settlement and the winner depend on the two totals only through their difference, and a round changes
-that by nothing or by one fixed amount. So the gap is a whole number of such steps: own total minus the
-opponent's. Tables hold a row of gaps from -width to width, and a gap past either end reads that end.
+The settlement and the winner depend on the two totals only through their difference: own total minus the
+opponent's. This gap is counted in steps, the largest unit of which each round's change is a whole number.
+Tables hold a row of gaps from -width to width, and a gap past either end reads that end.
 """
 
 import math
@@ -11,31 +11,31 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_baselines._solvers.limits import UnsolvableError
 from ipd_env import PublicRules, Rules, View
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 
+# Far past the end of any table, so a longer step may be cut to this.
+LONGEST_STEP = 2**40
+
 
 class Stakes:
-    def __init__(self, rules: Rules | PublicRules) -> None:
-        self.scoring = scoring = rules._scoring
-        self.moves = moves = range(len(rules.payoffs))
-        changes = [
-            [scoring.payoffs[own][other] - scoring.payoffs[other][own] for other in moves] for own in moves
-        ]
-        self._ticks_per_step = math.gcd(*(change for row in changes for change in row))
+    def __init__(self, rules: Rules | PublicRules, seat: int) -> None:
+        assert rules.table
+        self.scoring = scoring = rules.scoring
+        mine, theirs = (np.array(scoring.gains[each], object) for each in (seat, 1 - seat))
+        changes = mine - theirs.T
+        self._ticks_per_step = math.gcd(*changes.flat)
         # [own executed move, opponent's executed move]
-        self.steps: Ints = np.array([[self.in_steps(change) for change in row] for row in changes], np.intp)
-        if np.abs(self.steps).max() > 1:
-            raise UnsolvableError(
-                f"the solvers don't cover {rules.game}: its score gap moves in unequal steps"
-            )
-        self.rewards: Floats = scoring.sign * np.array(rules.payoffs)
+        self.exact_steps: NDArray[Any] = changes // (self._ticks_per_step or 1)
+        self.steps: Ints = self.exact_steps.clip(-LONGEST_STEP, LONGEST_STEP).astype(np.intp)
+        # The most that one round can move the gap.
+        self.reach = int(np.abs(self.steps).max())
+        self.rewards: Floats = scoring.sign * np.array(rules.table.payoffs_of(seat), np.float64)
         # [intended move, executed move]
-        self.execution: Floats = np.eye(len(moves)) * (1 - rules.noise)
-        self.execution[list(moves), list(rules._struck)] += rules.noise
+        self.execution: Floats = np.array(rules.noise_model.chances(seat), np.float64)
+        self.opponent_execution: Floats = np.array(rules.noise_model.chances(1 - seat), np.float64)
         # Each intended move's total reward over the opponent's moves, which breaks ties.
         self.blind_scores: Floats = (self.execution @ self.rewards).sum(axis=1)
 
@@ -49,6 +49,23 @@ class Stakes:
         """Whether being further behind can ever give a better result."""
         return 0 < self._ticks_per_step < self.scoring.twist
 
+    @property
+    def is_balanced(self) -> bool:
+        """Whether even odds give the same chance of each step against every move, as in rock-paper-scissors.
+
+        They are then optimal for both seats in every state.
+        """
+        lines = np.sort(self.exact_steps, axis=1), np.sort(self.exact_steps.T, axis=1)
+        stay_even = (np.ptp(each.sum(axis=0)) < 1e-15 for each in (self.execution, self.opponent_execution))
+        return bool(np.ptp(self.steps) and all((each == each[0]).all() for each in lines) and all(stay_even))
+
+    def step_chances(self) -> tuple[list[int], Floats]:
+        """The steps that a round can make, in order, and [own intended move, opponent's, step] chances."""
+        steps = sorted(set(self.exact_steps.flat))
+        executed = (self.exact_steps[..., None] == np.array(steps, object)).astype(np.float64)
+        against = np.einsum("jo,moc->mjc", self.opponent_execution, executed)
+        return steps, np.einsum("im,mjc->ijc", self.execution, against)
+
     def in_steps(self, ticks: int) -> int:
         return ticks // self._ticks_per_step if self._ticks_per_step else 0
 
@@ -59,7 +76,8 @@ class Stakes:
         return steps if math.isclose(steps * step, points) else None
 
     def gap_of(self, view: View) -> int:
-        return self.in_steps(view._moment[2] - view._moment[3])
+        own, other = view.ticks
+        return self.in_steps(own - other)
 
     def outcomes(self, gaps: Ints) -> Floats:
         """1, 0 or -1 for a match that ends at each gap."""

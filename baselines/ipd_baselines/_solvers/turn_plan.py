@@ -1,0 +1,109 @@
+"""The best play in a game of turns against a player whose chances are known."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from ipd_baselines._follower import Scripted
+from ipd_baselines._solvers.cache import cached
+from ipd_baselines._solvers.limits import TOLERANCE, UnsolvableError
+from ipd_baselines._solvers.turn_search import TurnSearch
+from ipd_env import InputError, Policy, Setting, TurnGame, TurnState
+from ipd_env.hosting import check_rules, faster_form
+from ipd_env.support import brief
+
+_Chances: TypeAlias = Callable[[TurnState], Mapping[int, float]]
+
+
+class Prospect(NamedTuple):
+    """What is expected: of the game's objective, and of the score, which breaks ties."""
+
+    value: float
+    score: float
+
+
+class TurnPlan(TurnSearch[Prospect]):
+    def __init__(self, chances: _Chances, opponent: Setting) -> None:
+        assert opponent.rules.turns
+        self._given, self._opponent, self._seat = chances, opponent, 1 - opponent.seat
+        self._chances: dict[TurnState, dict[int, float]] = {}
+        super().__init__(opponent.rules.turns)
+
+    def choice(self, state: TurnState) -> int:
+        return _best_move(self.by_move(state))
+
+    def chances(self, state: TurnState) -> dict[int, float]:
+        """The moves that the opponent may make in its turn."""
+        if state not in self._chances:
+            chances = {move: float(chance) for move, chance in self._given(state).items() if chance}
+            if not math.isclose(sum(chances.values()), 1, abs_tol=1e-5) or min(chances.values()) < 0:
+                raise InputError(
+                    f"{self._opponent.me.name}'s chances of its moves must be from 0 to 1 and add up to 1, "
+                    f"not {brief(chances)}"
+                )
+            self._chances[state] = chances
+        return self._chances[state]
+
+    def _following(self, state: TurnState) -> dict[int, TurnState]:
+        if state.mover == self._seat:
+            return super()._following(state)
+        # A step, because an illegal move is a forfeit.
+        passing = self.game.pass_action
+        return {
+            move: self.game.step(state, (passing, move) if state.mover else (move, passing))
+            for move in self.chances(state)
+        }
+
+    def _at_end(self, scores: tuple[int, int]) -> Prospect:
+        own, other = scores[self._seat], scores[1 - self._seat]
+        to_win = self._opponent.rules.objective == "win"
+        return Prospect(float((own > other) - (own < other) if to_win else own), float(own))
+
+    def _combined(self, state: TurnState, by_move: dict[int, Prospect]) -> Prospect:
+        if state.mover == self._seat:
+            return by_move[_best_move(by_move)]
+        value = score = 0.0
+        for move, chance in self.chances(state).items():
+            value += chance * by_move[move].value
+            score += chance * by_move[move].score
+        return Prospect(value, score)
+
+
+def turn_plan_for(opponent: Policy, setting: Setting) -> TurnPlan:
+    """`setting` is the opponent's."""
+    check_rules(opponent, setting.rules)
+    chances = _chances_of(opponent, setting)
+    if not isinstance(opponent, Scripted):
+        return TurnPlan(chances, setting)
+    key = type(opponent), json.dumps(opponent.describe()), setting.rules, setting.seat
+    return cached(key, lambda: TurnPlan(chances, setting))
+
+
+def _chances_of(opponent: Policy, setting: Setting) -> _Chances:
+    game = setting.rules.turns
+    assert game
+    by_state = faster_form(opponent, "move_chances")
+    # A subclass may have overridden cell_chances alone.
+    if by_state and faster_form(opponent, "move_chances", "cell_chances"):
+        return partial(by_state, setting.rules)
+    if game.board_columns and (by_marks := faster_form(opponent, "cell_chances")):
+        return lambda state: by_marks(*_marks(game, state))
+    missing = "taking each cell" if game.board_columns else "making each move"
+    raise UnsolvableError(
+        f"can't solve {setting.me.name} exactly: it doesn't give its chance of {missing}, with move_chances"
+    )
+
+
+def _marks(game: TurnGame, state: TurnState) -> list[int]:
+    """The mover's cells and the other seat's, as bits."""
+    board = game.board(state.position)
+    seats = state.mover, 1 - state.mover
+    return [sum(1 << cell for cell, holder in enumerate(board) if holder == seat) for seat in seats]
+
+
+def _best_move(by_move: dict[int, Prospect]) -> int:
+    good_enough = max(prospect.value for prospect in by_move.values()) - TOLERANCE
+    scores = {move: prospect.score for move, prospect in by_move.items() if prospect.value >= good_enough}
+    return max(scores, key=scores.__getitem__)
