@@ -138,7 +138,7 @@ def _unite_spellings(frame: pd.DataFrame, roles: list[str], what: str) -> None:
 
     def checked(text: str) -> str:
         if not text:
-            raise InputError(f"{what} is empty")
+            raise InputError(f"{what} is empty. If the row holds totals or notes, delete it")
         if len(text) > hosting.MAX_NAME_LENGTH:
             raise InputError(
                 f"{what} must have at most {hosting.MAX_NAME_LENGTH:,} characters: {brief(text)}"

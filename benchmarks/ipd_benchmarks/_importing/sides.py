@@ -92,12 +92,17 @@ class _Accounts:
     def by_ids(self, seats_are_numbered: bool) -> NDArray[np.intp] | None:
         """The twins, where each match has an id of its own that both sides give."""
         twins = self.twins(self.ids)
+        may_be_repetitions = not self._pairs(self._arms).any()  # the log has only one pair of players
         if (rivals := self._rivals(twins, self.ids)).any():
-            if seats_are_numbered and (twins != _ALONE).sum() < rivals.sum():
-                return None  # a match and its return match
+            if (twins != _ALONE).sum() < rivals.sum():
+                if seats_are_numbered:
+                    return None  # a match and its return match
+                if may_be_repetitions and self._compared(rivals)[2].mean() > 0.5:
+                    _warn(self._disagreement(rivals, "They count as two matches, as with --no-both-sides"))
+                    return None
             raise self._disagreement(rivals, f"Correct the one that is wrong. {_IF_TWO}")
-        if seats_are_numbered and not self._pairs(self._arms).any():  # one pair's ids may be repetitions
-            self._warn(twins, f"Each such pair counts as one match. {_IF_TWO}")
+        if seats_are_numbered and may_be_repetitions:
+            _warn(self._mirroring(twins, f"Each such pair counts as one match. {_IF_TWO}"))
         return twins
 
     def by_play(self, seats_are_numbered: bool) -> NDArray[np.intp] | None:
@@ -116,7 +121,7 @@ class _Accounts:
                 return None
             doubtful = beyond_luck and not rivals.any()
         elif whole and (ids_agree or beyond_luck):
-            self._warn(twins, f"Each such pair counts as one match. {_IF_TWO}")
+            _warn(self._mirroring(twins, f"Each such pair counts as one match. {_IF_TWO}"))
             return twins
         else:
             doubtful = whole or beyond_luck or (not rivals.any() and bool((mirrored & self._varied()).any()))
@@ -125,7 +130,7 @@ class _Accounts:
             raise self._disagreement(rivals, f"{advice}. {_IF_TWO}")
         if doubtful:
             raise self._mirroring(twins, f"{_IF_ONE}. {_IF_TWO}")
-        self._warn(twins, f"Each such pair counts as two matches. {_IF_ONE}. {_IF_TWO}")
+        _warn(self._mirroring(twins, f"Each such pair counts as two matches. {_IF_ONE}. {_IF_TWO}"))
         return None
 
     def twins(self, scope: NDArray[Any]) -> NDArray[np.intp]:
@@ -201,28 +206,36 @@ class _Accounts:
             row, f"{players} mirrors the match at row {other_row:,} move for move{share}. {advice}"
         )
 
-    def _warn(self, twins: NDArray[np.intp], advice: str) -> None:
-        warnings.warn(str(self._mirroring(twins, advice)), stacklevel=6)
-
-    def _disagreement(self, rivals: NDArray[np.bool_], advice: str) -> InputError:
+    def _compared(self, rivals: NDArray[np.bool_]) -> tuple[int, int, NDArray[np.bool_]]:
+        """The first two rivals, and in which of their common rounds they differ."""
         log, first = self._log, int(np.argmax(rivals))
-        opposite = rivals & (self._players[:, first] == self._players[::-1].T).all(axis=1)
+        opposite = rivals & (self._players[::-1].T == self._players[:, first]).all(axis=1)
         opposite &= self._arms == self._arms[first]
         second = first_true(opposite & (self.ids == self.ids[first])) or int(np.argmax(opposite))
-        length, starts = log.lengths[[first, second]].min(), log.starts[[first, second]]
-        own, other = (log.cells["move"][:, start : start + length] for start in starts)
-        round = first_true((own != other[::-1]).any(axis=0))
+        length = log.lengths[[first, second]].min()
+        own, other = (log.cells["move"][:, start : start + length] for start in log.starts[[first, second]])
+        return first, second, np.asarray((own != other[::-1]).any(axis=0))
+
+    def _disagreement(self, rivals: NDArray[np.bool_], advice: str) -> InputError:
+        first, second, differs = self._compared(rivals)
+        round = first_true(differs)
         what = "the number of rounds" if round is None else f"the moves of round {round + 1}"
-        earlier, later = (log.row(0, start + (length - 1 if round is None else round)) for start in starts)
+        offset = len(differs) - 1 if round is None else round
+        earlier, later = (self._log.row(0, start + offset) for start in self._log.starts[[first, second]])
+        players = self._named(second)[1]
         return row_error(
-            later,
-            f"{self._named(second)[1]} differs in {what} from the other side's row {earlier:,}. {advice}",
+            later, f"{players} differs in {what} from the other side's row {earlier:,}. {advice}"
         )
+
+
+def _warn(doubt: InputError) -> None:
+    warnings.warn(str(doubt), stacklevel=6)  # at the call of import_log
 
 
 def _joined(log: Log, twins: NDArray[np.intp]) -> Log:
     """The earlier account of each match, with what only the later one says."""
     kept = np.flatnonzero((twins == _ALONE) | (twins > np.arange(len(twins))))
+    kept = kept[np.argsort(np.maximum(kept, twins[kept]))]  # in the order in which they are complete
     doubled = twins[kept] != _ALONE
     first, second = log.take(kept), log.take(np.where(doubled, twins[kept], kept)).swapped(doubled)
     cells, matches = dict(first.cells), first.matches.copy()
