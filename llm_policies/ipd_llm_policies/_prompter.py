@@ -124,7 +124,7 @@ class Prompter:
         return {"cooperate": COOPERATE, "defect": DEFECT}.get(self.options.fallback)
 
     def _wording(self, view: View) -> Wording:
-        return Wording(view.rules, view.seat, self.options)
+        return Wording(view.rules, view.seat, self.options, view.notices)
 
     def _format(self, wording: Wording) -> ReplyFormat:
         options = self.options

@@ -6,9 +6,11 @@ from ipd_llm_policies._models.choose import check_settings
 from ipd_llm_policies._models.local import DEMO_MODEL
 from ipd_llm_policies._options import Options, split_options
 from ipd_llm_policies._prices import price
+from ipd_llm_policies._prompts.briefing import Briefing
 
 __all__ = [
     "DEMO_MODEL",
+    "Briefing",
     "Options",
     "Send",
     "check_settings",

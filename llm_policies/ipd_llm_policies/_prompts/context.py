@@ -7,6 +7,7 @@ from typing import Any
 from ipd_env import Match, TurnGame, View
 from ipd_env.support import printable
 from ipd_llm_policies._options import Options
+from ipd_llm_policies._prompts.briefing import REFEREE
 from ipd_llm_policies._prompts.examples import example_games
 from ipd_llm_policies._prompts.orders import order_of
 from ipd_llm_policies._prompts.wording import Wording, number
@@ -149,6 +150,7 @@ def _notices(view: View, options: Options, wording: Wording) -> list[dict[str, s
             "text": _quote(notice.text, options.message_limit),
         }
         for notice in view.notices[-MAX_NOTICES:]
+        if notice.author != REFEREE
     ]
 
 

@@ -30,6 +30,7 @@ class Prompt:
         self, view: View, options: Options, wording: Wording, reply_format: ReplyFormat, seed: int
     ) -> None:
         self._templates, self._say = options.templates, wording.phrases.say
+        self._briefing = wording.briefing
         self._later = later_templates(view.rules, options, wording.framing)
         self._context: dict[str, Any] = {
             **build_context(view, options, wording, seed),
@@ -48,7 +49,9 @@ class Prompt:
 
     def for_question(self, *paragraphs: str) -> Messages:
         question = "\n\n".join(filter(None, [self._render("situation"), *paragraphs]))
-        return ChatMessage("system", self._render("system")), ChatMessage("user", question)
+        # Outside the templates, so that a player with its own is briefed too.
+        system = "\n\n".join(filter(None, [self._render("system"), self._briefing]))
+        return ChatMessage("system", system), ChatMessage("user", question)
 
     def for_reask(self, said: str, problem: str) -> Messages:
         """The turns to add after an invalid reply."""

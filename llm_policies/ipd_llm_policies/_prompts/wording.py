@@ -1,9 +1,12 @@
 """The words that a player's options give to a game."""
 
+import re
+from collections.abc import Sequence
 from functools import cached_property
 
-from ipd_env import MatrixGame, PublicRules
+from ipd_env import InputError, MatrixGame, Notice, PublicRules
 from ipd_llm_policies._options import Options
+from ipd_llm_policies._prompts.briefing import Briefing
 from ipd_llm_policies._prompts.framings import FRAMINGS, OVERT, Framing
 from ipd_llm_policies._prompts.phrases import Phrasebook
 from ipd_llm_policies._prompts.released import TITLES
@@ -20,8 +23,9 @@ def number(value: float) -> str:
 
 
 class Wording:
-    def __init__(self, rules: PublicRules, seat: int, options: Options) -> None:
+    def __init__(self, rules: PublicRules, seat: int, options: Options, notices: Sequence[Notice] = ()) -> None:
         self._rules, self._is_overt = rules, options.framing == OVERT
+        self._briefing = Briefing.among(notices)
         self.framing = framing_of(options)
         self.labels, self.other_labels = self._labels_of(seat), self._labels_of(1 - seat)
 
@@ -30,6 +34,19 @@ class Wording:
         title = self._rules.definition.title
         name = "a repeated game" if title == MatrixGame.title else TITLES.get(title, f'the game "{title}"')
         return self.framing.story.replace("{game}", name)
+
+    @property
+    def briefing(self) -> str:
+        """What the referee says, with the moves called as the rest of the prompt calls them."""
+        if not self._briefing:
+            return ""
+        pairs = {
+            pair for seat in (0, 1) for pair in zip(self._names_of(seat), self._labels_of(seat), strict=True)
+        }
+        if len(labels := dict(pairs)) < len(pairs):
+            raise InputError("a briefing can't be told in a framing that gives one move two labels")
+        names = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+        return re.sub(rf"(?<!\w)({names})(?!\w)", lambda name: labels[name[0]], self._briefing.text)
 
     @property
     def unit(self) -> str:
@@ -62,6 +79,11 @@ class Wording:
     def _labels_of(self, seat: int) -> list[str]:
         if not self._is_overt and (own := self.framing.labels_of(seat)):
             return list(own)
+        if self._briefing and self._briefing.labels:
+            return list(self._briefing.labels[seat])
+        return self._names_of(seat)
+
+    def _names_of(self, seat: int) -> list[str]:
         names = self._rules.turns.moves if self._rules.turns else self._rules.actions_of(seat)
         # Capitals set a plain word apart from the prose. A name such as "Option J" is kept as it is written.
         return [name.upper() if name.islower() and self._rules.table else name for name in map(str, names)]

@@ -1,0 +1,1 @@
+"""Suites: fixed sets of solved matches, which give any player one score."""

@@ -1,0 +1,35 @@
+"""What the host of a match tells a player, as a part of the rules."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+from ipd_env import InputError, Notice
+
+REFEREE = "(referee)"
+
+
+class Briefing(NamedTuple):
+    """It travels in the view as the referee's notice, so it reaches every kind of player and is stored.
+
+    `text` calls the moves by the game's own names, in capitals. `labels` are other names for prompts to use,
+    one list for each seat. `facts` is the text as JSON data, for programs.
+    """
+
+    text: str
+    labels: tuple[tuple[str, ...], ...] = ()
+    facts: Any = None
+
+    def notice(self) -> Notice:
+        return Notice(REFEREE, self.text, claim=json.dumps({"labels": self.labels, "facts": self.facts}))
+
+    @classmethod
+    def among(cls, notices: Iterable[Notice]) -> Self | None:
+        notice = next((each for each in notices if each.author == REFEREE), None)
+        if notice is None:
+            return None
+        try:
+            data = json.loads(notice.claim)
+            return cls(notice.text, tuple(map(tuple, data["labels"])), data["facts"])
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"the name {REFEREE} is kept for a host's briefing: use another") from None
