@@ -20,6 +20,7 @@ from ipd_llm_policies._models.function import FunctionModel, ModelFunction
 from ipd_llm_policies._models.local import LocalModel
 from ipd_llm_policies._options import Transport, split_options
 from ipd_llm_policies._prompter import Prompter, thinking_set_aside
+from ipd_llm_policies._prompts.framings import with_parts
 from ipd_llm_policies._prompts.messages import PROMPT_VERSION, Messages, Prompt, prompt_hash
 from ipd_llm_policies._replies.parse import ParsedReply
 from ipd_llm_policies._secrets import refuse_keys
@@ -86,6 +87,10 @@ class LLMPolicy:
         name = changes.pop("name", self._own_name)
         variant._configure(name, {**self._given, **changes})
         return variant
+
+    def with_framing(self, **parts: Any) -> Self:
+        """A variant whose framing has these parts, such as `story` or `labels`, in place of its own."""
+        return self.with_options(framing=with_parts(self._options.framing, parts))
 
     def with_defaults(self, **defaults: Any) -> Self:
         """A variant with these options, wherever this player was given none of its own."""

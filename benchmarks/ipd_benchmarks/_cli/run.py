@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -39,12 +38,12 @@ def run(
     as_json: common.Json = False,
 ) -> None:
     """Run a study or an experiment file, and print its findings."""
-    from ipd_benchmarks._cli.running import run_settings, show_results
+    from ipd_benchmarks._cli.running import run_settings, separated, show_results
     from ipd_benchmarks._runs.settings import RunSettings
     from ipd_benchmarks._studies.experiment import load_experiment
 
     changes = {**common.assigned(preset, assignments), **({} if seed is None else {"seed": seed})}
-    specs = [spec for given in (*(players or ()), *(more_players or ())) for spec in _separated(given)]
+    specs = [spec for given in (*(players or ()), *(more_players or ())) for spec in separated(given)]
     experiment, entrants = load_experiment(study, specs or None, quick, changes)
     settings = run_settings(
         experiment.calls_models(entrants),
@@ -65,13 +64,6 @@ def run(
             from ipd_benchmarks._cli.output import note
 
             note(f"Too long to print without --all: {', '.join(left_out)}.", "dim")
-
-
-def _separated(given: str) -> list[str]:
-    """Commas separate players too, except within a spec's brackets or a file's name."""
-    from ipd_env.support import split_items
-
-    return split_items(given) if "," in given and not Path(given[:255]).exists() else [given]
 
 
 def _drop_long_tables(results: "Results") -> list[str]:

@@ -13,6 +13,7 @@ from ipd_benchmarks._cli.output import note, print_json, print_table, say
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.run import UnfinishedRunWarning
 from ipd_benchmarks._runs.settings import OutIfModelsAreCalled
+from ipd_env.support import split_items
 
 UNFINISHED_EXIT_CODE = 3
 
@@ -44,6 +45,11 @@ def fresh_path(stem: str, suffix: str = "") -> Path:
     while (path := Path("runs", f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}{suffix}")).exists():
         time.sleep(0.2)
     return path
+
+
+def separated(given: str) -> list[str]:
+    """Commas separate players too, except within a spec's brackets or a file's name."""
+    return split_items(given) if "," in given and not Path(given[:255]).exists() else [given]
 
 
 def show_results(results: Results, as_json: bool) -> None:
@@ -83,7 +89,9 @@ def print_standings(results: Results) -> None:
             table["fallback moves"] = standings["fallback_moves"]
         if "forfeits" in standings and standings["forfeits"].any():
             table["forfeits"] = standings["forfeits"]
-        print_table(table, f"{arm.rules}\n{len(arm.matches):,} matches\n")
+        condition = f"{name}\n" if len(results.arms) > 1 else ""
+        against = f" against {', '.join(results.panel)}" if results.panel else ""
+        print_table(table, f"{condition}{arm.rules}\n{len(arm.matches):,} matches{against}\n")
         say()
 
 

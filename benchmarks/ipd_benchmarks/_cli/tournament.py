@@ -1,9 +1,12 @@
+import re
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ipd_benchmarks._cli import common
 from ipd_benchmarks._defaults import DEFAULT_CONCURRENCY
+
+_NAMED_LEVEL = re.compile(r"([\w.-]+)\s*=(.+)", re.DOTALL)
 
 
 def tournament(
@@ -18,9 +21,17 @@ def tournament(
     assignments: common.Set = None,
     repetitions: Annotated[int, Option("--repetitions", "-n", help="Matches for each pair of players.")] = 10,
     self_play: Annotated[bool, Option("--self-play", help="Each player also meets itself.")] = False,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="A panel: each player meets only these opponents. Can be repeated."),
+    ] = None,
     sweep: Annotated[
         list[str] | None,
-        Option(metavar="KEY=A,B", help="Play once for each value, such as noise=0,0.05. Can be repeated."),
+        Option(
+            metavar="KEY=A,B",
+            help="Play once for each level, such as noise=0,0.05, model.temperature=0,1 or, with names, "
+            "noise=calm=0,rough=0.1. Can be repeated.",
+        ),
     ] = None,
     seed: common.Seed = 0,
     out: common.Out = None,
@@ -33,20 +44,20 @@ def tournament(
     dry_run: common.DryRun = False,
     as_json: common.Json = False,
 ) -> None:
-    """Play a round robin and print the standings."""
+    """Play a round robin, or against a panel, and print the standings."""
     import ipd_benchmarks
-    from ipd_benchmarks._cli.running import run_settings, show_results
+    from ipd_benchmarks._cli.running import run_settings, separated, show_results
     from ipd_benchmarks._runs.callers import may_call_models
+    from ipd_benchmarks._runs.grid import game_factors, read_grid
     from ipd_env import make_players
 
     options = common.game_options(preset, assignments, game)
     grid = _grid(sweep or [])
-    entrants = make_players(
-        players
-        or _default_players(game, {**{key: values[0] for key, values in grid.items() if values}, **options})
-    )
+    first_levels = {key: levels[0].value for key, levels in game_factors(read_grid(grid)).items()}
+    entrants = make_players(players or _default_players(game, {**first_levels, **options}))
+    panel = make_players([spec for given in against for spec in separated(given)]) if against else None
     settings = run_settings(
-        any(map(may_call_models, entrants.values())),
+        any(map(may_call_models, [*entrants.values(), *(panel or {}).values()])),
         out=out,
         scheduler=scheduler,
         dry_run=dry_run,
@@ -56,7 +67,7 @@ def tournament(
         max_cost=max_cost,
         max_calls=max_calls,
     )
-    keywords = {**settings, **options}
+    keywords = {**settings, **options, "opponents": panel}
     if sweep:
         results = ipd_benchmarks.sweep(entrants, grid, game, repetitions, seed, self_play, **keywords)
     else:
@@ -79,6 +90,32 @@ def _default_players(game: str, options: dict[str, Any]) -> list[str]:
 
 
 def _grid(axes: list[str]) -> dict[str, Any]:
-    from ipd_env.support import parse_assignments
+    from ipd_env import InputError
+    from ipd_env.support import brief
 
-    return parse_assignments([f"{axis.replace('=', '=[', 1)}]" if "=" in axis else axis for axis in axes])
+    grid = {}
+    for axis in axes:
+        key, equals, levels = (part.strip() for part in axis.partition("="))
+        if not (equals and all(word.isidentifier() for word in key.split("."))):
+            raise InputError(f"expected key=value, not {brief(axis)}")
+        if key in grid:
+            raise InputError(f"{key} is given twice")
+        grid[key] = _levels(key, levels)
+    return grid
+
+
+def _levels(key: str, text: str) -> Any:
+    """A list of values, or a mapping if they are written NAME=VALUE."""
+    from ipd_env import InputError
+    from ipd_env.support import parse_assignments, split_items
+
+    def values(written: str) -> Any:
+        return parse_assignments([f"levels=[{written}]"])["levels"]
+
+    items = split_items(text)
+    named = [found for item in items if (found := _NAMED_LEVEL.fullmatch(item))]
+    if not named:
+        return values(text)
+    if len({found[1] for found in named}) < len(items):
+        raise InputError(f"give each level of {key} a name of its own, or none; quote text that has a comma")
+    return {found[1]: values(found[2])[0] for found in named}

@@ -15,6 +15,11 @@ from ipd_benchmarks._records.sources import is_ours, source_hash
 from ipd_env import Encoder, Rules
 from ipd_env.support import brief, fingerprint
 
+# Keys of a run's design: the names of its panel, and the pairs that meet if not all do.
+PANEL, EDGES = "panel", "edges"
+# How the label of a factor begins if it is an option of the players that are models.
+MODEL_FACTOR = "model."
+
 
 @dataclass(frozen=True)
 class RunInfo:
@@ -51,8 +56,16 @@ class ArmInfo:
 
     @classmethod
     def of(cls, rules: Rules, labels: Mapping[str, Any], players: Mapping[str, object]) -> Self:
-        described = {name: _describe(policy) for name, policy in players.items()}
-        return cls(rules, as_json(dict(labels)), as_json(described), deterministic_players(rules, players))
+        return cls(rules, as_json(dict(labels)), described(players), deterministic_players(rules, players))
+
+
+def described(players: Mapping[str, object]) -> dict[str, dict[str, Any]]:
+    return dict(as_json({name: _describe(policy) for name, policy in players.items()}))
+
+
+def marked_as_panel(name: str) -> str:
+    """What a member of the panel is called in a run that has a player of the same name."""
+    return f"{name} (panel)"
 
 
 def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:

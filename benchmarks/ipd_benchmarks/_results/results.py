@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._records.generations import History
-from ipd_benchmarks._records.info import ArmInfo, RunInfo
+from ipd_benchmarks._records.info import EDGES, PANEL, ArmInfo, RunInfo, marked_as_panel
 from ipd_benchmarks._records.moves import unpack_moves
 from ipd_benchmarks._records.played import ENDINGS, Details
 from ipd_benchmarks._records.records import Records
@@ -57,16 +57,23 @@ class Results:
         return distinct.pop()
 
     @cached_property
+    def panel(self) -> list[str]:
+        """The opponents that every player met, as `matches` names them. They are not ranked."""
+        known, own_names = self._records.catalog.players, self.info.design.get(PANEL, ())
+        members = {marked if (marked := marked_as_panel(name)) in known else name for name in own_names}
+        return [name for name in known if name in members]
+
+    @cached_property
     def standings(self) -> pd.DataFrame:
         """Players, best first, with 95% intervals. With several arms: each in turn, after its labels."""
         if not len(self._records):
             return pd.DataFrame(columns=COLUMNS)
         if len(self.arms) == 1 and not next(iter(self.arms.values())).labels:
-            return standings(self._records, self.rules, next(iter(self.arms.values())))
+            return self._ranked(self._records, next(iter(self.arms.values())))
         labels = dict.fromkeys(key for arm in self.arms.values() for key in arm.labels if key not in COLUMNS)
         tables = []
         for name, arm in self.arms.items():
-            table = standings(self.arm(name)._records, arm.rules, arm)
+            table = self._ranked(self.arm(name)._records, arm)
             leading = {"arm": name, **{key: arm.labels.get(key) for key in labels}}
             if len(table):
                 tables.append(pd.DataFrame([leading] * len(table)).join(table))
@@ -178,6 +185,13 @@ class Results:
     def _history(self) -> History | None:
         return History.from_documents(self._documents)
 
+    def _ranked(self, records: Records, arm: ArmInfo) -> pd.DataFrame:
+        table = standings(records, arm.rules, arm)
+        if not self.panel:
+            return table
+        table = table[~table["player"].isin(self.panel)].reset_index(drop=True)
+        return table.assign(rank=table["rank"].rank(method="min").astype(int))
+
     def _require_moves(self, rows: Any) -> None:
         if not self._records.has_moves[rows].all():
             raise InputError(
@@ -205,23 +219,32 @@ class Results:
         return f"{self.info.kind}, {len(self._records):,} matches.{rules}{state}"
 
 
-def _is_uneven(records: Records) -> bool:
-    """A stored round robin is uneven if it was resumed with some of its players left out."""
+def _is_uneven(records: Records, design: Mapping[str, Any]) -> bool:
+    """A stored tournament is uneven if it was resumed with some of its players left out."""
     pairs = pd.DataFrame(
         {"arm": records.arm, "a": records.player.min(axis=0), "b": records.player.max(axis=0)}
     )
-    for _, arm in pairs[pairs["a"] != pairs["b"]].groupby("arm"):
+    if EDGES not in design:
+        pairs = pairs[pairs["a"] != pairs["b"]]
+    for _, arm in pairs.groupby("arm"):
         players, counts = len(np.union1d(arm["a"], arm["b"])), arm.value_counts()
-        if counts.nunique() > 1 or len(counts) < players * (players - 1) // 2:
+        if counts.nunique() > 1 or len(counts) < _pairs_due(players, design):
             return True
     return False
+
+
+def _pairs_due(players: int, design: Mapping[str, Any]) -> int:
+    if panel := len(design.get(PANEL, ())):
+        return (players - panel) * panel
+    return len(design[EDGES]) if EDGES in design else players * (players - 1) // 2
 
 
 def load_run(path: str | os.PathLike[str]) -> Results:
     """All that a stored run holds. It needs no model, and runs no code from the file."""
     with Store.for_reading(path) as store:
         arms, records = store.read_matches()
-        if store.info.kind in ("tournament", "sweep") and not store.info.unfinished and _is_uneven(records):
+        is_a_tournament = store.info.kind in ("tournament", "sweep") or PANEL in store.info.design
+        if is_a_tournament and not store.info.unfinished and _is_uneven(records, store.info.design):
             store.info = replace(store.info, unfinished="its players have not all met equally often")
         findings, documents = store.read_findings(), store.read_documents()
         return Results(records, arms, store.info, findings, store.calls.reader(), documents=documents)

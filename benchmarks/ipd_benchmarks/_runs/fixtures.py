@@ -64,12 +64,16 @@ def round_robin(arm: Arm, repetitions: int, self_play: bool = False) -> list[Fix
     repetitions = checked_count("repetitions", repetitions, MAX_MATCHES)
     if len(arm.players) < (1 if self_play else 2):
         raise InputError("a tournament needs two players or more, or one and self-play")
-    if repetitions == 1 and arm.rules.table and not arm.rules.table.symmetric:
-        message = "this game's seats differ, and one repetition seats each pair only one way round: play 2"
-        warnings.warn(message, stacklevel=3)
+    warn_of_one_seating(arm.rules, repetitions)
     pairs = (combinations_with_replacement if self_play else combinations)(arm.players, 2)
     check_size(len(arm.players) * (len(arm.players) + (1 if self_play else -1)) // 2 * repetitions)
     return [Fixture(arm, (first, second), range(repetitions)) for first, second in pairs]
+
+
+def warn_of_one_seating(rules: Rules, repetitions: int) -> None:
+    if repetitions == 1 and rules.table and not rules.table.symmetric:
+        message = "this game's seats differ, and one repetition seats each pair only one way round: play 2"
+        warnings.warn(message, stacklevel=2)
 
 
 def check_size(matches: int) -> None:

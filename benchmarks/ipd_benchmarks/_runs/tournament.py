@@ -1,25 +1,27 @@
-"""Round-robin tournaments, alone or over a grid of rules."""
+"""Tournaments, alone or over a grid of factors."""
 
 import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from functools import partial
-from itertools import product
 from typing import Any
 
 from ipd_benchmarks._defaults import DEFAULT_CONCURRENCY
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, Fixture, check_size, round_robin
-from ipd_benchmarks._runs.run import Run, execute, waiting_players
+from ipd_benchmarks._runs.designs import Design
+from ipd_benchmarks._runs.fixtures import ONLY_ARM, check_size
+from ipd_benchmarks._runs.grid import Condition, Factors, conditions, read_grid
+from ipd_benchmarks._runs.meetings import Meetings
+from ipd_benchmarks._runs.run import execute
 from ipd_benchmarks._runs.settings import RunSettings
-from ipd_env import InputError, make_players
+from ipd_env import InputError
 from ipd_env.authoring import GameLike, Players
 from ipd_env.hosting import rules_for
-from ipd_env.support import brief
 
-MAX_GRID_POINTS = 10_000
-_KEYWORDS = ("repetitions", "seed", "self_play", *(field.name for field in fields(RunSettings)))
+_KEYWORDS = (
+    *("repetitions", "seed", "self_play", "opponents", "edges"),
+    *(field.name for field in fields(RunSettings)),
+)
 
 
 def tournament(
@@ -32,6 +34,8 @@ def tournament(
     concurrency: int = DEFAULT_CONCURRENCY,
     out: str | os.PathLike[str] | None = None,
     *,
+    opponents: Players | None = None,
+    edges: Any = None,
     executor: Any = None,
     engine: str = "auto",
     keep_moves: bool = True,
@@ -45,6 +49,9 @@ def tournament(
 
     Args:
         players: Specs, policies and pools, or a mapping from names to them.
+        opponents: A panel, given like `players`. Each player then meets only its members, all on the same
+            seeds and seats, and the standings list the players alone.
+        edges: Who meets whom, as pairs of the players' names or a networkx graph.
         workers: Local processes to play on.
         concurrency: Model calls in flight at once.
         out: A file to keep the run in. The same call resumes it, and plays only what is new.
@@ -59,9 +66,9 @@ def tournament(
     settings = RunSettings(
         out, workers, executor, engine, keep_moves, concurrency, max_calls, max_cost, dry_run, progress
     )
-    arm = Arm(ONLY_ARM, rules_for(game, options, _KEYWORDS), make_players(players))
-    fixtures = round_robin(arm, repetitions, self_play)
-    return execute(partial(_play, fixtures), "tournament", seed, settings)
+    condition = Condition(ONLY_ARM, rules_for(game, options, _KEYWORDS))
+    meetings = Meetings.of(players, repetitions, self_play, opponents, edges)
+    return execute(Design(meetings, [condition]).play, "tournament", seed, settings, meetings.design)
 
 
 def sweep(
@@ -71,48 +78,38 @@ def sweep(
     repetitions: int = 10,
     seed: int = 0,
     self_play: bool = False,
+    *,
+    opponents: Players | None = None,
+    edges: Any = None,
     **keywords: Any,
 ) -> Results:
-    """A tournament for each combination of the game options in `grid`, all on the same seeds.
+    """A tournament for each combination of the levels in `grid`, all on the same seeds.
 
-    The result's `standings` is one tidy table with a column for each of them. Other keywords are as for
-    `tournament`.
+    A key of the grid is a game option, or a model option such as "model.persona" or "model.framing.story".
+    Its levels are a list, or a mapping from short names to them. The result's `standings` is one tidy table
+    with a column for each key. Other keywords are as for `tournament`.
     """
     settings = RunSettings.take_from(keywords)
-    axes = {key: _axis(key, values) for key, values in grid.items()}
-    if not axes:
+    factors = read_grid(grid)
+    meetings = Meetings.of(players, repetitions, self_play, opponents, edges)
+    return sweep_factors(meetings, factors, game, keywords, seed, settings)
+
+
+def sweep_factors(
+    meetings: Meetings,
+    factors: Factors,
+    game: GameLike,
+    options: Mapping[str, Any],
+    seed: int,
+    settings: RunSettings,
+) -> Results:
+    if not factors:
         raise InputError("the grid names no option to sweep")
-    if both := axes.keys() & keywords.keys():
+    if both := factors.keys() & options.keys():
         raise InputError(f"{both.pop()} is both swept and set")
-    if (points := math.prod(map(len, axes.values()))) > MAX_GRID_POINTS:
-        raise InputError(f"the grid has {points:,} points, and the limit is {MAX_GRID_POINTS:,}")
-    policies = make_players(players)
-    check_size(points * len(policies) * (len(policies) - 1) // 2)
-    arms = {}
-    for values in product(*axes.values()):
-        point = dict(zip(axes, values, strict=True))
-        labels = {
-            key: value if isinstance(value, int | float) else str(value) for key, value in point.items()
-        }
-        name = ", ".join(f"{key}={_shortest(value)}" for key, value in sorted(labels.items()))
-        arms[name] = Arm(name, rules_for(game, {**keywords, **point}, _KEYWORDS), policies, labels)
-    fixtures = [fixture for arm in arms.values() for fixture in round_robin(arm, repetitions, self_play)]
-    design = {"swept options": sorted(axes), "other options": keywords}
-    return execute(partial(_play, fixtures), "sweep", seed, settings, design)
-
-
-def _play(fixtures: list[Fixture], run: Run) -> None:
-    if run.settings.dry_run:  # only matches with a model cost anything
-        fixtures = list(filter(waiting_players(fixtures), fixtures))
-    run.play(fixtures)
-
-
-def _axis(key: str, values: Any) -> list[Any]:
-    if isinstance(values, str | Mapping) or not isinstance(values, Iterable) or not (values := list(values)):
-        raise InputError(f"the grid needs a list of values for {key}, not {brief(values)}")
-    return [value.tolist() if hasattr(value, "tolist") else value for value in values]
-
-
-def _shortest(value: Any) -> str:
-    """0 and 0.0 must name the same arm."""
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    check_size(math.prod(map(len, factors.values())) * meetings.matches)  # before any rules are made
+    design = Design(
+        meetings, conditions(factors, lambda swept: rules_for(game, {**options, **swept}, _KEYWORDS))
+    )
+    kept = {"swept options": sorted(factors), "other options": options, **meetings.design}
+    return execute(design.play, "sweep", seed, settings, kept)

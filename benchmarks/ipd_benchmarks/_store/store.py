@@ -5,7 +5,7 @@ import os
 import secrets
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, fields, replace
 from datetime import datetime
@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_benchmarks._records.findings import Finding
-from ipd_benchmarks._records.info import ArmInfo, RunInfo, as_json, differences
+from ipd_benchmarks._records.info import EDGES, ArmInfo, RunInfo, as_json, differences, marked_as_panel
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._records.sources import is_ours, source_hash
@@ -36,6 +36,11 @@ _DOCUMENT = "document:"
 _DETERMINISTIC = "deterministic:"
 _GAME = "game:"
 _GAME_SOURCE = "game:source:"
+_NAME_COLUMNS = {
+    "players": ["name"],
+    "matches": ["player_a", "player_b"],
+    "calls": ["player", "player_a", "player_b"],
+}
 
 
 class Store:
@@ -55,6 +60,7 @@ class Store:
             # Until something is kept there is nothing to protect, so a mistyped first try can be corrected.
             if not self._has_matches and not database.read("SELECT 1 FROM calls LIMIT 1"):
                 self._start_over(info)
+            self._take_new_edges(info)
             self._refuse_changes(_identity(self.info), _identity(info))
             versions = self.info.versions + [item for item in info.versions if item not in self.info.versions]
             self.info = replace(self.info, versions=versions, unfinished="")
@@ -137,6 +143,30 @@ class Store:
                 [(name, player, json.dumps(description)) for player, description in players.items()],
             )
 
+    def seat_panel(self, members: Mapping[str, Any], players: Container[str]) -> dict[str, str]:
+        """From the members' descriptions: each one's own name, by its name in the run.
+
+        A member must be the same in every arm, and a stored one makes way for a player that takes its name.
+        """
+        query = "SELECT name, arm, description, MIN(rowid) FROM players GROUP BY name"
+        stored = {name: (arm, text) for name, arm, text, _ in self._database.read(query)} if members else {}
+        own_names = {}
+        for member, description in members.items():
+            marked = marked_as_panel(member)
+            name = marked if marked in stored else member
+            if name in stored and self._took_part(stored[name][0], name):
+                with self._database.decoding():
+                    before = json.loads(stored[name][1])
+                self._refuse(described_changes(f"the panel's {member}", before, description))
+            if member in players and name == member:
+                self._rename(member, name := marked)
+            own_names[name] = member
+        return own_names
+
+    def arm_names(self) -> list[str]:
+        """The oldest comes first."""
+        return [name for (name,) in self._database.read("SELECT name FROM arms ORDER BY rowid")]
+
     def restore(
         self, records: Records, rows: NDArray[np.int32], arm: str, names: tuple[str, str]
     ) -> NDArray[np.int32]:
@@ -159,18 +189,21 @@ class Store:
             self._insert(matches.to_rows(records, rows, played.moves))
 
     def add_records(self, records: Records) -> None:
+        """Also in a run in memory, so that `restore` finds them. A match that is stored already stays."""
+        self._has_matches = True
         for has_moves in (True, False):
             chosen = np.flatnonzero(records.has_moves == has_moves)
             for start in range(0, len(chosen), _MATCHES_AT_A_TIME):
                 rows = chosen[start : start + _MATCHES_AT_A_TIME]
-                self._insert(matches.to_rows(records, rows, records.moves(rows) if has_moves else None))
+                moves = records.moves(rows) if has_moves else None
+                self._insert(matches.to_rows(records, rows, moves), "INSERT OR IGNORE")
 
     def conclude(self, findings: Mapping[str, Finding], unfinished: str) -> dict[str, Finding]:
         """Gives the run's findings. Until it is finished, earlier ones stand in for those not yet made."""
         if not self._database.path:
             return dict(findings)
         current = stored_findings.write(self._database, findings, bool(unfinished))
-        self._set(unfinished=unfinished, versions=self.info.versions)
+        self._set(unfinished=unfinished, versions=self.info.versions, design=self.info.design)
         return current
 
     def keep_once(self, documents: Mapping[str, Any]) -> None:
@@ -225,6 +258,25 @@ class Store:
         query = "SELECT 1 FROM {} WHERE arm = ? LIMIT 1"
         return any(self._database.read(query.format(table), arm) for table in ("matches", "calls"))
 
+    def _take_new_edges(self, info: RunInfo) -> None:
+        """More edges are only more matches. With fewer, the file would not hold the graph that was given."""
+        if EDGES not in self.info.design or EDGES not in info.design:
+            return
+        stored, given = ({tuple(edge) for edge in each.design[EDGES]} for each in (self.info, info))
+        if dropped := stored - given:
+            first, second = map(printable, min(dropped))
+            raise self._database.error(
+                f"its edges have changed: it joins {first} and {second}. Edges can be added but not taken "
+                "away, so put it back, or keep this run in a new file"
+            )
+        self.info = replace(self.info, design={**self.info.design, EDGES: info.design[EDGES]})
+
+    def _rename(self, old: str, new: str) -> None:
+        with self._database.transaction(durable=True) as connection:
+            for table, columns in _NAME_COLUMNS.items():
+                for column in columns:
+                    connection.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new, old))
+
     def _note_game_source(self, arm: str, rules: Rules) -> None:
         if is_ours(type(rules.definition)):
             return
@@ -262,13 +314,13 @@ class Store:
         places = (("matches", "player_a, player_b"), ("calls", "player, player_a, player_b"))
         return any(self._database.read(query.format(*place), arm, player) for place in places)
 
-    def _insert(self, rows: Iterable[tuple[Any, ...]]) -> None:
+    def _insert(self, rows: Iterable[tuple[Any, ...]], verb: str = "INSERT") -> None:
         if not self._written:
-            self._set(unfinished=_NOT_CONCLUDED, versions=self.info.versions)
+            self._set(unfinished=_NOT_CONCLUDED, versions=self.info.versions, design=self.info.design)
             stored_findings.mark_as_earlier(self._database)
             self._written = True
         with self._database.transaction() as connection:
-            connection.executemany(f"INSERT INTO matches VALUES ({', '.join('?' * 14)})", rows)
+            connection.executemany(f"{verb} INTO matches VALUES ({', '.join('?' * 14)})", rows)
 
     def _start_over(self, info: RunInfo) -> None:
         with self._database.transaction() as connection:
@@ -288,7 +340,10 @@ class Store:
             connection.executemany("INSERT OR REPLACE INTO run VALUES (?, ?)", rows)
 
     def _refuse_changes(self, stored: Any, given: Any) -> None:
-        if changes := list(differences(stored, given)):
+        self._refuse(differences(stored, given))
+
+    def _refuse(self, found: Iterable[str]) -> None:
+        if changes := list(found):
             raise self._database.error(
                 f"{'; '.join(changes[:5])}. Change it back, or keep this run in a new file"
             )

@@ -159,6 +159,16 @@ def find_framing(given: Any) -> str | Framing:
         raise InputError(f"{path}: {error}") from None
 
 
+def with_parts(framing: str | Framing, parts: Mapping[str, Any]) -> dict[str, Any]:
+    """A framing's keys, with these in place of its own. The overt one leaves the moves their names."""
+    kept = (FRAMINGS[framing] if isinstance(framing, str) else framing).model_dump(exclude_defaults=True)
+    if framing == OVERT or "labels" in parts:
+        kept = {key: value for key, value in kept.items() if key not in ("cooperate", "defect")}
+    if "cooperate" in parts or "defect" in parts:
+        kept.pop("labels", None)
+    return {**kept, **parts}
+
+
 def _read_json_file(path: Path) -> dict[str, Any]:
     text = read_text_file(path, max_bytes=MAX_FRAMING_BYTES)
     try:
