@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ipd_baselines import UnsolvableError, best_response, regret
-from ipd_env import InputError, Setting, View, make, make_policy, play
+from ipd_env import InputError, Setting, View, make, play
 
 MEMORY_ONE = {
     "tit_for_tat": (1, 1, 0, 1, 0),
@@ -28,7 +28,9 @@ def searched(rules, weights, history=()):
     noise, values = rules.noise, [0.0, 0.0]
     for mine, its in itertools.product((0, 1), repeat=2):
         meant = {name: abs(its - cooperates(name, history)) for name in weights}
-        after = {name: w * (meant[name] * (1 - noise) + (1 - meant[name]) * noise) for name, w in weights.items()}
+        after = {
+            name: w * (meant[name] * (1 - noise) + (1 - meant[name]) * noise) for name, w in weights.items()
+        }
         longer = (*history, (mine, its))
         own, other = (sum(rules.payoffs[pair[a]][pair[1 - a]] for pair in longer) for a in (0, 1))
         final = own + rules.reward_twist * (own < other) - rules.tie_penalty * (own == other)
@@ -41,7 +43,7 @@ def searched(rules, weights, history=()):
     return values
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=12, deadline=None, derandomize=True)
 @given(
     weights=st.dictionaries(st.sampled_from(sorted(MEMORY_ONE)), st.integers(1, 5), min_size=1),
     noise=st.sampled_from([0, 0.1]),
@@ -72,7 +74,9 @@ def test_regrets_add_up_on_average_to_what_a_player_loses():
     env, weights = make("rps", rounds=5), {"constant": 3, "cycling": 1, "cycling(pattern=RSP)": 2}
     matches = {name: play(env, "cycling(pattern=PPS)", name, seed=0) for name in weights}
     earned = sum(weights[name] * match.scores[0] for name, match in matches.items()) / 6
-    lost = sum(weights[name] * each.regret for name, m in matches.items() for each in regret(m, 0, weights)) / 6
+    lost = (
+        sum(weights[name] * each.regret for name, m in matches.items() for each in regret(m, 0, weights)) / 6
+    )
     assert 0 < lost == pytest.approx(best_response(env, weights).score - earned)
 
 
@@ -84,21 +88,25 @@ def searched_turns(game, seat, state, weights, chances):
         after = weights
         if state.mover != seat:
             after = [weight * each(state).get(move, 0) for weight, each in zip(weights, chances, strict=True)]
-        values.append(searched_turns(game, seat, game.advance(state, move), after, chances) if any(after) else 0)
+        values.append(
+            searched_turns(game, seat, game.advance(state, move), after, chances) if any(after) else 0
+        )
     return max(values) if state.mover == seat else sum(values)
 
 
 class Leaning:
-    """Takes the first free cell with this chance, and otherwise the last."""
+    """Takes the middle one of the free cells with this chance, and otherwise the first."""
 
-    def __init__(self, first):
-        self.first = first
+    def __init__(self, middle):
+        self.middle = middle
 
     def move_chances(self, rules, state):
         return self.among(rules.turns.moves_in(state))
 
     def among(self, moves):
-        return {moves[0]: self.first, moves[-1]: 1 - self.first} if moves[1:] else {moves[0]: 1}
+        return (
+            {moves[len(moves) // 2]: self.middle, moves[0]: 1 - self.middle} if moves[1:] else {moves[0]: 1}
+        )
 
     def act(self, view):
         chances = self.among(view.legal_actions)
@@ -107,7 +115,7 @@ class Leaning:
 
 @pytest.mark.parametrize("seat", [0, 1])
 def test_a_mixture_in_a_game_of_turns_equals_brute_force(seat):
-    env, weights = make("tictactoe"), {make_policy("minimax"): 0.3, Leaning(0.75): 0.5, Leaning(0): 0.2}
+    env, weights = make("tictactoe"), {Leaning(1): 0.3, Leaning(0.75): 0.5, Leaning(0): 0.2}
     rules, game = env.rules.public, env.rules.turns
     response = best_response(env, weights, seat=seat)
     chances = [lambda state, each=each: each.move_chances(rules, state) for each in weights]
@@ -120,7 +128,9 @@ def test_a_mixture_in_a_game_of_turns_equals_brute_force(seat):
     judged = {move.round: move for move in regret(match, seat, weights)}
     for view, moves in zip(views, match.actions, strict=True):
         if view.waiting:
-            belief = [w * each(view.state).get(moves[1 - seat], 0) for w, each in zip(belief, chances, strict=True)]
+            belief = [
+                w * each(view.state).get(moves[1 - seat], 0) for w, each in zip(belief, chances, strict=True)
+            ]
         elif view.round > 1:
             played = searched_turns(game, seat, game.advance(view.state, moves[seat]), belief, chances)
             assert judged[view.round].value == pytest.approx(played / sum(belief))

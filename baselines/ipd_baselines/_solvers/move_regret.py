@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ipd_baselines._solvers.limits import TOLERANCE
 from ipd_baselines._solvers.minimax import MinimaxValues
+from ipd_baselines._solvers.mixed_turns import turn_plan_against
+from ipd_baselines._solvers.mixture import Mixture, OpponentLike, as_opponent
 from ipd_baselines._solvers.response import PlanRun, plan_for, table_for
-from ipd_baselines._solvers.turn_plan import turn_plan_for
-from ipd_env import InputError, Match, Policy, Rules, make_policy
-from ipd_env.authoring import PolicyLike
+from ipd_env import InputError, Match, Policy, Rules
 from ipd_env.support import brief, checked_seat
 
 # Each round in which the seat moved, and the value of each legal move, signed so that more is better.
@@ -36,14 +36,14 @@ class MoveRegret(NamedTuple):
     fallback: bool
 
 
-def regret(match: Match, seat: int, opponent: PolicyLike | None = None) -> list[MoveRegret]:
+def regret(match: Match, seat: int, opponent: OpponentLike | None = None) -> list[MoveRegret]:
     """Judge a seat's moves: against the best response to `opponent`, or else by minimax values."""
     if not isinstance(match, Match):
         raise InputError(f"expected a match from ipd_env.play, not {brief(match)}")
     seat, rules = checked_seat(seat), match.rules
     if rules.horizon.high is not None and match.rounds > rules.horizon.high:
         raise InputError(f"this match has {match.rounds:,} rounds, but its rules say {rules.horizon}")
-    policy = None if opponent is None else make_policy(opponent)
+    policy = None if opponent is None else as_opponent(opponent)
     if policy is None:
         choices = _minimax_choices(match, seat)
     elif rules.turns:
@@ -88,13 +88,13 @@ def _thrown_away(value: float, best: float) -> Literal["win", "draw"] | None:
     return "draw" if abs(best) <= TOLERANCE and value <= TOLERANCE - 1 else None
 
 
-def _turn_choices(match: Match, seat: int, opponent: Policy) -> _Choices:
-    plan = turn_plan_for(opponent, match.matchup.setting(match.rules.public, 1 - seat))
+def _turn_choices(match: Match, seat: int, opponent: Policy | Mixture) -> _Choices:
+    plan = turn_plan_against(opponent, match.matchup.setting(match.rules.public, 1 - seat))
     for view in match.views(seat):
-        assert view.state
+        state = plan.state_at(view)
         if not view.waiting:
-            yield view.round, {move: each.value for move, each in plan.by_move(view.state).items()}
-        elif match.actions[view.round][1 - seat] not in plan.chances(view.state):
+            yield view.round, {move: each.value for move, each in plan.by_move(state).items()}
+        elif match.actions[view.round][1 - seat] not in plan.chances(state):
             raise _impossible(match, 1 - seat, view.round)
 
 
@@ -105,19 +105,17 @@ def _minimax_choices(match: Match, seat: int) -> _Choices:
             yield view.round, values.at(view).move_values
 
 
-def _plan_choices(match: Match, seat: int, opponent: Policy) -> _Choices:
+def _plan_choices(match: Match, seat: int, opponent: Policy | Mixture) -> _Choices:
     rules, setting = match.rules, match.matchup.setting(match.rules.public, 1 - seat)
     plan = plan_for(table_for(opponent, setting), rules, setting)
-    run, scoring, ticks = PlanRun(plan, rules), rules.scoring, 0
+    run, ticks = PlanRun(plan, rules), 0
     for round, actions in enumerate(match.actions):
         own, other = actions[seat], actions[1 - seat]
-        if not plan.beliefs.chances[run.belief, other]:
+        if not run.may_meet(other):
             raise _impossible(match, 1 - seat, round)
-        banked = scoring.points(scoring.sign * ticks) if rules.objective == "score" else 0.0
-        values = plan.move_values(round, run.belief, run.gap)
-        yield round, {move: banked + value for move, value in enumerate(values)}
+        yield round, run.move_values(round, ticks)
         run.observe(own, other, own)
-        ticks += scoring.gains[seat][own][other]
+        ticks += rules.scoring.gains[seat][own][other]
 
 
 def _impossible(match: Match, seat: int, round: int) -> InputError:

@@ -1,13 +1,15 @@
-"""The exact best response to one opponent."""
+"""The exact best response to one opponent, or to a mixture."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ipd_baselines._follower import Follower, Run, Scripted
+from ipd_baselines._follower import Follower, Scripted
 from ipd_baselines._solvers.limits import UnsolvableError
 from ipd_baselines._solvers.minimax import rules_of
+from ipd_baselines._solvers.mixed_turns import turn_plan_against
+from ipd_baselines._solvers.mixture import Mixture, OpponentLike, as_opponent, opponent_name
 from ipd_baselines._solvers.plan import Plan, fingerprint, plan_against
-from ipd_baselines._solvers.turn_plan import TurnPlan, turn_plan_for
+from ipd_baselines._solvers.turn_plan import TurnPlan
 from ipd_env import (
     GameEnv,
     Identity,
@@ -19,9 +21,8 @@ from ipd_env import (
     Setting,
     StateTable,
     View,
-    make_policy,
 )
-from ipd_env.authoring import TURNS, PolicyLike, name_of
+from ipd_env.authoring import TURNS
 from ipd_env.hosting import check_rules, table_of
 from ipd_env.support import checked_seat
 
@@ -42,23 +43,33 @@ class BestResponse:
     policy: Policy
     knowledge: str
 
+    def move_values(self, view: View) -> dict[int, float]:
+        """What `value` becomes with each legal move at this view, if the best play follows."""
+        if not isinstance(self.policy, _Responder | _TurnResponder):
+            raise InputError("this response was not solved, so its moves have no exact values")
+        return self.policy.move_values(view) if view.legal_actions else {}
 
-def best_response(env: GameEnv | Rules, opponent: PolicyLike, *, seat: int = 0) -> BestResponse:
-    """The best play from `seat` against a finite-state opponent. Any other raises `UnsolvableError`."""
+
+def best_response(env: GameEnv | Rules, opponent: OpponentLike, *, seat: int = 0) -> BestResponse:
+    """The best play from `seat` against a finite-state opponent. Any other raises `UnsolvableError`.
+
+    A list of opponents, or a mapping from them to weights, is a mixture: one is drawn, unseen, before play.
+    """
     rules, seat = rules_of(env), checked_seat(seat)
-    names = (Identity(_NAME), Identity(name_of(opponent)))
+    names = (Identity(_NAME), Identity(opponent_name(opponent)))
     setting = Matchup((names[seat], names[1 - seat])).setting(rules.public, 1 - seat)
-    policy = make_policy(opponent)
+    policy = as_opponent(opponent)
     if rules.turns:
-        value, score = turn_plan_for(policy, setting).value(rules.turns.first_state())
-        return BestResponse(score, value, _TurnResponder(policy, setting), _knowledge(rules))
+        responder = _TurnResponder(policy, setting)
+        value, score = responder.plan_for(seat).value(rules.turns.first_state())
+        return BestResponse(score, value, responder, _knowledge(rules, policy))
     table = table_for(policy, setting)
     plan = plan_for(table, rules, setting)
     score = plan.stakes.scoring.sign * plan.signed_score + 0.0
-    return BestResponse(score, plan.value + 0.0, _Responder(table, rules, seat), _knowledge(rules))
+    return BestResponse(score, plan.value + 0.0, _Responder(table, rules, seat), _knowledge(rules, policy))
 
 
-def table_for(opponent: Policy, setting: Setting) -> StateTable:
+def table_for(opponent: Policy | Mixture, setting: Setting) -> StateTable:
     check_rules(opponent, setting.rules)
     table = table_of(opponent, setting)
     if table is None:
@@ -76,8 +87,12 @@ def plan_for(table: StateTable, rules: Rules, setting: Setting) -> Plan:
         raise UnsolvableError(f"can't solve {setting.me.name} exactly: {refusal}") from None
 
 
-def _knowledge(rules: Rules) -> str:
+def _knowledge(rules: Rules, opponent: Policy | Mixture) -> str:
     known = "The solver knew the rules and the opponent's strategy, and sees only executed moves."
+    if isinstance(opponent, Mixture):
+        known = (
+            "The solver knew the rules and the mixture, but not who was drawn. It sees only executed moves."
+        )
     if rules.turns or (rules.horizon.rounds and not rules.hide_horizon):
         return known
     if rules.horizon.rounds:
@@ -106,7 +121,7 @@ class _Responder(Follower):
         if rules.game != solved.game or replace(rules, **unused) != solved:
             raise InputError(f"this best response is for other rules: {self._rules}")
 
-    def begin(self, setting: Setting, seed: int) -> Run:
+    def begin(self, setting: Setting, seed: int) -> "PlanRun":
         if setting.seat != self._seat and not self._rules.definition.symmetric:
             raise InputError(
                 f"this best response is for seat {self._seat}, and the seats of {self._rules.game} differ: "
@@ -114,16 +129,39 @@ class _Responder(Follower):
             )
         return PlanRun(plan_against(self._table, self._rules, self._seat), self._rules)
 
+    def move_values(self, view: View) -> dict[int, float]:
+        self.check_rules(view.rules)
+        run = self.begin(view.setting, 0)
+        for round, (own, other) in enumerate(zip(view.my_moves, view.opponent_moves, strict=True)):
+            if not run.may_meet(other):
+                raise InputError(f"the opponent given could not have played as it did in round {round + 1}")
+            run.observe(own, other, own)
+        return run.move_values(view.round, view.ticks[0])
+
 
 class PlanRun:
     def __init__(self, plan: Plan, rules: Rules) -> None:
-        self._plan, self._length = plan, rules.horizon.high
+        self._plan, self._rules, self._length = plan, rules, rules.horizon.high
         self.belief = self.gap = 0
 
     def choose(self, round: int) -> int:
+        self._check(round)
+        return self._plan.choice(round, self.belief, self.gap)
+
+    def may_meet(self, move: int) -> bool:
+        return bool(self._plan.beliefs.chances[self.belief, move])
+
+    def move_values(self, round: int, ticks: int) -> dict[int, float]:
+        """`ticks` is the seat's total so far, which counts towards a score."""
+        self._check(round)
+        scoring = self._rules.scoring
+        banked = scoring.points(scoring.sign * ticks) if self._rules.objective == "score" else 0.0
+        values = self._plan.move_values(round, self.belief, self.gap)
+        return {move: banked + value for move, value in enumerate(values)}
+
+    def _check(self, round: int) -> None:
         if self._length is not None and round >= self._length:
             raise InputError(f"this best response is for matches of at most {self._length} rounds")
-        return self._plan.choice(round, self.belief, self.gap)
 
     def observe(self, own: int, opponent: int, intended: int) -> None:
         self.belief = self._plan.beliefs.successors.item(self.belief, own, opponent)
@@ -137,7 +175,7 @@ class _TurnResponder(Scripted):
     deterministic = True
     needs = TURNS
 
-    def __init__(self, opponent: Policy, setting: Setting) -> None:
+    def __init__(self, opponent: Policy | Mixture, setting: Setting) -> None:
         describe = getattr(opponent, "describe", None)
         super().__init__(opponent=describe() if describe else setting.me.name)
         self._opponent, self._setting = opponent, setting
@@ -148,13 +186,24 @@ class _TurnResponder(Scripted):
         if rules.turns != self._setting.rules.turns:
             raise InputError(f"this best response is for other rules: {self._setting.rules}")
 
+    def plan_for(self, seat: int) -> TurnPlan:
+        if seat not in self._plans:
+            self._plans[seat] = turn_plan_against(self._opponent, replace(self._setting, seat=1 - seat))
+        return self._plans[seat]
+
     def act(self, view: View) -> int:
         self.check_rules(view.rules)
-        if view.seat not in self._plans:
-            self._plans[view.seat] = turn_plan_for(self._opponent, replace(self._setting, seat=1 - view.seat))
-        plan, state = self._plans[view.seat], view.state
-        assert state
+        plan = self.plan_for(view.seat)
+        state = plan.state_at(view)
         return plan.game.pass_action if view.waiting or state.ended_by else plan.choice(state)
+
+    def move_values(self, view: View) -> dict[int, float]:
+        self.check_rules(view.rules)
+        plan = self.plan_for(view.seat)
+        state = plan.state_at(view)
+        if view.waiting:
+            return {plan.game.pass_action: plan.value(state).value}
+        return {move: prospect.value for move, prospect in plan.by_move(state).items()}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_plans": {}}

@@ -10,11 +10,11 @@ from ipd_baselines._follower import Scripted
 from ipd_baselines._solvers.cache import cached
 from ipd_baselines._solvers.limits import TOLERANCE, UnsolvableError
 from ipd_baselines._solvers.turn_search import TurnSearch
-from ipd_env import InputError, Policy, Setting, TurnGame, TurnState
+from ipd_env import InputError, Policy, Setting, TurnGame, TurnState, View
 from ipd_env.hosting import check_rules, faster_form
 from ipd_env.support import brief
 
-_Chances: TypeAlias = Callable[[TurnState], Mapping[int, float]]
+MoveChances: TypeAlias = Callable[[TurnState], Mapping[int, float]]
 
 
 class Prospect(NamedTuple):
@@ -25,11 +25,15 @@ class Prospect(NamedTuple):
 
 
 class TurnPlan(TurnSearch[Prospect]):
-    def __init__(self, chances: _Chances, opponent: Setting) -> None:
+    def __init__(self, chances: MoveChances, opponent: Setting) -> None:
         assert opponent.rules.turns
         self._given, self._opponent, self._seat = chances, opponent, 1 - opponent.seat
         self._chances: dict[TurnState, dict[int, float]] = {}
         super().__init__(opponent.rules.turns)
+
+    def state_at(self, view: View) -> TurnState:
+        assert view.state
+        return view.state
 
     def choice(self, state: TurnState) -> int:
         return _best_move(self.by_move(state))
@@ -49,12 +53,12 @@ class TurnPlan(TurnSearch[Prospect]):
     def _following(self, state: TurnState) -> dict[int, TurnState]:
         if state.mover == self._seat:
             return super()._following(state)
-        # A step, because an illegal move is a forfeit.
+        return {move: self._after_opponent(state, move) for move in self.chances(state)}
+
+    def _after_opponent(self, state: TurnState, move: int) -> TurnState:
+        """A step, because an illegal move is a forfeit."""
         passing = self.game.pass_action
-        return {
-            move: self.game.step(state, (passing, move) if state.mover else (move, passing))
-            for move in self.chances(state)
-        }
+        return self.game.step(state, (passing, move) if state.mover else (move, passing))
 
     def _at_end(self, scores: tuple[int, int]) -> Prospect:
         own, other = scores[self._seat], scores[1 - self._seat]
@@ -74,14 +78,14 @@ class TurnPlan(TurnSearch[Prospect]):
 def turn_plan_for(opponent: Policy, setting: Setting) -> TurnPlan:
     """`setting` is the opponent's."""
     check_rules(opponent, setting.rules)
-    chances = _chances_of(opponent, setting)
+    chances = chances_of(opponent, setting)
     if not isinstance(opponent, Scripted):
         return TurnPlan(chances, setting)
     key = type(opponent), json.dumps(opponent.describe()), setting.rules, setting.seat
     return cached(key, lambda: TurnPlan(chances, setting))
 
 
-def _chances_of(opponent: Policy, setting: Setting) -> _Chances:
+def chances_of(opponent: Policy, setting: Setting) -> MoveChances:
     game = setting.rules.turns
     assert game
     by_state = faster_form(opponent, "move_chances")

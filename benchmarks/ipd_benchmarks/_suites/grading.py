@@ -97,7 +97,9 @@ def summarise(grades: Iterable[Grade], suite: str = DEFAULT_SUITE) -> Summary:
     """
     names = list(find_suite(suite).parts)
     ordered = sorted(grades, key=lambda each: (names.index(each.part), each.index, each.score))
-    table = pd.DataFrame(ordered, columns=Grade._fields).astype(dict.fromkeys(_COUNTS, int) | {"score": float})
+    table = pd.DataFrame(ordered, columns=Grade._fields).astype(
+        dict.fromkeys(_COUNTS, int) | {"score": float}
+    )
     counts = table.groupby("part", sort=False).agg(
         matches=("index", "size"), **{name: (name, "sum") for name in _COUNTS}
     )

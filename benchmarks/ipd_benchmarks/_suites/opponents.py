@@ -101,7 +101,9 @@ class Switch(Automaton):
         return min(state + 1, self.rounds)
 
     def words(self, its: Names, yours: Names) -> str:
-        return f"It chooses {its[self.first]} in the first {self.rounds} rounds, then always {its[self.later]}."
+        return (
+            f"It chooses {its[self.first]} in the first {self.rounds} rounds, then always {its[self.later]}."
+        )
 
 
 @dataclass(frozen=True)
@@ -218,6 +220,8 @@ _KINDS = {kind.__name__: kind for kind in (Always, Cycle, Switch, Answer, Grudge
 
 def opponent_from(description: Mapping[str, Any]) -> Opponent:
     """The inverse of `describe`, also after a trip through JSON."""
-    fields: Any = {name: tuple(value) if isinstance(value, list) else value for name, value in description.items()}
+    fields: Any = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in description.items()
+    }
     opponent: Opponent = _KINDS[fields.pop("kind")](**fields)
     return opponent

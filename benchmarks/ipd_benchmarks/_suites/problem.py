@@ -85,7 +85,9 @@ def _value_in_rounds(rules: Rules, seat: int, opponent: Automaton, player: Blind
         [[float(chance) for chance in row] for row in rules.noise_model.chances(each)]
         for each in (seat, 1 - seat)
     )
-    my_chances = [sum(my_noise[move][own] for move in intended) / len(intended) for own in range(len(my_noise))]
+    my_chances = [
+        sum(my_noise[move][own] for move in intended) / len(intended) for own in range(len(my_noise))
+    ]
     is_settled = rules.tie_penalty or rules.reward_twist
     # The chance that the match goes on with the opponent in this state, and with this lead in ticks.
     going: dict[tuple[int, int], float] = {(0, 0): 1.0}

@@ -75,7 +75,9 @@ def suite_instances(
     """A suite's matches, part by part. `size` is how many each part has."""
     found, seed = find_suite(suite), checked_seed(seed)
     indices = range(found.checked_size(size))
-    return [found.instance(part, index, split, seed) for part in found.checked_parts(parts) for index in indices]
+    return [
+        found.instance(part, index, split, seed) for part in found.checked_parts(parts) for index in indices
+    ]
 
 
 @lru_cache(maxsize=4_096)

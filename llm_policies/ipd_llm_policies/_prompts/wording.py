@@ -23,7 +23,9 @@ def number(value: float) -> str:
 
 
 class Wording:
-    def __init__(self, rules: PublicRules, seat: int, options: Options, notices: Sequence[Notice] = ()) -> None:
+    def __init__(
+        self, rules: PublicRules, seat: int, options: Options, notices: Sequence[Notice] = ()
+    ) -> None:
         self._rules, self._is_overt = rules, options.framing == OVERT
         self._briefing = Briefing.among(notices)
         self.framing = framing_of(options)

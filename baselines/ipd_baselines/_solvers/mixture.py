@@ -1,0 +1,100 @@
+"""Several opponents, of which one is drawn unseen before the match."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ipd_baselines._solvers.limits import UnsolvableError
+from ipd_env import InputError, Policy, PublicRules, Setting, StateTable, make_policy
+from ipd_env.authoring import PolicyLike, name_of
+from ipd_env.hosting import check_rules, table_of
+from ipd_env.support import brief
+
+OpponentLike: TypeAlias = PolicyLike | Sequence[PolicyLike] | Mapping[Any, float]
+
+MAX_MEMBERS = 100
+
+
+class Member(NamedTuple):
+    name: str
+    policy: Policy
+    chance: float
+
+
+class Mixture:
+    """What a solver plans against. It is no player: a match is played against one of its `members`."""
+
+    name = "the mixture"
+
+    def __init__(self, weighted: Sequence[tuple[PolicyLike, float]]) -> None:
+        if not 0 < len(weighted) <= MAX_MEMBERS:
+            raise InputError(f"a mixture has 1 to {MAX_MEMBERS} opponents, not {len(weighted):,}")
+        for opponent, weight in weighted:
+            if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
+                raise InputError(
+                    "a mixture maps each opponent to a weight of 0 or more, but "
+                    f"{name_of(opponent)} has {brief(weight)}"
+                )
+        if not (total := math.fsum(weight for _, weight in weighted)):
+            raise InputError("a mixture's weights can't all be 0")
+        self.members = [
+            Member(name_of(opponent), make_policy(opponent), weight / total)
+            for opponent, weight in weighted
+            if weight
+        ]
+
+    def describe(self) -> dict[str, Any]:
+        return {"mixture": [[_definition(member), member.chance] for member in self.members]}
+
+    def check_rules(self, rules: PublicRules) -> None:
+        for member in self.members:
+            check_rules(member.policy, rules)
+
+    def table(self, setting: Setting) -> StateTable:
+        """The members' states, after a first one whose hidden branch picks the member and its first move."""
+        tables = [_table_of(member, setting) for member in self.members]
+        offsets = np.cumsum([1, *(len(table.cuts) for table in tables)])[:-1]
+        targets = [table.successors + offset for table, offset in zip(tables, offsets, strict=True)]
+        chances = [m.chance * table.probabilities[0] for m, table in zip(self.members, tables, strict=True)]
+        cuts = np.cumsum(np.concatenate(chances))
+        first = (
+            cuts[None] / cuts[-1],
+            np.concatenate([table.actions[0] for table in tables])[None],
+            np.concatenate([each[0] for each in targets])[None],
+        )
+        blocks = [first, *((t.cuts, t.actions, each) for t, each in zip(tables, targets, strict=True))]
+        # A state with fewer branches repeats its last one, whose copies have no chance of being drawn.
+        branches = np.arange(len(cuts))
+        widened = [[part.take(branches, axis=1, mode="clip") for part in block] for block in blocks]
+        return StateTable(*map(np.concatenate, zip(*widened, strict=True)))
+
+
+def as_opponent(given: OpponentLike) -> Policy | Mixture:
+    """A list is a mixture with equal weights, and a mapping gives each opponent's weight."""
+    if isinstance(given, Mapping):
+        return Mixture(list(given.items()))
+    if isinstance(given, Sequence) and not isinstance(given, str):
+        return Mixture([(opponent, 1) for opponent in given])
+    return make_policy(given)
+
+
+def opponent_name(given: OpponentLike) -> str:
+    if isinstance(given, Mapping | Sequence) and not isinstance(given, str):
+        return Mixture.name
+    return name_of(given)
+
+
+def _definition(member: Member) -> Any:
+    describe = getattr(member.policy, "describe", None)
+    return describe() if describe else member.name
+
+
+def _table_of(member: Member, setting: Setting) -> StateTable:
+    if (table := table_of(member.policy, setting)) is None:
+        raise UnsolvableError(
+            f"can't solve the mixture exactly: {member.name} gives no finite state table in this game"
+        )
+    return table
