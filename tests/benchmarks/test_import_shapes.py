@@ -126,6 +126,13 @@ def test_self_play_from_both_sides(order):
     assert scores(import_log(frame.drop(columns="match"), columns=OWN_AND_OTHER, both_sides=True)) == expected
 
 
+@pytest.mark.parametrize("number", [None, 1])
+def test_repetitions_of_self_play_that_agree_by_luck_all_count(number):
+    draw = random.Random(0)
+    rows = [(number or n, "gpt", "gpt", *(draw.choices("CD", (1, 9), k=6) for _ in "ab")) for n in range(60)]
+    assert len(import_log(pd.DataFrame(rows, columns=["game", "p1", "p2", "moves1", "moves2"])).matches) == 60
+
+
 def test_deterministic_players_who_swap_seats_play_two_matches():
     players = ["tit_for_tat", "always_defect", "alternator", "tit_for_two_tats", "grim"]
     played = ipd_benchmarks.tournament(players, rounds=6, repetitions=1)
@@ -279,7 +286,17 @@ def test_a_row_for_each_match(read, cells):
         read(text.replace(";9", ";8"))
 
 
+def test_lists_of_points_show_the_payoffs(read):
+    titles = "agent1_name;agent1_strategies;agent1_scores;agent2_name;agent2_strategies;agent2_scores"
+    text = f"{titles}\nkim;['A', 'A', 'B'];[2, 10, 6];lou;['A', 'B', 'B'];[2, 0, 6]"
+    with pytest.raises(InputError, match="lower_is_better=true"):
+        read(text, labels="A,B")
+    assert scores(read(text, labels="A,B", lower_is_better=True)) == [["kim", "lou", 3, 18, 8]]
+
+
 def test_lists_that_do_not_fit(read):
+    with pytest.raises(InputError, match="row 2: the move 'X'"):
+        read("p1,p2,move1,move2\na,b,CCX,CDD")
     with pytest.raises(InputError, match=r"row 3: .* have 2 and 3"):
         read("p1,p2,move1,move2\na,b,CC,CD\na,b,CC,CDD")
     with pytest.raises(InputError, match=r"row 2: .*--column round=$"):
@@ -357,6 +374,7 @@ def test_a_time_out_is_flagged_and_is_no_choice(read, tmp_path):
     read(TIME_OUT, missing="none", out=tmp_path / "run.db")
     results = load_run(tmp_path / "run.db")
     assert scores(results) == [["a", "b", 3, 7.5, 5]]
+    assert results.standings["invalid_rate"].isna().all()
     assert results.rounds["fallback_a"].tolist() == [False, True, False]
     own = ipd_benchmarks.traits(results).set_index("player").loc["a"]
     assert (own["cooperation"], own["fallback_moves"]) == (0.5, 1)

@@ -25,6 +25,7 @@ _OWN = {
     "reasoning": ("reasoning", "reason", "rationale"),
 }
 _LISTS_OF_MOVES = ("moves", "actions", "answers", "choices", "decisions", "strategies")
+_LISTS_OF_POINTS = ("payoffs", "rewards", "scores")
 _PARTNERS = {stem + ending for stem in ("opponent", "partner") for ending in _NUMBERINGS}
 _SEAT_MARKS = (("a", "b"), ("1", "2"), ("0", "1"))
 _SPELLINGS = (
@@ -153,6 +154,8 @@ class _Search:
         if not self.pairs["move"] and not self.one_move & set(self.free):
             self.pairs["move"] = self._present(_seat_titles(_LISTS_OF_MOVES))
             self.one_move = set(_LISTS_OF_MOVES)
+            if self.pairs["move"]:
+                self.pairs["points"] += self._present(_seat_titles(_LISTS_OF_POINTS))
 
     def both_players_a_row(self) -> None:
         one_sided = any(_OPPONENT in other for _, other in self.pairs["move"])
@@ -163,6 +166,8 @@ class _Search:
             self._adopt_pair(role, pairs)
         self.adopt("player_a", _SINGLE_TITLES["player"])
         self.adopt("player_b", _PARTNERS)
+        if "player_b" not in self.found:  # with one name in a row, the points are that player's
+            self.adopt("points_a", _SINGLE_TITLES["points"])
 
     def one_player_a_row(self) -> None:
         for role in _OWN:

@@ -50,12 +50,17 @@ class Log:
     def starts(self) -> NDArray[np.int64]:
         return np.cumsum(self.lengths) - self.lengths
 
+    @property
+    def lists_matches(self) -> bool:
+        """Whether the file has a row for each match."""
+        return "row" not in self.cells
+
     def match_of(self, round: Any) -> Any:
         return np.searchsorted(self.starts, round, side="right") - 1
 
     def row(self, seat: int, round: Any) -> int:
         """Where the file has this seat's part of a round."""
-        if "row" in self.cells:
+        if not self.lists_matches:
             return int(self.cells["row"][seat, round])
         return int(
             self.matches["row_b" if seat and "row_b" in self.matches else "row"].iloc[self.match_of(round)]
@@ -102,7 +107,8 @@ def log_of(frame: pd.DataFrame, columns: Columns, vocabulary: Vocabulary, rematc
     if not {"match", "round"} & set(frame):
         raise row_error(
             columns.header.number,
-            "no column looks like round or match. Name one: --column round=NAME or --column match=NAME",
+            "no column looks like round or match. Name one: --column round=NAME or --column match=NAME. "
+            "If each row lists a whole match, give the words or letters for its moves with --labels",
         )
     frame, starts = in_matches(frame, rematched)
     matches = frame[_about_a_match(frame)].take(starts).assign(rounds=np.diff(starts, append=len(frame)))

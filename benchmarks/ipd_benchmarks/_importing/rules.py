@@ -16,6 +16,8 @@ from ipd_env.authoring import GameLike
 from ipd_env.hosting import resolve_game, rules_for
 
 _MOST_CELLS_SHOWN = 16
+# What a misspelt option may have been meant for.
+_KEYWORDS = ("columns", "labels", "missing", "missing_as", "both_sides", "rematched", "arms", "sheet")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Given:
         if labels and "actions" in definition.options and "actions" not in said and _lacks_table(definition):
             options["actions"] = said["actions"] = labels
         if "payoffs" in said or not _lacks_table(definition):
-            return cls(game, options, rules_for(game, options), frozenset(said), True)
+            return cls(game, options, rules_for(game, options, _KEYWORDS), frozenset(said), True)
         if not isinstance(names := said.get("actions"), list | tuple) or not names:
             raise InputError(
                 "to read this game's table from the points, give the file's words for the moves: --labels J,F"
@@ -45,7 +47,9 @@ class Given:
             len, names if len(names) == 2 and isinstance(names[0], list | tuple) else [names] * 2
         )
         zeros = [[(0, 0)] * columns] * rows
-        return cls(game, options, rules_for(game, {**options, "payoffs": zeros}), frozenset(said), False)
+        return cls(
+            game, options, rules_for(game, {**options, "payoffs": zeros}, _KEYWORDS), frozenset(said), False
+        )
 
     @property
     def names(self) -> list[tuple[str, ...]]:

@@ -22,6 +22,7 @@ from ipd_benchmarks._results.results import Results
 from ipd_env import InputError, Rules
 from ipd_env.authoring import GameLike
 from ipd_env.hosting import MAX_PLAYERS
+from ipd_env.support import brief
 
 
 def import_log(
@@ -58,6 +59,9 @@ def import_log(
     words, time_outs = labels_by_seat(labels), words_in(() if missing is None else missing)
     if missing_as is not None and not time_outs:
         raise InputError("missing_as needs missing, the file's words for a time-out")
+    if both_sides not in (None, True, False):
+        raise InputError(f"both_sides must be True or False, not {brief(both_sides)}")
+    own_options = _by_name(arms)
     played_instead = None if missing_as is None else cell_text(missing_as)
     given, titles = Given.of(game, options, words), checked_titles(columns)
     vocabulary = Vocabulary.of(given.names, words, time_outs)
@@ -70,7 +74,6 @@ def import_log(
             log = log.swapped(log.matches["seat"].to_numpy() == 1)
         seated = "seat" in titles or ("move_b" in found.places and len(log.matches) == accounts)
         run = ImportedArms(vocabulary, played_instead, seated)
-        own_options = {cell_text(name): own for name, own in (arms or {}).items()}
         for name, part in by_arm(log, own_options).items():
             own = Given.of(game, {**options, **own_options[name]}, words) if name in own_options else given
             run.add(name, part, own, {"+".join(found.titles("arm")): name} if "arm" in found.places else {})
@@ -85,6 +88,17 @@ def import_log(
     if out is not None:
         results.save(out)
     return results
+
+
+def _by_name(arms: Any) -> dict[str, Mapping[str, Any]]:
+    if arms is None:
+        return {}
+    if not (isinstance(arms, Mapping) and all(isinstance(own, Mapping) for own in arms.values())):
+        raise InputError(
+            f"arms gives options by arm, such as {{'long': {{'rounds': 20}}}}, not {brief(arms)}. "
+            "To name the column of treatments: columns={'arm': NAME}"
+        )
+    return {cell_text(name): own for name, own in arms.items()}
 
 
 def _read(

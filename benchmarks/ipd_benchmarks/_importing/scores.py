@@ -15,7 +15,6 @@ from ipd_env.support import brief
 
 # A file may have rounded its numbers, as in 0.333333.
 _TOLERANCE = 1e-6
-_TIME_OUT = "missing"
 
 
 def check_words(log: Log, vocabulary: Vocabulary) -> None:
@@ -82,7 +81,6 @@ def details(
             moves[seat, round],
             reasoning="" if reasoning is None else reasoning[seat, round],
             fallback=missing[seat, round],
-            problems=[_TIME_OUT] if missing[seat, round] else [],
         )
     return found
 
@@ -122,12 +120,14 @@ def _check(
         own, other = (rules.actions_of(each)[moves[each, round]] for each in (seat, 1 - seat))
         source = f"for {own} against {other}" if what == "points" else "for the moves so far"
         table = "{R: …, S: …, T: …, P: …}" if isinstance(rules.options.get("payoffs"), dict) else "[…]"
+        # Beside a list of moves, a lone number of points is a total too.
+        suspects = ("points", what) if log.lists_matches and what != "points" else (what,)
         raise row_error(
             log.row(seat, round),
             f"the file gives {stated[seat, round]:.10g} as the {what} {source}, but the rules give "
             f"{due[seat, round]:.10g}. If the payoffs were others, give them: --set 'payoffs={table}'. If "
             "they differ between treatments: --column arm=NAME. If the column holds something else: "
-            + log.naming(what, ""),
+            + " ".join(log.naming(role, "") for role in suspects),
         )
 
 

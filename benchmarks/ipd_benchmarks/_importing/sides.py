@@ -149,11 +149,16 @@ class _Accounts:
         return numbered(scope, self._players.min(axis=0), self._players.max(axis=0))
 
     def ids_join_sides(self) -> bool:
-        """Whether some id has two sides, and none has two pairs of players, as a session's number would."""
-        if "match" not in self._log.matches or self._pairs(self.ids).max() > self.ids.max():
+        """Whether some id has a pair's two sides, and none has more, as a session's number would."""
+        if "match" not in self._log.matches or np.bincount(self.ids).max() > 2:
+            return False
+        if self._pairs(self.ids).max() > self.ids.max():
             return False
         twins = self.twins(self.ids)
-        return bool((twins != _ALONE).any() or self._rivals(twins, self.ids).any())
+        two_sided = (twins != _ALONE) | self._rivals(twins, self.ids)
+        if self._log.lists_matches:  # where a row is a match, self-play's repetitions may share an id
+            two_sided &= self._apart
+        return bool(two_sided.any())
 
     def _is_whole(self, twins: NDArray[np.intp]) -> bool:
         """Whether all accounts are mirrored. Those of self-play may instead all be there once."""
@@ -162,10 +167,16 @@ class _Accounts:
 
     def _rivals(self, twins: NDArray[np.intp], scope: NDArray[Any]) -> NDArray[np.bool_]:
         """Accounts with no mirror image, though the opponent has such an account of the same pair."""
-        pairs, left = self._pairs(scope), (twins == _ALONE) & self._apart
+        pairs, left = self._pairs(scope), twins == _ALONE
+
+        def in_pair(chosen: NDArray[np.bool_]) -> NDArray[np.float64]:
+            return np.asarray(np.bincount(pairs, chosen)[pairs], np.float64)
+
         forward = self._players[0] < self._players[1]
-        both_ways = (np.bincount(pairs, left & forward) > 0) & (np.bincount(pairs, left & ~forward) > 0)
-        return np.asarray(left & both_ways[pairs])
+        both_ways = (in_pair(left & forward) > 0) & (in_pair(left & ~forward) > 0)
+        # Self-play may be told once in a log that doubles the rest, so there some must be mirrored.
+        partly_mirrored = (in_pair(left) > 1) & (in_pair(~left) > 0)
+        return np.asarray(left & np.where(self._apart, both_ways, partly_mirrored))
 
     def _varied(self) -> NDArray[np.bool_]:
         """Whether a player changes its move."""
@@ -209,8 +220,9 @@ class _Accounts:
     def _compared(self, rivals: NDArray[np.bool_]) -> tuple[int, int, NDArray[np.bool_]]:
         """The first two rivals, and in which of their common rounds they differ."""
         log, first = self._log, int(np.argmax(rivals))
-        opposite = rivals & (self._players[::-1].T == self._players[:, first]).all(axis=1)
+        opposite = rivals & (self._players[:, first] == self._players[::-1].T).all(axis=1)
         opposite &= self._arms == self._arms[first]
+        opposite[first] = False
         second = first_true(opposite & (self.ids == self.ids[first])) or int(np.argmax(opposite))
         length = log.lengths[[first, second]].min()
         own, other = (log.cells["move"][:, start : start + length] for start in log.starts[[first, second]])
@@ -235,8 +247,9 @@ def _warn(doubt: InputError) -> None:
 def _joined(log: Log, twins: NDArray[np.intp]) -> Log:
     """The earlier account of each match, with what only the later one says."""
     kept = np.flatnonzero((twins == _ALONE) | (twins > np.arange(len(twins))))
-    kept = kept[np.argsort(np.maximum(kept, twins[kept]))]  # in the order in which they are complete
     doubled = twins[kept] != _ALONE
+    if doubled.all():  # in the order in which they are complete, which repetitions have always followed
+        kept = kept[np.argsort(twins[kept])]
     first, second = log.take(kept), log.take(np.where(doubled, twins[kept], kept)).swapped(doubled)
     cells, matches = dict(first.cells), first.matches.copy()
     for name in cells.keys() - {"move"}:

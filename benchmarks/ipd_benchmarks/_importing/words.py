@@ -56,7 +56,9 @@ class Vocabulary:
         """The moves in a cell such as "['C', 'D']", "C D" or "CD"."""
         if self.knows(cell):
             return [cell]
-        if all(map(self.knows, set(cell))) and cell:
+        # Most and not all, so that a stray letter is named as one.
+        letters = sum(cell.count(letter) for letter in set(cell) if letter.strip() and self.knows(letter))
+        if 2 * letters > len(cell) and not (_SEPARATOR.search(cell) or " " in cell or is_list(cell)):
             return cell
         return items_in(cell)
 
