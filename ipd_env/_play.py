@@ -13,8 +13,8 @@ from ipd_env._match.decision import Decision
 from ipd_env._match.record import Match, Round, winner_of
 from ipd_env._match.setting import AGENTS, Identity, Matchup, Message
 from ipd_env._match.view import View
-from ipd_env._players.policy import check_rules, faster_form
-from ipd_env._players.seating import ask, ask_async, copy_of, start
+from ipd_env._players.policy import faster_form
+from ipd_env._players.seating import ask, ask_async, check_rules, copy_of, start
 from ipd_env._players.specs import PolicyLike, make_policy, name_of
 from ipd_env._support.errors import InputError, brief
 from ipd_env._support.random import checked_seed, seat_seed

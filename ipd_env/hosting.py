@@ -11,12 +11,13 @@ from ipd_env._match.record import outcome_of, winner_of
 from ipd_env._match.setting import AGENTS
 from ipd_env._match.view import SeatLog
 from ipd_env._play import game_of, match_script, run_async
-from ipd_env._players.policy import FunctionPolicy, check_rules, checked_action, faster_form
+from ipd_env._players.policy import FunctionPolicy, checked_action, faster_form
 from ipd_env._players.roster import MAX_NAME_LENGTH, MAX_PLAYERS, named_players, numbered
 from ipd_env._players.seating import (
     ask,
     ask_async,
     blaming,
+    check_rules,
     copy_of,
     for_a_match,
     is_interactive,

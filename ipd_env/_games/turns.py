@@ -191,7 +191,8 @@ class TurnGame(Game):
             raise self._fault(
                 f"score_range must be two whole numbers, the lower first, not {brief(self.score_range)}"
             )
-        if taken := _RESERVED & self._fields.keys():
+        methods = {name for name in dir(TurnGame) if callable(getattr(TurnGame, name))}
+        if taken := (_RESERVED | methods) & self._fields.keys():
             raise self._fault(f"the name of its option {min(taken)} is taken")
         try:
             hash((self, json.dumps(self._fields)))

@@ -194,6 +194,8 @@ class View:
         start = 0 if earlier is None else earlier._moment[0]
         if earlier is not None and (earlier._log is not log or start > end):
             return None
+        if end - start == 1:  # the usual case, which slices would slow
+            return ((log.own[start], log.other[start], log.intended[start]),)
         return zip(log.own[start:end], log.other[start:end], log.intended[start:end], strict=True)
 
     @property

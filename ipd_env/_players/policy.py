@@ -82,11 +82,6 @@ def require_game(player: str, games: Collection[str], rules: PublicRules) -> Non
         raise InputError(f"{player} can't play {rules.game}: it plays only {' and '.join(games)}")
 
 
-def check_rules(policy: object, rules: PublicRules) -> None:
-    if check := getattr(policy, "check_rules", None):
-        check(rules)
-
-
 def checked_action(value: Any, player: str, round: int, rules: PublicRules, seat: int = 0) -> int:
     """The value as a plain int, or an error that names the player, the round and the value."""
     try:

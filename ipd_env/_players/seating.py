@@ -12,6 +12,7 @@ import numpy as np
 from ipd_env._match.decision import Decision
 from ipd_env._match.view import View
 from ipd_env._players.policy import checked_action
+from ipd_env._rules.rules import PublicRules
 from ipd_env._support.errors import InputError, IpdError, PolicyError, brief
 from ipd_env._support.printable import printable
 from ipd_env._support.random import policy_seed
@@ -72,6 +73,17 @@ def blaming(name: str, moment: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise _failure(name, moment, error) from error
+
+
+def check_rules(policy: object, rules: PublicRules) -> None:
+    """Raise if the policy says that it can't play this game."""
+    if check := getattr(policy, "check_rules", None):
+        try:
+            check(rules)
+        except SystemExit as error:
+            raise _failure(
+                getattr(policy, "name", type(policy).__name__), "when checking the rules", error
+            ) from error
 
 
 def start(policy: Any, name: str, seed: int) -> None:
