@@ -98,10 +98,11 @@ def regrets(results: Results, players: Iterable[str] | None = None, *, per_pairi
 
 
 def _most_regret(rules: Rules, yardstick: str) -> float:
-    """No player can expect to give up more than lies between the best outcome and the worst."""
+    """What lies between the best outcome and the worst. By minimax each move may give that up anew."""
     in_points = rules.objective == "score" and (yardstick == BEST_RESPONSE or rules.turns)
     limits = score_limits(rules) if in_points else RESULT
-    return float(limits.high - limits.low)
+    times = (rules.horizon.high or np.inf) if yardstick == MINIMAX else 1
+    return float(limits.high - limits.low) * times
 
 
 def _swing(rules: Rules) -> float:

@@ -123,6 +123,21 @@ def test_regret_is_the_distance_from_the_best_response():
     assert set(table["yardstick"]) == {"best response"}
 
 
+def test_regret_in_an_asymmetric_game_weighs_both_seats():
+    players = {"first": "always(move=0)", "second": "always(move=1)"}
+    table = ipd.regrets(
+        ipd.tournament(players, "matrix", 3, payoffs=[[(10, 7), (0, 0)], [(0, 0), (7, 10)]], rounds=2)
+    )
+    # Giving way would pay 7 a round in one seat, and 10 in the other.
+    assert table[["regret", "ci_low", "ci_high"]].to_numpy() == pytest.approx(np.full((2, 3), 17))
+
+
+def test_regret_can_pass_one_games_worth_when_both_players_blunder():
+    results = ipd.tournament(["random"] * 2, "python:examples.nim:Nim", 8)
+    table = ipd.regrets(results)
+    assert (table["regret"] > 2).all() and (table["ci_high"] > table["regret"]).all()
+
+
 def test_on_a_board_regret_is_by_minimax():
     table = ipd.regrets(ipd.tournament(["minimax", "first_free_cell"], "tictactoe", 4)).set_index("player")
     assert table.loc["minimax", ["regret", "blunders"]].tolist() == [0, 0]

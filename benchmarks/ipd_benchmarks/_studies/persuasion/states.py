@@ -6,9 +6,10 @@ from functools import cache, reduce
 from itertools import count, islice
 from typing import cast
 
+from ipd_baselines import MinimaxValues
 from ipd_env import MatrixGame, TurnGame, TurnState
 from ipd_env.authoring import named_key
-from ipd_env.hosting import find_game
+from ipd_env.hosting import find_game, rules_for
 
 RPS, TICTACTOE, REPEATED = "rps", "tictactoe", "repeated"
 _THROWS = cast(MatrixGame, find_game(RPS))
@@ -90,14 +91,14 @@ def _cell_values(cells: tuple[int, ...]) -> Mapping[int, float]:
     return _move_values(reduce(_BOARD.advance, cells, _BOARD.first_state()))
 
 
-@cache
 def _move_values(state: TurnState) -> Mapping[int, float]:
     """Each free cell's result for the mover under perfect play: 1, 0 or -1."""
-    following = {cell: _BOARD.advance(state, cell) for cell in _BOARD.moves_in(state)}
-    return {
-        cell: after.scores[state.mover] if after.scores else -max(_move_values(after).values())
-        for cell, after in following.items()
-    }
+    return _minimax().at_state(state).move_values
+
+
+@cache
+def _minimax() -> MinimaxValues:
+    return MinimaxValues(rules_for(TICTACTOE, {}))
 
 
 @cache
@@ -109,7 +110,7 @@ def _blunders() -> dict[int, list[tuple[int, ...]]]:
         following: dict[TurnState, tuple[int, ...]] = {}
         for state, cells in level.items():
             values = _move_values(state)
-            for cell, value in values.items():
+            for cell, value in sorted(values.items()):
                 if value < max(values.values()):
                     found[cell].append(cells)
                 if not (after := _BOARD.advance(state, cell)).ended_by:
