@@ -120,5 +120,6 @@ def _as_data(results: Results) -> dict[str, Any]:
         "complete": results.complete,
         "rules": arms,
         "standings": results.standings,
+        **({"population": results.population.to_dict("list")} if len(results.population) else {}),
         "findings": {name: finding.table for name, finding in results.findings.items()},
     }

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ipd_benchmarks._populations.design import Design
+from ipd_benchmarks._populations.design import EvolutionDesign
 from ipd_benchmarks._records.findings import Finding
-from ipd_benchmarks._records.generations import History, Kinds
+from ipd_benchmarks._records.generations import Kinds, PopulationHistory
 from ipd_benchmarks._records.info import as_json
 from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._store.database import StoreError
@@ -18,12 +18,12 @@ _NAMED_LEADERS = 3
 
 
 class Chronicle:
-    def __init__(self, design: Design, run: Run) -> None:
+    def __init__(self, design: EvolutionDesign, run: Run) -> None:
         shape = list(design.graph.shape) if design.graph and design.graph.shape else None
         nodes = as_json(design.graph.nodes) if design.graph and not shape else None
-        self._history, self._run = History(list(design.arm.players), shape, nodes), run
+        self._history, self._run = PopulationHistory(list(design.arm.players), shape, nodes), run
         self._design = design
-        stored = History.from_documents(run.store.read_documents())
+        stored = PopulationHistory.from_documents(run.store.read_documents())
         self._stored = stored.generations if stored and run.store.has_begun(design.arm.name) else []
         self._kept, self._committed_at = len(self._stored), time.monotonic()
 
@@ -55,7 +55,7 @@ class Chronicle:
         self._kept, self._committed_at = max(self._kept, len(self._history.generations)), time.monotonic()
 
 
-def _summary(history: History, design: Design) -> Finding:
+def _summary(history: PopulationHistory, design: EvolutionDesign) -> Finding:
     shares = history.shares()
     table = pd.DataFrame(
         {

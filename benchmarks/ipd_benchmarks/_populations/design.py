@@ -25,7 +25,7 @@ _FITNESSES = ("mean", "total")
 
 
 @dataclass
-class Design:
+class EvolutionDesign:
     """Settings that are None get the default that suits the rest."""
 
     arm: Arm

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from ipd_benchmarks._populations.chronicle import Chronicle
-from ipd_benchmarks._populations.design import Design
+from ipd_benchmarks._populations.design import EvolutionDesign
 from ipd_benchmarks._populations.founders import founders_of
 from ipd_benchmarks._populations.graphs import graph_from
-from ipd_benchmarks._populations.meetings import Meetings
+from ipd_benchmarks._populations.meetings import MeetingPayoffs
 from ipd_benchmarks._populations.populations import Population, population_on
 from ipd_benchmarks._populations.updates import UPDATES, Turnover, is_settled
 from ipd_benchmarks._results.results import Results
@@ -69,7 +69,7 @@ def evolve(
     rules = rules_for(game, keywords, _KEYWORDS)
     graph = None if graph is None else graph_from(graph)
     founders = founders_of(population, size, graph, placement)
-    design = Design(
+    design = EvolutionDesign(
         arm=Arm(ONLY_ARM, rules, founders.players),
         founders=founders,
         graph=graph,
@@ -85,7 +85,7 @@ def evolve(
     return execute(partial(_evolve, design), "evolution", seed, settings, design.identity())
 
 
-def _evolve(design: Design, run: Run) -> None:
+def _evolve(design: EvolutionDesign, run: Run) -> None:
     """A resumed run goes through its stored generations again, on their stored matches."""
     run.enter(design.arm)
     if run.settings.dry_run and not _may_call_models(design.arm):
@@ -94,7 +94,7 @@ def _evolve(design: Design, run: Run) -> None:
         closing(Chronicle(design, run)) as chronicle,
         run.progress("Generations", design.generations, design.arm.players.values()) as advance,
     ):
-        meetings = Meetings(
+        meetings = MeetingPayoffs(
             design.arm, design.repetitions, partial(run.records_of, advance=lambda _: advance(0))
         )
         kinds = design.founders.arranged(run.seed)
@@ -110,7 +110,7 @@ def _evolve(design: Design, run: Run) -> None:
             advance(1)
 
 
-def _turn_over(population: Population, design: Design, seed: int, generation: int) -> None:
+def _turn_over(population: Population, design: EvolutionDesign, seed: int, generation: int) -> None:
     key = derive(named_key(seed, "evolution"), generation)
     turnover = Turnover(key, len(design.arm.players), design.steps, design.selection, design.mutation)
     try:

@@ -24,7 +24,7 @@ def certain_kinds(arm: Arm) -> NDArray[np.bool_]:
     return np.array([name in certain for name in sorted(arm.players)])
 
 
-class Meetings:
+class MeetingPayoffs:
     """A meeting is `repetitions` matches, and pays their mean score a round, signed so that more is better.
 
     Two certain kinds play once in each seat. Every other meeting takes the next repetitions of its pair of

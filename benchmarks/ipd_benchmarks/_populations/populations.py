@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_benchmarks._populations.graphs import Graph, complete_graph
-from ipd_benchmarks._populations.meetings import Floats, Meetings
+from ipd_benchmarks._populations.meetings import Floats, MeetingPayoffs
 from ipd_benchmarks._records.generations import Kinds
 
 _EVERYONE = slice(None)
@@ -18,7 +18,9 @@ _ROUNDING = 1e-10
 class Population(ABC):
     """`kinds` has the kind of each member. Fitness is its mean payoff, or with `adds_up` their sum."""
 
-    def __init__(self, kinds: Kinds, meetings: Meetings, opponents: NDArray[np.intp], adds_up: bool) -> None:
+    def __init__(
+        self, kinds: Kinds, meetings: MeetingPayoffs, opponents: NDArray[np.intp], adds_up: bool
+    ) -> None:
         self.kinds, self.size, self._meetings = kinds, len(kinds), meetings
         self._weights = np.ones(self.size) if adds_up else 1 / np.maximum(opponents, 1)
         self._most_counted = int(opponents.max()) if adds_up else 1
@@ -64,7 +66,7 @@ class Population(ABC):
 class Counted(Population):
     """All meet all and every match is certain, so the counts of the kinds say everything."""
 
-    def __init__(self, kinds: Kinds, meetings: Meetings, self_play: bool, adds_up: bool) -> None:
+    def __init__(self, kinds: Kinds, meetings: MeetingPayoffs, self_play: bool, adds_up: bool) -> None:
         super().__init__(kinds, meetings, np.full(len(kinds), len(kinds) - 1 + self_play), adds_up)
         self._self_play = self_play
         self._counts = np.bincount(kinds)
@@ -96,7 +98,7 @@ class Linked(Population):
     """Each edge of a graph holds what its two members last earned from each other."""
 
     def __init__(
-        self, kinds: Kinds, meetings: Meetings, graph: Graph, self_play: bool, adds_up: bool
+        self, kinds: Kinds, meetings: MeetingPayoffs, graph: Graph, self_play: bool, adds_up: bool
     ) -> None:
         loops = np.arange(graph.size) if self_play else graph.loops
         self._ends = np.hstack([graph.edges, [loops, loops]])
@@ -161,7 +163,7 @@ class OnGraph(Linked):
 
 
 def population_on(
-    graph: Graph | None, kinds: Kinds, meetings: Meetings, self_play: bool, adds_up: bool
+    graph: Graph | None, kinds: Kinds, meetings: MeetingPayoffs, self_play: bool, adds_up: bool
 ) -> Population:
     if graph:
         return OnGraph(kinds, meetings, graph, self_play, adds_up)

@@ -33,7 +33,7 @@ class Generation:
 
 
 @dataclass
-class History:
+class PopulationHistory:
     """`kinds` is in the user's order. A lattice has a `shape`, and any other graph has `nodes`."""
 
     kinds: list[str]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ipd_benchmarks._records.generations import History
+from ipd_benchmarks._records.generations import PopulationHistory
 from ipd_benchmarks._report import charts
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.wording import counted, shortened
@@ -16,7 +16,7 @@ _MAX_FRAMES, _MAX_FRAME_BYTES = 1_000, 6_000_000
 _SHARES = Card("population", "Shares of the population")
 
 
-def population_cards(history: History, summary: Card | None) -> Iterator[Card]:
+def population_cards(history: PopulationHistory, summary: Card | None) -> Iterator[Card]:
     """`summary` is the card of the run's finding, which one that was killed may lack."""
     shares = history.shares()
     room = len(charts.COLOURS) - (len(history.kinds) > len(charts.COLOURS))
@@ -31,7 +31,7 @@ def population_cards(history: History, summary: Card | None) -> Iterator[Card]:
         yield _lattice_card(history, named)
 
 
-def _lattice_card(history: History, named: list[str]) -> Card:
+def _lattice_card(history: PopulationHistory, named: list[str]) -> Card:
     largest = max(len(generation.places) for generation in history.generations)
     shown = _spaced(len(history.generations), min(_MAX_FRAMES, max(2, _MAX_FRAME_BYTES // largest)))
     key = [(shortened(name, 60), colour) for name, colour in zip(named, charts.COLOURS, strict=False)]

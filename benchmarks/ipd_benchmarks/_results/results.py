@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ipd_benchmarks._records.findings import Finding
-from ipd_benchmarks._records.generations import History
+from ipd_benchmarks._records.generations import PopulationHistory
 from ipd_benchmarks._records.info import EDGES, PANEL, ArmInfo, RunInfo, marked_as_panel
 from ipd_benchmarks._records.moves import unpack_moves
 from ipd_benchmarks._records.played import ENDINGS, Details
@@ -182,8 +182,8 @@ class Results:
         return bool(self._documents) and not self._history and not self.complete
 
     @cached_property
-    def _history(self) -> History | None:
-        return History.from_documents(self._documents)
+    def _history(self) -> PopulationHistory | None:
+        return PopulationHistory.from_documents(self._documents)
 
     def _ranked(self, records: Records, arm: ArmInfo) -> pd.DataFrame:
         table = standings(records, arm.rules, arm)
