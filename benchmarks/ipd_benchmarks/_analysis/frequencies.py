@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.blocks import Block, Moves, blocks
-from ipd_benchmarks._analysis.seats import chosen_players
+from ipd_benchmarks._analysis.seats import chosen_players, unnamed_partners
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.intervals import resampled_interval
 from ipd_env import InputError, Policy, Rules, Setting, StateTable, make_players
@@ -57,6 +57,8 @@ def strategy_frequencies(
         raise InputError("frequency estimation needs at least one strategy")
     resamples = checked_count("resamples", resamples, MAX_RESAMPLES)
     wanted = chosen_players(results, players)
+    if unit == "player" and players is None:
+        wanted = [name for name in wanted if name not in unnamed_partners(results)]
     estimate, rows = partial(_estimate, names=list(candidates), resamples=resamples, seed=seed), []
     for arm_name, arm in results.arms.items():
         played = results.arm(arm_name)

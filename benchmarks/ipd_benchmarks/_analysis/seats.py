@@ -106,6 +106,13 @@ def one_sided_pair(results: Results) -> tuple[str, str] | None:
     return next(((names[row], names[column]) for row, column in np.argwhere(met & ~met.T)), None)
 
 
+def unnamed_partners(results: Results) -> set[str]:
+    """Stand-ins for the partners that a log doesn't name. Their moves are other players' over again."""
+    return {
+        name for arm in results.arms.values() for name, about in arm.players.items() if about.get("unnamed")
+    }
+
+
 def chosen_players(results: Results, players: Iterable[str] | None) -> list[str]:
     """These names, checked, or else all of the run's."""
     known = results._records.catalog.players

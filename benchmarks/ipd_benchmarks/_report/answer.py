@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from ipd_benchmarks._analysis.comparison import leads
-from ipd_benchmarks._analysis.seats import one_sided_pair
+from ipd_benchmarks._analysis.seats import one_sided_pair, unnamed_partners
 from ipd_benchmarks._report.method import descriptions, is_tiny
 from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
 from ipd_benchmarks._results.results import Results
@@ -31,6 +31,12 @@ def answer(results: Results) -> tuple[str, str]:
         return split_note(finding.note)[0] or finding.title, _question(results.info.kind)
     if results.standings.empty:
         return "This run has no finished matches.", ""
+    if partners := unnamed_partners(results):
+        players = counted(len(set(results.standings["player"]) - partners), "player")
+        return (
+            f"A log of {players}, whose partners are not named.",
+            "They met different people, so none is a winner.",
+        )
     return _across_arms(results) if len(results.arms) > 1 else _one_table(results)
 
 
@@ -110,8 +116,9 @@ def cautions(results: Results) -> list[tuple[str, str]]:
     fallbacks = results.standings.groupby("player")["fallback_moves"].sum()
     if fallbacks.any():
         who = listed(fallbacks.index[fallbacks > 0].tolist())
+        cause = "timed out in the log" if results.info.kind == "import" else "gave no valid reply"
         text = (
-            f"When {who} gave no valid reply, a move was made in its place. Scores include those moves; "
+            f"When {who} {cause}, a move was made in its place. Scores include those moves; "
             "measures of behaviour leave them out."
         )
         found.append((f"{counted(int(fallbacks.sum()), 'fallback move')}.", text))

@@ -2,6 +2,7 @@ import random
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, special
 
@@ -103,3 +104,15 @@ def test_by_player_each_subject_follows_one_strategy_in_all_its_matches(tmp_path
     assert table["share"].tolist() == pytest.approx(special.softmax([0, *best[1:]]), abs=1e-3)
     assert table["accuracy"].iloc[0] == pytest.approx(special.expit(best[0]), abs=1e-3)
     assert set(table["players"]) == {10} and (table["ci_low"] < table["ci_high"]).all()
+
+
+def test_an_unnamed_partner_is_no_subject_and_no_winner(tmp_path):
+    log = pd.DataFrame(
+        {"id": [1, 1, 2, 2], "match": 1, "round": [1, 2, 1, 2], "a": [1, 0, 1, 1], "b": [0, 0, 1, 1]}
+    )
+    columns = {"player_a": "id", "player_b": "", "move_a": "a", "move_b": "b"}
+    results = ipd.import_log(log, columns=columns, labels=[1, 0])
+    assert set(ipd.strategy_frequencies(results, unit="player", resamples=2)["players"]) == {2}
+    assert (
+        "A log of 2 players, whose partners" in ipd.write_report(results, tmp_path / "log.html").read_text()
+    )

@@ -198,13 +198,14 @@ def test_seats_weigh_the_same_in_an_asymmetric_game():
     assert to_win.set_index("player").loc[["first", "also"], "rank"].nunique() == 1
 
 
-def test_one_seating_is_not_an_exact_result():
+@pytest.mark.filterwarnings("ignore:.*one repetition")
+def test_one_seating_is_not_an_exact_result(tmp_path):
     players = [Always(0), Always(0), Always(1)]
     results = ipd.tournament(players, "matrix", 1, payoffs=SEXES, rounds=2, self_play=True)
     assert min(widths(results).values()) > 0
     with pytest.raises(InputError, match="in only one of them"):
         ipd.replicator(results)
-    assert "The seats are not balanced" in ipd.write_report(results, "report.html").read_text()
+    assert "The seats are not balanced" in ipd.write_report(results, tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize("analysis", [ipd.traits, ipd.strategy_frequencies, ipd.cooperation_by_round])
