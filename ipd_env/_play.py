@@ -213,6 +213,3 @@ def _talk(env: GameEnv, policies: Sequence[Any], watch: Watcher | None) -> _Scri
                 env.say(agent, text)
                 if watch and text:
                     watch(Message(view.round, view.seat, text))
-
-
-_game_of = game_of  # OUTGOING

@@ -3,7 +3,6 @@
 from ipd_env._games.dilemma import to_named
 from ipd_env._match.setting import MAX_MESSAGE_LENGTH
 from ipd_env._players.needs import A_CYCLE, A_TABLE, ANY_GAME, TURNS, TWO_MOVES, Needs
-from ipd_env._players.policy import require_game
 from ipd_env._players.roster import Players
 from ipd_env._players.specs import PolicyLike, name_of
 from ipd_env._rules.game_specs import GameLike
@@ -24,7 +23,6 @@ __all__ = [
     "derive",
     "name_of",
     "named_key",
-    "require_game",
     "to_named",
     "uniform",
 ]

@@ -76,12 +76,12 @@ class MatchBatch:
             )
         if only is None:
             return self._step(intended)
-        with self.moving_only(only):
+        with self._moving_only(only):
             gains, over = self._step(intended * only)
         return gains * only, over & only
 
     @contextmanager
-    def moving_only(self, moving: NDArray[np.bool_]) -> Iterator[None]:
+    def _moving_only(self, moving: NDArray[np.bool_]) -> Iterator[None]:
         """A batch steps as a whole, so afterwards the other matches are put back as they were."""
         before = [array.copy() for array in self._changed_by_a_step()]
         yield

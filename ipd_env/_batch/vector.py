@@ -145,6 +145,3 @@ class VectorGame:
     def _require_a_start(self) -> None:
         if self._seeds is None:
             raise InputError("the matches have not started: call reset() before step()")
-
-    # OUTGOING: these go once their users have moved to the public names.
-    _advance, _begin_next, _masks = advance, reset_rows, action_masks

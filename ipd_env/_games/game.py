@@ -67,10 +67,6 @@ class Game(ABC):
         """One character for each of a seat's actions."""
         return symbols_for(self.actions_of(seat))
 
-    @property
-    def symbols(self) -> str:  # OUTGOING
-        return self.symbols_of(0)
-
     def summary(self) -> str:
         """What tells this variant from others of the game, in a few words."""
         return ", ".join(f"{name} {value}" for name, value in self.own_options.items())

@@ -1,10 +1,8 @@
 """Tic-tac-toe. A position is each seat's marks, as nine bits."""
 
-from collections.abc import Iterable
 from typing import TypeAlias
 
 from ipd_env._games.turns import TurnGame
-from ipd_env._support.random import ScalarOrArray
 
 _Marks: TypeAlias = tuple[int, int]
 
@@ -56,47 +54,3 @@ class TicTacToe(TurnGame):
 
 
 GAME = TicTacToe()
-
-# OUTGOING: all below goes once its importers have moved to the game's own methods.
-MARKS, FULL, LINES = "XO", _FULL, _LINES
-TicTacToe.actions = GAME.actions_of(0)  # type: ignore[attr-defined]
-
-
-def has_line(marks: ScalarOrArray) -> ScalarOrArray:
-    found: ScalarOrArray = False
-    for line in LINES:
-        found = found | (marks & line == line)
-    return found
-
-
-def is_free(taken: ScalarOrArray, cell: ScalarOrArray) -> ScalarOrArray:
-    return (FULL & ~taken) >> cell & 1 == 1
-
-
-def take_turn(
-    mover: ScalarOrArray, waiter: ScalarOrArray, cell: ScalarOrArray, waiter_action: ScalarOrArray = PASS
-) -> tuple[ScalarOrArray, ScalarOrArray, ScalarOrArray]:
-    """The mover's marks after a turn, the mover's score (1, 0 or -1), and whether the game is over.
-
-    An illegal action forfeits and leaves the board as it was. The mover is judged first.
-    """
-    legal = is_free(mover | waiter, cell)
-    marks = mover | (legal & (waiter_action == PASS)) * 1 << cell
-    won = has_line(marks) | (legal & (waiter_action != PASS))
-    score = won * 1 + legal * 1 - 1
-    return marks, score, (score != 0) | (marks | waiter == FULL)
-
-
-def marks_after(rounds: Iterable[tuple[int, int]]) -> tuple[int, int]:
-    """Both seats' marks after these (seat 0, seat 1) actions."""
-    marks = [0, 0]
-    for round, actions in enumerate(rounds):
-        mover = round % 2
-        marks[mover] = take_turn(marks[mover], marks[1 - mover], actions[mover], actions[1 - mover])[0]
-    return marks[0], marks[1]
-
-
-def draw_board(board: tuple[int | None, ...]) -> str:
-    """Three lines of text, with each free cell's number in its place."""
-    cells = [str(cell) if seat is None else MARKS[seat] for cell, seat in enumerate(board)]
-    return "\n".join(" ".join(cells[start : start + 3]) for start in (0, 3, 6))

@@ -66,10 +66,6 @@ class BatchView:
             np.array([function(self._graph.states[each]) for each in numbers.tolist()])[inverse]
         )
 
-    @property
-    def _marks(self) -> Any:  # OUTGOING
-        return self.by_state(lambda state: state.position).T
-
     def take(self, positions: NDArray[np.intp]) -> "BatchView":
         """The view of some of these matches."""
         rows = positions if isinstance(self.rows, slice) else self.rows[positions]

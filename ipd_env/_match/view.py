@@ -239,10 +239,6 @@ class View:
         return game.moves_in(state) if state.mover == self.seat else (game.pass_action,)
 
     @property
-    def _marks(self) -> Any:  # OUTGOING
-        return self.state and self.state.position
-
-    @property
     def _turns(self) -> tuple[Message, ...]:
         return tuple(self._log.turns[: self._moment[1]])
 

@@ -1,7 +1,7 @@
 """The one policy interface, and its optional extensions."""
 
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -10,7 +10,7 @@ from ipd_env._match.batch_view import BatchActor
 from ipd_env._match.setting import Setting
 from ipd_env._match.view import View
 from ipd_env._rules.rules import PublicRules
-from ipd_env._support.errors import InputError, PolicyError, brief
+from ipd_env._support.errors import PolicyError, brief
 from ipd_env._support.fingerprint import fingerprint
 
 _MOST_ACTIONS_LISTED = 5
@@ -75,11 +75,6 @@ def faster_form(policy: object, name: str, plain: str = "act") -> Callable[..., 
         if plain in members:
             return None
     return method if callable(method) else None
-
-
-def require_game(player: str, games: Collection[str], rules: PublicRules) -> None:
-    if rules.game not in games:
-        raise InputError(f"{player} can't play {rules.game}: it plays only {' and '.join(games)}")
 
 
 def checked_action(value: Any, player: str, round: int, rules: PublicRules, seat: int = 0) -> int:

@@ -76,7 +76,7 @@ def name_of(player: PolicyLike) -> str:
 
 def lasting_name(name: str, policy: object) -> str:
     """A spec, less any parameters that don't define its player, such as a model's timeout."""
-    incidental = getattr(policy, "_incidental_parameters", ())
+    incidental = getattr(policy, "incidental_parameters", ())
     if not (incidental and (call := _WITH_PARAMETERS.fullmatch(name))):
         return name
     kept = [item for item in split_items(call[2]) if item.partition("=")[0].strip() not in incidental]

@@ -59,8 +59,6 @@ class Horizon:
             length = np.minimum(length, 1 + np.floor(np.log(1 - uniform(key, 1)) / log_survival))
         return length.astype(np.int64)
 
-    _draw = draw  # OUTGOING
-
     def __str__(self) -> str:
         cap = f"{self.low}" if self.low == self.high else f"{self.low} to {self.high}"
         cap += " round" if self.high == 1 else " rounds"

@@ -112,27 +112,6 @@ class _SharedRules:
         details = ", ".join(text for in_force, text in parts if in_force)
         return f"{self.definition.title}: {details}" if details else self.definition.title
 
-    # OUTGOING: these go once their users have moved to the public names.
-    @property
-    def _game(self) -> Any:
-        return self.definition
-
-    @property
-    def _on_board(self) -> bool:
-        return self.turns is not None
-
-    @property
-    def _scoring(self) -> Scoring:
-        return self.scoring
-
-    @property
-    def _round_rewards(self) -> Matrix:
-        return self.round_rewards(0)
-
-    @property
-    def _struck(self) -> tuple[int, ...]:
-        return self.noise_model.executed[0][bool(self.noise)]
-
 
 @dataclass(frozen=True)
 class PublicRules(_SharedRules):

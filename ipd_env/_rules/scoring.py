@@ -34,7 +34,6 @@ class Scoring:
         self.gains = tuple(
             tuple(tuple(ticks[value] for value in row) for row in matrix) for matrix in payoffs
         )
-        self.payoffs = self.gains[0]  # OUTGOING
         self.tie_penalty, self.twist = ticks[tie_penalty], ticks[twist]
         self.sign = -1 if lower_is_better else 1
         largest = max(self.ticks_per_point, *map(abs, ticks.values()))

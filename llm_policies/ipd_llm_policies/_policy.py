@@ -42,7 +42,7 @@ class LLMPolicy:
     """
 
     # These don't define the player, so a spec's name leaves them out and a run resumes when they change.
-    _incidental_parameters = frozenset(Transport.model_fields)
+    incidental_parameters = frozenset(Transport.model_fields)
 
     def __init__(
         self,

@@ -13,6 +13,7 @@ import ipd_env
 from ipd_benchmarks._records.determinism import deterministic_players
 from ipd_benchmarks._records.sources import is_ours, source_hash
 from ipd_env import Encoder, Rules
+from ipd_env.hosting import blaming
 from ipd_env.support import brief, fingerprint
 
 # Keys of a run's design: the names of its panel, and the pairs that meet if not all do.
@@ -60,7 +61,11 @@ class ArmInfo:
 
 
 def described(players: Mapping[str, object]) -> dict[str, dict[str, Any]]:
-    return dict(as_json({name: _describe(policy) for name, policy in players.items()}))
+    descriptions = {}
+    for name, policy in players.items():
+        with blaming(name, "when asked to describe itself"):
+            descriptions[name] = description_of(policy)
+    return dict(as_json(descriptions))
 
 
 def marked_as_panel(name: str) -> str:
@@ -78,7 +83,7 @@ def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:
         yield f"{name} has changed" if before == after else f"{name} was {before} and is now {after}"
 
 
-def _describe(policy: object) -> dict[str, Any]:
+def description_of(policy: object) -> dict[str, Any]:
     """A user's own `describe()` has the last word. Without one, the user's source code counts too."""
     describe = getattr(policy, "describe", None)
     if not callable(describe):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ipd_benchmarks._records.info import _describe
+from ipd_benchmarks._records.info import description_of
 from ipd_env import PublicRules
 from ipd_env.hosting import check_rules
 
@@ -20,4 +20,4 @@ class Wrapped:
         check_rules(self.policy, rules)
 
     def describe(self) -> dict[str, Any]:
-        return {"role": type(self).__name__.lower(), "played_by": _describe(self.policy)}
+        return {"role": type(self).__name__.lower(), "played_by": description_of(self.policy)}
