@@ -100,10 +100,8 @@ def _payoff_lines(view: View) -> Iterator[str]:
     assert table
     yield "What you get, and what they get, for each of your moves:"
     for own, name in enumerate(table.actions_of(seat)):
-        cells = [
-            "{:.10g} and {:.10g} against {}".format(*table.pays(seat, own, other), reply)
-            for other, reply in enumerate(table.actions_of(1 - seat))
-        ]
+        pays = {reply: table.pays(seat, own, other) for other, reply in enumerate(table.actions_of(1 - seat))}
+        cells = [f"{mine:.10g} and {theirs:.10g} against {reply}" for reply, (mine, theirs) in pays.items()]
         yield f"  {name}: {'; '.join(cells)}"
 
 

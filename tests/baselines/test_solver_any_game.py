@@ -61,6 +61,15 @@ def test_zero_sum_games_with_ties_and_near_ties(rows, columns, seed, blur):
         assert zero_sum.row_values(matrices[..., 0], values[0]) == pytest.approx(expected, abs=1e-6)
 
 
+def test_fractions_give_the_answer_when_floats_fail(monkeypatch):
+    matrices = np.random.default_rng(0).integers(-2, 3, (4, 5, 10)) / 2
+    values = zero_sum.solve(matrices).values
+    by_row = zero_sum.row_values(matrices[..., 0], values[0])
+    monkeypatch.setattr(zero_sum, "_PIVOTS_PER_MOVE", 0)
+    assert zero_sum.solve(matrices).values == pytest.approx(values, abs=1e-14)
+    assert zero_sum.row_values(matrices[..., 0], values[0]) == pytest.approx(by_row, abs=1e-11)
+
+
 def test_a_best_response_knows_its_seat():
     env = ipd_env.make(UNEVEN, rounds=10)
     first, second = (best_response(env, "always", seat=seat) for seat in (0, 1))

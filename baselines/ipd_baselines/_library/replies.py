@@ -18,7 +18,7 @@ MATRIX_GAMES = ("battle_of_the_sexes", "matrix")
 def signed_gains(rules: PublicRules, seat: int) -> NDArray[Any]:
     """[own move, opponent's move] payoffs as whole numbers, so that ties are exact. More is better."""
     scoring = rules.scoring
-    return scoring.sign * np.array(scoring.gains[seat], scoring.dtype)
+    return np.asarray(scoring.sign * np.array(scoring.gains[seat], scoring.dtype))
 
 
 class Always(TablePlayer):

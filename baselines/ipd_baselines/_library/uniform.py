@@ -29,10 +29,10 @@ class Random(Scripted):
         super().__init__()
 
     def act(self, view: View) -> int:
-        seed, game = self._seed_for(view), view.rules.turns
-        if game:
+        seed, setting = self._seed_for(view), view.setting
+        if game := setting.rules.turns:
             return TurnChooser(game, game.moves_in).choose(view, seed)
-        cuts = _any_move(*move_counts(view.setting)).as_lists[0][0]
+        cuts = _any_move(*move_counts(setting)).as_lists[0][0]
         return bisect_right(cuts, uniform(seed, view.round))
 
     def table(self, setting: Setting) -> StateTable | None:

@@ -9,7 +9,13 @@ from functools import lru_cache
 import numpy as np
 
 from ipd_baselines._solvers import zero_sum
-from ipd_baselines._solvers.limits import MAX_POSITIONS, UnsolvableError, check_length, check_positions
+from ipd_baselines._solvers.limits import (
+    MAX_POSITIONS,
+    UnsolvableError,
+    WorkBudget,
+    check_length,
+    check_positions,
+)
 from ipd_baselines._solvers.position import Position
 from ipd_baselines._solvers.stakes import (
     LONGEST_STEP,
@@ -27,8 +33,6 @@ from ipd_env import Horizon, PublicRules, Rules
 _MAX_SWEPT_POSITIONS = 5 * MAX_POSITIONS
 _POSITIONS_PER_SWEEP = 1_000
 _MAX_KEPT_POSITIONS = 50_000
-# In operations on floats. It takes a few seconds to use up.
-_MAX_WORK = 1_000_000_000
 _CELLS_AT_ONCE = 500_000
 
 
@@ -40,9 +44,10 @@ class GapGame:
         self.stakes = first, first if self._symmetric else Stakes(rules, 1)
         if first.reach == LONGEST_STEP:
             raise UnsolvableError("the score gap can take too many values: try rounder payoffs")
-        self._horizon, self._reach, self._balanced, self._work = horizon, first.reach, first.is_balanced, 0
+        self._horizon, self._reach, self._balanced = horizon, first.reach, first.is_balanced
+        self._budget = WorkBudget()
         steps, chances = first.step_chances()
-        self._shifts = np.array([0, *(step for step in steps if step)])[:, None]
+        self._shifts = [0, *(step for step in steps if step)]
         # For each shift after the first, its chance by [own intended move, opponent's intended move].
         self._chances = [chances[..., index, None] for index, step in enumerate(steps) if step]
         self._position = lru_cache(_MAX_KEPT_POSITIONS)(self._solve)
@@ -107,48 +112,44 @@ class GapGame:
         return max(width_of(later), self.stakes[0].twist_steps + 1) + self._reach
 
     def _values(self, width: int, hazard: float, later: Floats) -> Floats:
-        gaps, cells = gaps_within(width), self.stakes[0].steps.size
-        self._charge(len(gaps) * cells * len(self._shifts))
-        size, parts = _CELLS_AT_ONCE // cells, []
-        for start in range(0, len(gaps), size):
-            matrices = self._matrices(gaps[start : start + size], hazard, later)
-            parts.append(
-                _mean_result(matrices) if self._balanced else zero_sum.solve(matrices, self._charge).values
+        count, cells, reach = 2 * width + 1, self.stakes[0].steps.size, self._reach
+        self._budget.spend(count * cells * len(self._shifts))
+        after, values = self._after(gaps_within(width + reach), hazard, later), np.empty(count)
+        for start in range(0, count, size := _CELLS_AT_ONCE // cells):
+            end = min(start + size, count)
+            matrices = self._matrices(
+                [after[start + reach + each : end + reach + each] for each in self._shifts]
             )
-        values = np.concatenate(parts)
+            values[start:end] = (
+                _mean_result(matrices) if self._balanced else zero_sum.values_of(matrices, self._budget)
+            )
         # Gaps past a table's end read that end, so a run of equal values there needn't be kept.
         varied = (values != values[0]) | (values[::-1] != values[-1])
         spare = min(width, int(varied.argmax()) - 1) if varied.any() else width
         return values[spare : len(values) - spare].copy()
 
-    def _matrices(self, gaps: Ints, hazard: float, later: Floats) -> Floats:
-        """[seat 0's intended move, seat 1's, gap]."""
-        reached = gaps + self._shifts
-        after = at_gaps(later, reached)
-        if hazard:
-            after = after + hazard * (self.stakes[0].outcomes(reached) - after)
-        if not self._chances:
-            return np.tile(after, (*self.stakes[0].steps.shape, 1))
+    def _after(self, gaps: Ints, hazard: float, later: Floats) -> Floats:
+        """What it is worth to finish a round at each gap."""
+        after = at_gaps(later, gaps)
+        return after + hazard * (self.stakes[0].outcomes(gaps) - after) if hazard else after
+
+    def _matrices(self, by_shift: list[Floats]) -> Floats:
+        """[seat 0's intended move, seat 1's, gap], from what each shift of the gap would be worth."""
+        level, *shifted = by_shift
+        if not shifted:
+            return np.tile(level, (*self.stakes[0].steps.shape, 1))
         # Adding changes to the present gap's value keeps a certain result exactly 1, 0 or -1 under noise.
-        matrices: Floats = after[0]
-        for chances, change in zip(self._chances, after[1:] - after[0], strict=True):
-            matrices = matrices + chances * change
+        matrices = level
+        for chances, value in zip(self._chances, shifted, strict=True):
+            matrices = matrices + chances * (value - level)
         return matrices
 
     def _matrices_for(self, round: int, gaps: Ints, seat: int) -> Floats:
         """[this seat's intended move, the opponent's, gap]."""
-        hazard, later = self._horizon.hazard(round), self._later[round]
-        if seat == 0 or self._symmetric:
-            return self._matrices(gaps, hazard, later)
-        return 0.0 - self._matrices(-gaps, hazard, later).swapaxes(0, 1)
-
-    def _charge(self, work: int) -> None:
-        self._work += work
-        if self._work > _MAX_WORK:
-            raise UnsolvableError(
-                "an exact solution needs more arithmetic than the solver's limit, as each round and score "
-                "gap is a game of its own: try fewer rounds, fewer moves or rounder payoffs"
-            )
+        mirrored = seat == 1 and not self._symmetric
+        reached = np.add.outer(self._shifts, -gaps if mirrored else gaps)
+        matrices = self._matrices(list(self._after(reached, self._horizon.hazard(round), self._later[round])))
+        return 0.0 - matrices.swapaxes(0, 1) if mirrored else matrices
 
 
 def _mean_result(matrices: Floats) -> Floats:

@@ -5,12 +5,27 @@ from ipd_env import Horizon, InputError
 MAX_ROUNDS = 100_000
 # A position is a round, what is known of the opponent's state, and the score gap where that matters.
 MAX_POSITIONS = 10_000_000
+# In operations on floats. It takes a few seconds to use up.
+MAX_WORK = 1_500_000_000
 # Values closer than this, relative to their scale, differ only by rounding.
 TOLERANCE = 1e-12
 
 
 class UnsolvableError(InputError):
     """This opponent or game can't be solved exactly. No approximation is given in its place."""
+
+
+class WorkBudget:
+    def __init__(self) -> None:
+        self.spent = 0
+
+    def spend(self, work: int) -> None:
+        self.spent += work
+        if self.spent > MAX_WORK:
+            raise UnsolvableError(
+                "an exact solution needs more arithmetic than the solver's limit, as each round and score "
+                "gap is a game of its own: try fewer rounds, fewer moves or rounder payoffs"
+            )
 
 
 def check_length(horizon: Horizon) -> None:

@@ -6,15 +6,19 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from ipd_baselines._follower import Scripted
+from ipd_baselines._library.turn_players import FirstFreeCell, Minimax
+from ipd_baselines._library.uniform import Random
 from ipd_baselines._solvers.cache import cached
 from ipd_baselines._solvers.limits import TOLERANCE, UnsolvableError
+from ipd_baselines._solvers.perfect import Perfect
 from ipd_baselines._solvers.turn_search import TurnSearch
 from ipd_env import InputError, Policy, Setting, TurnGame, TurnState, View
 from ipd_env.hosting import check_rules, faster_form
 from ipd_env.support import brief
 
 MoveChances: TypeAlias = Callable[[TurnState], Mapping[int, float]]
+
+_BUILT_IN = (Random, Minimax, FirstFreeCell, Perfect)
 
 
 class Prospect(NamedTuple):
@@ -79,7 +83,8 @@ def turn_plan_for(opponent: Policy, setting: Setting) -> TurnPlan:
     """`setting` is the opponent's."""
     check_rules(opponent, setting.rules)
     chances = chances_of(opponent, setting)
-    if not isinstance(opponent, Scripted):
+    # Only these are sure to be defined by their descriptions. A subclass may not be.
+    if not isinstance(opponent, _BUILT_IN) or type(opponent) not in _BUILT_IN:
         return TurnPlan(chances, setting)
     key = type(opponent), json.dumps(opponent.describe()), setting.rules, setting.seat
     return cached(key, lambda: TurnPlan(chances, setting))

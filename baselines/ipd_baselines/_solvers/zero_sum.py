@@ -5,23 +5,21 @@ digits. General solvers of linear programs take milliseconds for each and stop a
 simplex method on arrays. Every answer is checked, and found again in fractions if rounding has spoilt it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_baselines._solvers.limits import TOLERANCE
+from ipd_baselines._solvers.limits import TOLERANCE, WorkBudget
 from ipd_baselines._solvers.stakes import Floats
 
 _LARGEST_ERROR = TOLERANCE / 10
-_SMALLEST_GAIN, _SMALLEST_PIVOT = 1e-15, 1e-11
+_ROUNDING, _SMALLEST_PIVOT = 1e-15, 1e-11
 _PIVOTS_PER_MOVE = 20
-# What one cell of one pivot costs, in operations on floats.
-_FLOAT_WORK, _FRACTION_WORK = 4, 5_000
-
-Charge = Callable[[int], None]
+# What one cell of one pivot costs, in operations on floats. A fraction's is for each row, as they grow long.
+_FLOAT_WORK, _FRACTION_WORK = 4, 1_000
 
 
 class Solution(NamedTuple):
@@ -30,19 +28,20 @@ class Solution(NamedTuple):
     mixtures: Floats
 
 
-def solve(matrices: Floats, charge: Charge = lambda work: None) -> Solution:
-    """`charge` is told of the work as it is done, and may raise."""
-    floor, ceiling = matrices.min(axis=1).max(axis=0), matrices.max(axis=0).min(axis=0)
-    mixed = floor < ceiling
+def solve(matrices: Floats, budget: WorkBudget | None = None) -> Solution:
     if matrices.shape[:2] == (2, 2):
-        (a, b), (c, d) = matrices
-        first = np.divide(d - c, (a - b) + (d - c), out=np.zeros_like(a), where=mixed)
-        return Solution(np.where(mixed, c + first * (a - c), floor), np.array([first, mixed - first]))
+        values, mixed, first = _two_by_two(matrices)
+        return Solution(values, np.array([first, mixed - first]))
+    floor, ceiling = matrices.min(axis=1).max(axis=0), matrices.max(axis=0).min(axis=0)
     mixtures = np.zeros((len(matrices), len(floor)))
     games = np.flatnonzero(ceiling - floor > _LARGEST_ERROR)
     if len(games):
-        floor[games], mixtures[:, games] = _solve_mixed(matrices[..., games], charge)
+        floor[games], mixtures[:, games] = _solve_mixed(matrices[..., games], budget or WorkBudget())
     return Solution(floor, mixtures)
+
+
+def values_of(matrices: Floats, budget: WorkBudget) -> Floats:
+    return _two_by_two(matrices)[0] if matrices.shape[:2] == (2, 2) else solve(matrices, budget).values
 
 
 def row_values(matrix: Floats, value: float) -> list[float]:
@@ -56,19 +55,33 @@ def row_values(matrix: Floats, value: float) -> list[float]:
     return [value if result >= value - TOLERANCE else result for result in worst]
 
 
-def _solve_mixed(matrices: Floats, charge: Charge) -> tuple[Floats, Floats]:
-    rows, columns = _Simplex(matrices, charge).strategies()
+def _two_by_two(matrices: Floats) -> tuple[Floats, NDArray[np.bool_], Floats]:
+    """The values, where there is no saddle point, and there the first row's chance."""
+    a, b, c, d = matrices[0, 0], matrices[0, 1], matrices[1, 0], matrices[1, 1]
+    floor = np.maximum(np.minimum(a, b), np.minimum(c, d))
+    mixed = floor < np.minimum(np.maximum(a, c), np.maximum(b, d))
+    first = np.divide(d - c, (a - b) + (d - c), out=np.zeros(len(a)), where=mixed)
+    return np.where(mixed, c + first * (a - c), floor), mixed, first
+
+
+def _solve_mixed(matrices: Floats, budget: WorkBudget) -> tuple[Floats, Floats]:
+    rows, columns = _Simplex(matrices, budget).strategies()
     spoilt = _is_spoilt(matrices, rows, columns)
+    if spoilt.any():  # from the other side, the pivots and so the rounding are different
+        columns[:, spoilt], rows[:, spoilt] = _Simplex(
+            -matrices[..., spoilt].swapaxes(0, 1), budget
+        ).strategies()
+        spoilt = _is_spoilt(matrices, rows, columns)
     if spoilt.any():
-        exact = _Simplex(_as_fractions(matrices[..., spoilt]), charge)
+        exact = _Simplex(_as_fractions(matrices[..., spoilt]), budget)
         rows[:, spoilt], columns[:, spoilt] = exact.strategies()
     return _results(matrices, rows).min(axis=0), rows
 
 
 def _worst(matrix: Floats) -> list[float]:
-    copies = matrix[..., None].repeat(len(matrix), axis=2)
+    copies, budget = matrix[..., None].repeat(len(matrix), axis=2), WorkBudget()
     for numbers in (np.asarray, _as_fractions):
-        simplex = _Simplex(numbers(copies), lambda work: None)
+        simplex = _Simplex(numbers(copies), budget)
         rows, _ = simplex.strategies()
         simplex.hold_each_row_down(TOLERANCE / np.ptp(matrix))
         _, columns = simplex.strategies()
@@ -111,9 +124,9 @@ class _Simplex:
     say which variable each line or column stands for: the columns' q first, and then the rows' slacks.
     """
 
-    def __init__(self, matrices: NDArray[Any], charge: Charge) -> None:
+    def __init__(self, matrices: NDArray[Any], budget: WorkBudget) -> None:
         rows, columns, games = matrices.shape
-        self._rows, self._columns, self._charge = rows, columns, charge
+        self._rows, self._columns, self._budget = rows, columns, budget
         self._exact = matrices.dtype == object
         low, high = matrices.min(axis=(0, 1)), matrices.max(axis=(0, 1))
         one = Fraction(1) if self._exact else 1.0
@@ -141,7 +154,7 @@ class _Simplex:
 
     def _maximise(self, objective: int, allowed: NDArray[np.bool_]) -> None:
         """Floats take the steepest column. Fractions follow Bland's rule, which never cycles."""
-        gain, smallest = (0, 0) if self._exact else (_SMALLEST_GAIN, _SMALLEST_PIVOT)
+        gain = 0 if self._exact else _ROUNDING
         labels = self._rows + self._columns
         games, pivots = np.arange(len(self._tableaus)), 0
         while self._exact or pivots < _PIVOTS_PER_MOVE * labels:
@@ -153,18 +166,23 @@ class _Simplex:
             games, column = games[unfinished], column[unfinished]
             if not len(games):
                 return
-            entries = self._tableaus[games, : self._rows, column]
-            usable = entries > smallest
-            room = np.maximum(self._tableaus[games, : self._rows, -1], 0)
-            ratios = np.where(usable, room / np.where(usable, entries, 1), np.inf)
-            tightest = ratios == ratios.min(axis=1, keepdims=True)
-            self._pivot(games, np.where(tightest, self._line_labels[games], labels).argmin(axis=1), column)
+            self._pivot(games, self._tightest_line(games, column), column)
             pivots += 1
+
+    def _tightest_line(self, games: NDArray[np.intp], column: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Of lines that nearly tie, floats take the largest pivot, which rounds least (Harris's test)."""
+        smallest, slack = (0, 0) if self._exact else (_SMALLEST_PIVOT, _ROUNDING)
+        entries, room = self._tableaus[games, : self._rows, column], self._tableaus[games, : self._rows, -1]
+        usable = entries > smallest
+        room, divisors = np.maximum(room, 0), np.where(usable, entries, 1)
+        longest = np.where(usable, (room + slack) / divisors, np.inf).min(axis=1, keepdims=True)
+        order = self._line_labels[games] if self._exact else -entries
+        return np.asarray(np.where(usable & (room / divisors <= longest), order, np.inf).argmin(axis=1))
 
     @np.errstate(all="ignore")  # a spoilt answer is caught by its check
     def _pivot(self, games: NDArray[np.intp], line: NDArray[np.intp], column: NDArray[np.intp]) -> None:
         tableaus, each = self._tableaus[games], np.arange(len(games))
-        self._charge(tableaus.size * (_FRACTION_WORK if self._exact else _FLOAT_WORK))
+        self._budget.spend(tableaus.size * (_FRACTION_WORK * self._rows if self._exact else _FLOAT_WORK))
         pivot = tableaus[each, line, column]
         across, down = tableaus[each, line] / pivot[:, None], tableaus[each, :, column]
         tableaus -= down[:, :, None] * across[:, None, :]
