@@ -45,6 +45,7 @@ def test_the_ensemble_exploits_our_other_players():
         assert play("ensemble", opponent).scores[0] > least
 
 
+@pytest.mark.integration
 def test_the_ensemble_scores_200_against_the_roshambo_bots():
     """One match a bot understates the aggregate, because the worst single match is mostly bad luck."""
     returns = [play("ensemble", bot).scores[0] for bot in ipd_env.make_players("roshambo").values()]
@@ -79,6 +80,7 @@ def test_a_misspelt_bot():
         ipd_env.make_policy("openspiel:greenburg")
 
 
+@pytest.mark.integration
 def test_bots_reproduce_the_published_table(public_data):
     rows = sorted(map(ast.literal_eval, (public_data / "rps_bot_table.txt").read_text().splitlines()))
     for index in np.random.default_rng(0).choice(len(rows), 16, replace=False):
