@@ -63,8 +63,11 @@ def state_of_marks(mine: int, theirs: int) -> tuple[TurnGame, TurnState]:
     return game, TurnState((mine, theirs), 0)
 
 
-def draw_evenly(masks: NDArray[Any], draws: NDArray[np.float64]) -> NDArray[np.intp]:
+def draw_evenly(masks: NDArray[Any], draws: NDArray[np.float64]) -> NDArray[np.int8]:
     """For each row, the column that `columns[int(draw * len(columns))]` picks among those that are set."""
-    set_so_far = masks.cumsum(axis=1, dtype=np.int8)
-    place = (draws * set_so_far[:, -1]).astype(np.int8)
-    return np.asarray((set_so_far > place[:, None]).argmax(axis=1))
+    # A column at a time, which is several times faster than cumsum along short rows.
+    set_so_far = np.array(masks.T, np.int8, order="C")
+    for column in range(1, len(set_so_far)):
+        set_so_far[column] += set_so_far[column - 1]
+    place = (draws * set_so_far[-1]).astype(np.int8)
+    return np.asarray((set_so_far <= place).sum(axis=0, dtype=np.int8))

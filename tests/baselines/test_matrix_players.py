@@ -79,3 +79,9 @@ def test_zero_determinant_enforces_its_relation_in_an_asymmetric_dilemma():
     assert other - 10 == pytest.approx(0.5 * (own - 1), abs=1)
     with pytest.raises(InputError, match="can't"):
         play(env, "random", "zero_determinant")
+
+
+def test_zero_determinant_enforces_its_relation_in_a_stag_hunt():
+    match = play(ipd_env.make("stag_hunt", rounds=4000), "zero_determinant", "always", 0)
+    own, other = np.array(match.scores) / 4000
+    assert other - 2 == pytest.approx(0.5 * (own - 2), abs=0.05)

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import pyspiel
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from open_spiel.python.algorithms.exploitability import nash_conv
+from open_spiel.python.policy import TabularPolicy
 
 import ipd_env
 from ipd_baselines import MinimaxValues, Perfect, UnsolvableError, best_response, regret
@@ -59,6 +62,19 @@ def test_zero_sum_games_with_ties_and_near_ties(rows, columns, seed, blur):
     if blur in (0, 0.1):
         expected = [reference.worst_against_optimal(matrices[..., 0], row) for row in range(rows)]
         assert zero_sum.row_values(matrices[..., 0], values[0]) == pytest.approx(expected, abs=1e-6)
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(st.integers(2, 6), st.integers(2, 6), st.integers(0, 10**6))
+def test_openspiel_cannot_exploit_perfect_play_of_one_round(rows, columns, seed):
+    table = np.random.default_rng(seed).integers(0, 10, (rows, columns, 2))
+    results = np.sign(table[..., 0] - table[..., 1])
+    game = pyspiel.convert_to_turn_based(pyspiel.create_matrix_game(results, -results))
+    values, policy = MinimaxValues(ipd_env.make(table, rounds=1)), TabularPolicy(game)
+    for seat, row in enumerate(policy.action_probability_array):
+        chances = list(values.at_gap(0, 0, seat=seat).strategy.values())
+        row[: len(chances)] = chances
+    assert nash_conv(game, policy) == pytest.approx(0, abs=1e-12)
 
 
 def test_fractions_give_the_answer_when_floats_fail(monkeypatch):

@@ -33,6 +33,8 @@ class ZeroDeterminant(TablePlayer):
 
     def check_rules(self, rules: PublicRules) -> None:
         super().check_rules(rules)
+        if rules.dilemma and rules.table and not rules.table.is_dilemma:  # R, S, T and P may be mixed up
+            raise InputError(f"{self.name} needs a dilemma's payoffs: from best to worst T, R, P, S")
         if not any(_is_enforceable(self._excess(rules, seat)) for seat in (0, 1)):
             raise self._refusal()
 
