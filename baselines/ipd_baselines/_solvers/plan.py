@@ -74,7 +74,7 @@ class Plan:
         return values
 
     def _stage(self, round: int) -> _Stage:
-        return self.stages[min(round, len(self.stages) - 1)]
+        return self.stages[round] if round < len(self.stages) else self.stages[-1]
 
 
 def plan_against(table: StateTable, rules: Rules, seat: int) -> Plan:

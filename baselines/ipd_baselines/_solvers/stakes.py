@@ -106,8 +106,10 @@ def at_gaps(table: NDArray[Any], gaps: Ints) -> NDArray[Any]:
 
 
 def column_of(table: NDArray[Any], gap: int) -> int:
-    width = width_of(table)
-    return width + max(-width, min(width, gap))
+    width: int = table.shape[-1] // 2
+    if -width <= gap <= width:
+        return width + gap
+    return 0 if gap < 0 else 2 * width
 
 
 def rounds_that_matter(stop_probability: float) -> int:
