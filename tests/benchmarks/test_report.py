@@ -12,7 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import ipd_benchmarks
 from ipd_benchmarks import Chart, Finding, figures, run_study, sweep, tournament, write_report
-from ipd_env import Decision, InputError
+from ipd_env import Decision, InputError, TurnGame
+from ipd_env._games import registry
 from ipd_llm_policies import LLMPolicy
 from tests.llm_policies.servers import FakeServer
 
@@ -206,6 +207,78 @@ def test_a_table_that_is_no_dilemma_is_not_explained_as_one(tmp_path, game):
     text = text_of(tournament([lowest, highest], game, 2, rounds=3), tmp_path)
     assert "A cell is what a round pays" in text
     assert not re.search("dilemma|cooperat|defect|betray", text, re.IGNORECASE)
+
+
+class Climb(TurnGame):
+    """Whoever reaches the fifth step wins, and a small step earns another turn."""
+
+    name, title, moves, max_turns = "climb", "Climb", ("small", "big", "leap"), 5
+
+    def start(self):
+        return 0, None
+
+    def legal(self, position, seat):
+        return [0, 1]
+
+    def after(self, position, seat, move):
+        return position[0] + move + 1, (seat, move)
+
+    def next_seat(self, position, seat):
+        return seat if position[1][1] == 0 else 1 - seat
+
+    def result(self, position, seat):
+        if position[0] >= 5:
+            return (-1, 1) if position[1][0] else (1, -1)
+        return None
+
+    def features(self, position, seat):
+        return [position[0] / 6]
+
+    def describe(self, position):
+        return f"Step {position[0]} {MARKUP}"
+
+    def explain(self):
+        return f"Climb five steps. {MARKUP}"
+
+
+def test_a_users_game_is_told_in_its_own_words(opened):
+    results = tournament({"small": lowest, "big": highest, "leaper": lambda view: 2}, Climb, 2)
+    matches = results.matches
+    played, forfeited = (
+        matches.query(f"player_a == 'big' and player_b == '{b}'").index[0] for b in ("small", "leaper")
+    )
+    with opened(results, PHONE) as page:
+        expect(page.locator("#game")).to_contain_text(f"Climb five steps. {MARKUP}")
+        page.evaluate(f"location.hash = 'match={played}&round=3'")
+        expect(page.locator("#position pre")).to_have_text([f"Step 3 {MARKUP}", f"Step 4 {MARKUP}"])
+        expect(page.locator("#boards .turn.seat-1")).to_have_text(["small"] * 3)
+        expect(page.locator("#moves .seat-0 p").first).to_have_text("Waits")
+        expect(page.locator("#outcome")).to_contain_text("small won. ")
+        page.evaluate(f"location.hash = 'match={forfeited}&round=2'")
+        expect(page.locator("#outcome")).to_contain_text("big won by forfeit")
+        expect(page.locator("#moves .seat-1")).to_contain_text("forfeit That move was not allowed")
+        assert page.locator("#bold, .board").count() == 0
+
+
+def test_a_game_that_cannot_be_replayed_still_shows_its_moves(opened, monkeypatch):
+    results = tournament({"small": lowest, "big": highest}, Climb, 2)
+    monkeypatch.setattr(Climb, "describe", lambda self, position: 1 / 0)
+    with opened(results) as page:
+        expect(page.locator("#key")).to_contain_text("The positions of this match can't be shown")
+        match = results.match(int(page.input_value("#match")))
+        expect(page.locator("#boards .turn")).to_have_text([Climb.moves[min(both)] for both in match.actions])
+
+
+def test_a_stored_run_of_a_users_game_gets_its_positions_once_the_game_is_named(ipd, tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_by_id", dict(registry._by_id))
+    source = "from tests.benchmarks.test_report import Climb\nclass Ladder(Climb): name = 'ladder'"
+    (tmp_path / "ladder_game.py").write_text(source)
+    tournament([lowest, highest], type("Ladder", (Climb,), {"name": "ladder"}), 2, out="run.db")
+    ipd("report", "run.db")
+    page = (tmp_path / "run.html").read_text("utf-8")
+    assert "ladder-v0 was not registered" in page and "Step 2" not in page
+    ipd("report", "run.db", "--game", "python:ladder_game:Ladder")
+    assert "Step 2" in (tmp_path / "run.html").read_text("utf-8")
 
 
 class Talker:
