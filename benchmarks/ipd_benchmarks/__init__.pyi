@@ -8,6 +8,7 @@ from ._analysis.evolution import fixation_probabilities as fixation_probabilitie
 from ._analysis.evolution import long_run_shares as long_run_shares
 from ._analysis.evolution import moran as moran
 from ._analysis.evolution import replicator as replicator
+from ._analysis.factors import factor_effects as factor_effects
 from ._analysis.frequencies import strategy_frequencies as strategy_frequencies
 from ._analysis.matrices import payoff_matrix as payoff_matrix
 from ._analysis.matrices import win_matrix as win_matrix

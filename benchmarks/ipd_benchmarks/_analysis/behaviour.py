@@ -1,6 +1,7 @@
 """Behaviour in a whole run: for each seat of each match, for each player, and round by round."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,23 @@ from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.blocks import Moves, blocks, dilemma_rows
 from ipd_benchmarks._analysis.measures import COOPERATION, FINGERPRINT, MEASURES, TRAITS, measure, tallies
-from ipd_benchmarks._analysis.seats import FOR_INTERVALS, in_standings_order, seat_table
+from ipd_benchmarks._analysis.predictions import ACCURACY, predicted_rows, with_predictions
+from ipd_benchmarks._analysis.seats import (
+    FOR_INTERVALS,
+    in_standings_order,
+    limits_of_scores,
+    seat_table,
+    without_panel,
+)
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._statistics.intervals import SHARE, wilson_interval
+from ipd_benchmarks._statistics.intervals import RESULT, SHARE, Limits, wilson_interval
 from ipd_benchmarks._statistics.samples import Samples, means_by, rates_by
+from ipd_env import InputError
 from ipd_env.hosting import MAX_ROUNDS
-from ipd_env.support import checked_count
+from ipd_env.support import checked_count, unknown_name
 
+OUTCOMES = ("score", "result")
+_ALL_MEASURES = (*OUTCOMES, *MEASURES, ACCURACY)
 _BY_PLAYER = ["arm", "player"]
 
 
@@ -23,8 +34,34 @@ def behaviour(results: Results, moves: Moves = "intended") -> pd.DataFrame:
 
     A measure is missing where the match gave no occasion for it. Fallback moves are left out, and counted
     in `fallback_moves`. Under noise, `moves` picks which of the player's own moves are measured; what it
-    was answering is the executed history either way.
+    was answering is the executed history either way. Outside a dilemma only predictions are measured.
+    A panel's seats are left out.
     """
+    if len(dilemma_rows(results)) or not len(predicted_rows(results)):
+        return without_panel(_both_seats(results, moves), results)
+    seats = seat_table(results, np.flatnonzero(results._records.has_moves))
+    return without_panel(with_predictions(seats, results, moves), results)
+
+
+def seats_with(results: Results, measure: str, moves: Moves, rows: Any = None) -> pd.DataFrame:
+    """The players' seats with this measure. Matches that are not among `rows` may be left out."""
+    if measure not in _ALL_MEASURES:
+        raise unknown_name("measure", measure, _ALL_MEASURES)
+    if measure in MEASURES:
+        return without_panel(_both_seats(results, moves), results)
+    if measure in OUTCOMES:
+        chosen = np.arange(len(results._records)) if rows is None else rows
+        return without_panel(seat_table(results, chosen), results)
+    if not len(predicted := predicted_rows(results)):
+        raise InputError("this run holds no predictions: give a model the option predict=True")
+    return without_panel(with_predictions(seat_table(results, predicted), results, moves), results)
+
+
+def limits_of(measure: str, seats: pd.DataFrame) -> Limits:
+    return limits_of_scores(seats) if measure == "score" else RESULT if measure == "result" else SHARE
+
+
+def _both_seats(results: Results, moves: Moves) -> pd.DataFrame:
     rows = dilemma_rows(results)
     measured = {name: np.empty((len(rows), 2)) for name in MEASURES}
     left_out = np.empty((len(rows), 2), np.int64)
@@ -33,12 +70,13 @@ def behaviour(results: Results, moves: Moves = "intended") -> pd.DataFrame:
         left_out[places] = block.rounds - np.count_nonzero(block.counted, axis=-1).T
         for name, values in measure(block).items():
             measured[name][places] = values.T
-    seats = seat_table(results, rows)
-    return seats.drop(columns=list(FOR_INTERVALS)).assign(
+    seats = with_predictions(seat_table(results, rows), results, moves)
+    last = [ACCURACY, "predictions", *FOR_INTERVALS]
+    return seats.drop(columns=last).assign(
         **{name: values.ravel() for name, values in measured.items()},
         fallback_moves=left_out.ravel(),
         moves=pd.Categorical.from_codes(np.zeros(2 * len(rows), np.int8), pd.Index([moves])),
-        **{name: seats[name] for name in FOR_INTERVALS},
+        **{name: seats[name] for name in last},
     )
 
 
@@ -59,7 +97,7 @@ def fingerprints(results: Results, moves: Moves = "intended", *, pooled: bool = 
 
 
 def _profiles(results: Results, moves: Moves, measures: Sequence[str], pooled: bool) -> pd.DataFrame:
-    seats = behaviour(results, moves)
+    seats = _both_seats(results, moves)
     if not pooled:
         return by_player(results, seats, measures)
     rows = dilemma_rows(results)

@@ -5,22 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ipd_benchmarks._analysis.behaviour import behaviour
+from ipd_benchmarks._analysis.behaviour import OUTCOMES, limits_of, seats_with
 from ipd_benchmarks._analysis.blocks import Moves
-from ipd_benchmarks._analysis.measures import MEASURES
-from ipd_benchmarks._analysis.seats import chosen_players, seat_table
+from ipd_benchmarks._analysis.pairs import mean_differences, measured, paired
+from ipd_benchmarks._analysis.seats import chosen_players
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._statistics.chance import score_limits
-from ipd_benchmarks._statistics.intervals import HEADLINE_RISK, RESULT, SHARE, Sample
+from ipd_benchmarks._statistics.intervals import HEADLINE_RISK, Sample
 from ipd_benchmarks._statistics.samples import lead_of
 from ipd_env import InputError, Rules
-from ipd_env.support import brief, unknown_name
+from ipd_env.support import brief
 
 _COLUMNS = [
     *("arm", "first", "second", "measure", "difference", "ci_low", "ci_high"),
     *("distinguishable", "verdict"),
 ]
-_OUTCOMES = ("score", "result")
 _MAX_RIVALS = 10
 
 
@@ -30,20 +28,18 @@ def compare(
     """First's mean minus second's, with its 95% interval and a verdict, for each arm that has both.
 
     `measure` is "score", "result" (wins minus losses, a match) or a measure of `behaviour`. By default it
-    is what the standings rank by.
+    is what the standings rank by. Against a panel, the two players' matches are compared in pairs.
     """
     chosen_players(results, [first, second])
     if first == second:
         raise InputError(f"a comparison needs two players, but both are {brief(first)}")
-    if measure not in (None, *_OUTCOMES, *MEASURES):
-        raise unknown_name("measure", measure, (*_OUTCOMES, *MEASURES))
-    seats = behaviour(results, moves) if measure in MEASURES else _seats_of(results, [first, second])
+    seats = _seats_of(results, [first, second], measure or "score", moves)
     rows = []
     for arm, table in seats[seats["player"].isin([first, second])].groupby("arm", observed=True):
         rules = results.arms[str(arm)].rules
         chosen = measure or _ranked_by(rules)
         if table.dropna(subset=chosen)["player"].nunique() == 2:
-            lead = _lead(table, chosen, first, second, rules)
+            lead = _lead(table, chosen, first, second, results)
             verdict = _verdict(first, second, chosen, lead.sign() * _better(chosen, rules))
             rows.append((arm, first, second, chosen, lead.mean, *lead.interval(), bool(lead.sign()), verdict))
     comparison = pd.DataFrame(rows, columns=_COLUMNS)
@@ -64,14 +60,16 @@ def leads(results: Results) -> Iterator[tuple[str, Sample, bool]]:
     rivals = list(dict.fromkeys([*rest["player"][:1], *near]))[:_MAX_RIVALS]
     for rival in rivals:
         seats = _seats_of(results, [top["player"], rival])
-        lead = _lead(seats, measure, top["player"], rival, rules)
+        lead = _lead(seats, measure, top["player"], rival, results)
         yield rival, lead, lead.sign(HEADLINE_RISK) == _better(measure, rules)
 
 
-def _seats_of(results: Results, players: list[str]) -> pd.DataFrame:
+def _seats_of(
+    results: Results, players: list[str], measure: str = "score", moves: Moves = "intended"
+) -> pd.DataFrame:
     records = results._records
     seated = np.isin(records.player, [records.catalog.players[name] for name in players])
-    return seat_table(results, np.flatnonzero(seated.any(axis=0)))
+    return seats_with(results, measure, moves, np.flatnonzero(seated.any(axis=0)))
 
 
 def _ranked_by(rules: Rules) -> str:
@@ -82,8 +80,14 @@ def _better(measure: str, rules: Rules) -> int:
     return -1 if measure == "score" and rules.lower_is_better else 1
 
 
-def _lead(seats: pd.DataFrame, measure: str, first: str, second: str, rules: Rules) -> Sample:
-    limits = {"score": score_limits(rules), "result": RESULT}.get(measure, SHARE)
+def _lead(seats: pd.DataFrame, measure: str, first: str, second: str, results: Results) -> Sample:
+    seats = seats[seats["player"].isin([first, second])]
+    limits = limits_of(measure, seats)
+    if results.panel:
+        known = measured(seats, measure, limits)
+        pairs = paired(known[known["player"] == first], known[known["player"] == second])
+        if len(pairs):
+            return mean_differences(pairs, ["player"]).samples[0]
     return lead_of(seats, measure, first, second, limits)
 
 
@@ -91,6 +95,6 @@ def _verdict(first: str, second: str, measure: str, sign: int) -> str:
     if not sign:
         return f"{first} and {second} can't be told apart"
     ahead, behind = (first, second) if sign > 0 else (second, first)
-    if measure in _OUTCOMES:
+    if measure in OUTCOMES:
         return f"{ahead} did better than {behind}"
     return f"{ahead} is above {behind} in {measure}"

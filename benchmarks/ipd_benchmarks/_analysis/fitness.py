@@ -26,6 +26,8 @@ def fitness_matrix(results: Results) -> pd.DataFrame:
     matches against itself are played now, as `self_play=True` would have. Anyone else's stays missing.
     """
     rules = only_rules(results)
+    if results.panel:
+        raise InputError("evolution needs a round robin, and this run's players met only a panel")
     if rules.table and (pair := one_sided_pair(results)):
         raise InputError(
             f"the seats of this game differ, and {pair[0]} met {pair[1]} in only one of them: evolution "

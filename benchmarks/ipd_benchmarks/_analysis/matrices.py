@@ -36,6 +36,7 @@ def _cells(results: Results) -> Cells:
 
 def _labelled(values: NDArray[Any], cells: Cells, results: Results) -> pd.DataFrame:
     names = results.standings["player"].tolist()
-    order = np.array([results._records.catalog.players[name] for name in names], np.intp)
-    shown = np.where(cells.counts > 0, values, np.nan)[np.ix_(order, order)]
-    return pd.DataFrame(shown, pd.Index(names, name="player"), pd.Index(names, name="opponent"))
+    opponents, numbers = results.panel or names, results._records.catalog.players
+    rows, columns = (np.array([numbers[name] for name in each], np.intp) for each in (names, opponents))
+    shown = np.where(cells.counts > 0, values, np.nan)[np.ix_(rows, columns)]
+    return pd.DataFrame(shown, pd.Index(names, name="player"), pd.Index(opponents, name="opponent"))

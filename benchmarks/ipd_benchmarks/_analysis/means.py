@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._analysis.measures import MEASURES
+from ipd_benchmarks._analysis.predictions import ACCURACY
 from ipd_benchmarks._analysis.seats import FOR_INTERVALS, limits_of_scores
 from ipd_benchmarks._statistics.intervals import RESULT, SHARE, UNLIMITED, Limits
 from ipd_benchmarks._statistics.samples import EVIDENCE, means_by
@@ -55,7 +56,11 @@ def _own_limits(table: pd.DataFrame, value: str) -> Limits | None:
     """Those of one of `behaviour`'s columns, unless the caller has since rescaled it beyond them."""
     if not set(FOR_INTERVALS) <= set(table.columns):
         return None
-    known = {"score": limits_of_scores(table), "result": RESULT, **dict.fromkeys(MEASURES, SHARE)}
+    known = {
+        "score": limits_of_scores(table),
+        "result": RESULT,
+        **dict.fromkeys((*MEASURES, ACCURACY), SHARE),
+    }
     if (limits := known.get(value)) is None:
         return None
     beyond = np.maximum(limits.low - table[value], table[value] - limits.high)

@@ -80,6 +80,13 @@ def with_setups(seats: pd.DataFrame, results: Results) -> pd.DataFrame:
     return seats.assign(setup=[hash(each) for each in setups])
 
 
+def without_panel(seats: pd.DataFrame, results: Results) -> pd.DataFrame:
+    if not results.panel:
+        return seats
+    seats = seats[~seats["player"].isin(results.panel)].reset_index(drop=True)
+    return seats.assign(player=seats["player"].cat.remove_categories(results.panel))
+
+
 def in_standings_order(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     """A table by arm and player, ordered like the standings. A run of one arm needs no column for it."""
     keys = ["arm", "player"] if len(results.arms) > 1 else ["player"]
@@ -116,8 +123,12 @@ def unnamed_partners(results: Results) -> set[str]:
 def chosen_players(results: Results, players: Iterable[str] | None) -> list[str]:
     """These names, checked, or else all of the run's."""
     known = results._records.catalog.players
-    names = list(known) if players is None else [players] if isinstance(players, str) else list(players)
+    if players is None:
+        return [name for name in known if name not in results.panel]
+    names = [players] if isinstance(players, str) else list(players)
     for name in names:
         if name not in known:
             raise unknown_name("player", name, known)
+        if name in results.panel:
+            raise InputError(f"{name} is on the panel: to measure it, enter it as a player too")
     return names

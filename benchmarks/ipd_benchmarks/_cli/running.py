@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ import pandas as pd
 import typer
 
 from ipd_benchmarks._cli.output import note, print_json, print_table, say
+from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.run import UnfinishedRunWarning
 from ipd_benchmarks._runs.settings import OutIfModelsAreCalled
+from ipd_benchmarks._studies.factor_findings import factor_findings, varies_models
 from ipd_env.support import split_items
 
 UNFINISHED_EXIT_CODE = 3
@@ -60,17 +63,23 @@ def show_results(results: Results, as_json: bool) -> None:
     if as_json:
         print_json(_as_data(results))
     elif results.findings:
-        for finding in results.findings.values():
-            print_table(finding.table, finding.title)
-            say(f"{finding.note}\n" if finding.note else "", "dim")
+        _print_findings(results.findings.values())
     elif len(results.matches):
         print_standings(results)
+        if varies_models(results):
+            _print_findings(factor_findings(results).values())
     if not results.complete:
         note(
             f"Unfinished: {results.info.unfinished}. With --out, the same command goes on from here.",
             "yellow",
         )
         raise typer.Exit(UNFINISHED_EXIT_CODE)
+
+
+def _print_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        print_table(finding.table, finding.title)
+        say(f"{finding.note}\n" if finding.note else "", "dim")
 
 
 def print_standings(results: Results) -> None:

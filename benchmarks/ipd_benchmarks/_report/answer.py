@@ -8,6 +8,7 @@ from itertools import islice
 
 from ipd_benchmarks._analysis.comparison import leads
 from ipd_benchmarks._analysis.seats import one_sided_pair, unnamed_partners
+from ipd_benchmarks._records.info import EDGES
 from ipd_benchmarks._report.method import descriptions, is_tiny
 from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
 from ipd_benchmarks._results.results import Results
@@ -55,7 +56,8 @@ def _one_table(results: Results) -> tuple[str, str]:
             f"{counted(top['wins'], 'win')} and {top['losses']:,} lost in {counted(top['matches'], 'match')}"
         )
     if len(names) == 1:
-        return f"{listed(names)} played only itself.", f"It finished with {score}."
+        met = f"a panel of {len(results.panel):,}" if results.panel else "only itself"
+        return f"{listed(names)} played {met}.", f"It finished with {score}."
     if len(leaders) > 1:
         return f"{listed(leaders)} share first place.", f"Each finished with {score}."
     found = list(leads(results))
@@ -113,6 +115,9 @@ def cautions(results: Results) -> list[tuple[str, str]]:
             "seating. With two repetitions or more, each player takes both seats."
         )
         found.append(("The seats are not balanced.", text))
+    if EDGES in results.info.design:
+        text = "Each met only its neighbours in a graph, so a score or a rank reflects those neighbours too."
+        found.append(("Players met different opponents.", text))
     fallbacks = results.standings.groupby("player")["fallback_moves"].sum()
     if fallbacks.any():
         who = listed(fallbacks.index[fallbacks > 0].tolist())

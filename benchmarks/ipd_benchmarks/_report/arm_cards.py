@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ipd_benchmarks._analysis.behaviour import behaviour, by_player, cooperation_by_round
+from ipd_benchmarks._analysis.behaviour import behaviour, by_player, cooperation_by_round, seats_with
 from ipd_benchmarks._analysis.blocks import dilemma_rows
 from ipd_benchmarks._analysis.frequencies import CANDIDATES, strategy_frequencies
 from ipd_benchmarks._analysis.matrices import payoff_matrix, win_matrix
+from ipd_benchmarks._analysis.means import mean_table
 from ipd_benchmarks._analysis.measures import FINGERPRINT, TRAITS
+from ipd_benchmarks._analysis.predictions import ACCURACY, predicted_rows
 from ipd_benchmarks._analysis.regrets import BEST_RESPONSE, MINIMAX, regrets
 from ipd_benchmarks._report import charts
 from ipd_benchmarks._report.cards import Card
@@ -65,6 +67,21 @@ def behaviour_cards(results: Results) -> Iterator[Card]:
     yield from _round_cards(results, basis)
     note = f"{notes['fingerprints']}{basis}"
     yield _share_card("fingerprints", "Fingerprints", note, results, seats, FINGERPRINT)
+
+
+def prediction_cards(results: Results) -> Iterator[Card]:
+    if not len(predicted_rows(results)):
+        return
+    seats = seats_with(results, ACCURACY, "intended").query("predictions > 0")
+    if seats.empty:
+        return
+    table = mean_table(seats, ACCURACY, ["player"], strata="opponent").drop(columns="matches")
+    table = table.join(seats.groupby("player", observed=True)["predictions"].sum(), on="player")
+    note = (
+        "How often a player foresaw the move that the other chose. Every opponent weighs the same, and "
+        "rounds with no readable prediction are left out."
+    )
+    yield Card("predictions", "Predictions", note, table=table_of(table, {ACCURACY: "Right"}, [ACCURACY]))
 
 
 def _basis(results: Results, left_out: int) -> str:
@@ -153,7 +170,7 @@ def regret_cards(results: Results, move_budget: int) -> Iterator[Card]:
     if not records.has_moves.all():
         return
     for players in (everyone, _unscripted(results)):
-        one_each = len(players) * len(everyone) * float(records.rounds.mean())
+        one_each = len(players) * len(results.panel or everyone) * float(records.rounds.mean())
         if 0 < one_each <= move_budget:
             break
     else:

@@ -105,6 +105,8 @@ def standings_card(results: Results) -> Card:
     note = (
         f"Mean final score a match with its 95% interval; {direction(rules)}. Every opponent weighs the same."
     )
+    if results.panel:
+        note += f" All met the same panel, on the same seeds and seats: {listed(results.panel)}."
     if rules.objective == "win":
         note = f"Ranked by wins minus losses, because the game is played to win. {note}"
     if "forfeit" in mishaps and mishaps["forfeit"].any():

@@ -61,7 +61,8 @@ def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "", known: Sequen
     styles = _styles([*map(str, known), *(str(name) for name, _ in groups)])
     traces = [_series(rows, chart, places, styles[str(name)], name) for name, rows in groups]
     ends = table[[name for name in (chart.y, chart.low, chart.high) if name]].to_numpy(float)
-    reach = _reach(ends)
+    # An effect is judged by its interval, which would look narrower if it were cut off.
+    reach = (-np.inf, np.inf) if chart.y.startswith("effect") else _reach(ends)
     legend = {"showlegend": bool(chart.color), "legend_traceorder": "normal"}
     legend_height = 12 * len(groups) if chart.color else 0
     if chart.kind == "line":
@@ -149,15 +150,16 @@ def _series(rows: pd.DataFrame, chart: Chart, places: dict[Any, Any], index: int
 
 def cross_table(matrix: pd.DataFrame, title: str, *, share: bool = False, reverse: bool = False) -> go.Figure:
     """Players against opponents. Darker is better for the row. On a phone, columns go by their numbers."""
-    size, values = len(matrix), matrix.to_numpy()
+    size, values = max(matrix.shape), matrix.to_numpy()
     digits = decimals_for(np.nanmax(np.abs(values), initial=0))
     style = ".0%" if share else f",.{0 if np.nanmax(np.abs(values), initial=0) >= 100 else digits}~f"
     names = [f"{place}. {name}" for place, name in enumerate(matrix.index, start=1)]
-    keys = [label(name) for name in names]
+    opponents = [f"{place}. {name}" for place, name in enumerate(matrix.columns, start=1)]
+    keys, opponent_keys = ([label(name) for name in each] for each in (names, opponents))
     written = f"%{{z:{style}}}" if size <= _MAX_WRITTEN else ""
     trace = go.Heatmap(
         z=_cells(values, 3 if share else digits + 1),
-        x=keys,
+        x=opponent_keys,
         y=keys,
         colorscale=PALE_BLUES if written else BLUES,
         reversescale=reverse,
@@ -168,15 +170,20 @@ def cross_table(matrix: pd.DataFrame, title: str, *, share: bool = False, revers
         **_cell_style(title, share, gap=2 * (size <= _MAX_LABELLED)),
     )
     rows, narrow = _player_axis(keys, names)
-    columns = {**rows, "side": "top", "autorange": True, "title": "Opponent"}
+    columns = {
+        **_player_axis(opponent_keys, opponents)[0],
+        "side": "top",
+        "autorange": True,
+        "title": "Opponent",
+    }
     if size <= _MAX_LABELLED:
-        narrow |= {"xaxis.ticktext": list(map(str, range(1, size + 1))), "xaxis.tickangle": 0}
+        narrow |= {"xaxis.ticktext": list(map(str, range(1, len(opponents) + 1))), "xaxis.tickangle": 0}
         narrow |= {
             "xaxis.tickfont.size": min(12, max(6, 160 // size)),
-            "height": 130 + size * max(14, 200 // size),
+            "height": 130 + len(names) * max(14, 200 // size),
         }
     meta = {"narrow": narrow, "written": written if size > _MAX_WRITTEN_ON_A_PHONE else ""}
-    height = 250 + size * max(20, min(56, 380 // size)) if size <= _MAX_LABELLED else 720
+    height = 250 + len(names) * max(20, min(56, 380 // size)) if size <= _MAX_LABELLED else 720
     return _figure([trace], height, xaxis=columns, yaxis=rows, meta=meta)
 
 

@@ -22,6 +22,8 @@ _SURVIVING, _SETTLED = 0.01, 0.002
 
 
 def evolution_cards(results: Results) -> Iterator[Card]:
+    if results.panel:
+        return
     met = payoff_matrix(results).notna().to_numpy()
     if not 1 < len(met) <= MAX_DRAWN_PLAYERS or not (met | np.eye(len(met), dtype=bool)).all():
         return

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ipd_baselines import built_in_players
+from ipd_benchmarks._records.info import EDGES
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
 from ipd_benchmarks._report.wording import arm_title, heading, shortened
@@ -66,10 +67,14 @@ def method_cards(results: Results, models: list[Card]) -> list[Card]:
         for rules, names in by_rules.items()
     ]
     if info.kind != "import":
+        luck = "the opponent's name" if results.panel else "the two names"
         facts.append(
-            ("Seed", f"{info.seed}. Each match's own seed comes from it, the two names and the repetition.")
+            ("Seed", f"{info.seed}. Each match's own seed comes from it, {luck} and the repetition.")
         )
-    facts += [(heading(key), setting_text(key, value, 400)) for key, value in info.design.items()]
+    design = dict(info.design)
+    if EDGES in design:
+        design[EDGES] = [" – ".join(edge) for edge in design[EDGES]]
+    facts += [(heading(key), setting_text(key, value, 400)) for key, value in design.items()]
     facts.append(
         (
             "Imported" if info.kind == "import" else "Started",

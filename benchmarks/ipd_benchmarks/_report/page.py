@@ -1,6 +1,7 @@
 """Putting the page together, and the same figures for use in Python."""
 
 import base64
+import copy
 import hashlib
 import json
 import os
@@ -22,6 +23,7 @@ from ipd_benchmarks._report.arm_cards import (
     behaviour_cards,
     frequency_cards,
     head_to_head_cards,
+    prediction_cards,
     regret_cards,
 )
 from ipd_benchmarks._report.cards import Card, cost_cards, finding_cards, standings_card, sweep_card
@@ -36,6 +38,7 @@ from ipd_benchmarks._report.viewer import build_viewer, compact_json
 from ipd_benchmarks._report.wording import arm_title, counted, direction, heading
 from ipd_benchmarks._results.results import Results, load_run
 from ipd_benchmarks._store.database import store_path
+from ipd_benchmarks._studies.factor_findings import factor_findings, varies_models
 from ipd_env.support import printable, replacing
 
 Run = Results | str | os.PathLike[str]
@@ -64,7 +67,7 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None) -> Path:
     By default the file goes beside a stored run, and otherwise to report.html. Only a report is replaced.
     """
     path = report_path(None if isinstance(run, Results) else store_path(run), out)
-    page = _render(run if isinstance(run, Results) else load_run(run))
+    page = _render(_opened(run))
     with replacing(path) as file:
         file.write(page.encode())
     return path
@@ -72,7 +75,7 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None) -> Path:
 
 def figures(run: Run) -> dict[str, go.Figure]:
     """The report's charts by name, as Plotly figures. For those of one arm, pass `results.arm(name)`."""
-    results = run if isinstance(run, Results) else load_run(run)
+    results = _opened(run)
     cards = _headline_cards(results)
     if len(results.arms) == 1 and len(results._records):
         chart = Chart("bar", "player", "mean_score", low="ci_low", high="ci_high")
@@ -86,15 +89,25 @@ def figures(run: Run) -> dict[str, go.Figure]:
     return drawn
 
 
+def _opened(run: Run) -> Results:
+    """A sweep of model options is about their effects, so those lead its report as a study's findings do."""
+    results = run if isinstance(run, Results) else load_run(run)
+    if results.info.kind == "sweep" and varies_models(results):
+        results = copy.copy(results)
+        results.findings = factor_findings(results)
+    return results
+
+
 def _headline_cards(results: Results) -> list[Card]:
     cards = list(finding_cards(results.findings))
     if cards:
         cards[0] = replace(cards[0], note=split_note(cards[0].note)[1])
     if results._history:
         return list(population_cards(results._history, cards[0] if cards else None))
-    if cards:
-        return cards
-    return [sweep_card(results)] if len(results.arms) > 1 and len(results._records) else []
+    conditions = [sweep_card(results)] if len(results.arms) > 1 and len(results._records) else []
+    if results.info.kind != "sweep":
+        return cards or conditions
+    return [*cards, *conditions] if cards else [*conditions, *finding_cards(factor_findings(results))]
 
 
 def _analysed_arms(results: Results) -> tuple[list[str], int]:
@@ -128,7 +141,7 @@ def _sections(results: Results, names: list[str]) -> list[Section]:
         Section("findings", "More findings", [[card for card in findings[1:] if not card.lattice]]),
         by_arm("game", "The game", game_cards),
         by_arm("head-to-head", "Head to head", head_to_head_cards),
-        by_arm("behaviour", "Behaviour", behaviour_cards, frequency_cards, judged),
+        by_arm("behaviour", "Behaviour", behaviour_cards, prediction_cards, frequency_cards, judged),
     ]
     if not results._history:  # what did happen needs no forecast beside it
         sections.append(by_arm("evolution", "Evolution", evolution_cards))
@@ -187,9 +200,12 @@ def _facts(results: Results) -> list[str]:
     rules = {str(arm.rules) for arm in results.arms.values()}
     games = dict.fromkeys(arm.rules.definition.title for arm in results.arms.values())
     counts = {
-        "player": len({name for arm in results.arms.values() for name in arm.players}),
+        "player": len({name for arm in results.arms.values() for name in arm.players} - set(results.panel)),
         "condition": len(results.arms) if len(results.arms) > 1 else 0,
         "match": len(results._records),
         "model call": len(results.calls),
     }
-    return [*(rules if len(rules) == 1 else games), *(counted(n, noun) for noun, n in counts.items() if n)]
+    sizes = [counted(n, noun) for noun, n in counts.items() if n]
+    if results.panel:
+        sizes[0] += f" against a panel of {len(results.panel):,}"
+    return [*(rules if len(rules) == 1 else games), *sizes]

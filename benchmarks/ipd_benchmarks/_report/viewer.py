@@ -94,6 +94,7 @@ def _arm(results: Results, name: str) -> dict[str, Any]:
     ranked = (results.arm(name) if len(results.arms) > 1 else results).standings["player"]
     return {
         "ranked": [results._records.catalog.players[player] for player in ranked],
+        "opponents": [results._records.catalog.players[player] for player in results.panel or ranked],
         **game_data(rules),
     }
 

@@ -127,7 +127,7 @@ def test_every_kind_of_path_is_found_without_changing_the_working_folder(monkeyp
         ('study = "trust_arena"\nslips = [0.1, 10]', "slips can't be 10"),
         ('study = "trust_arena"\nslips = [0.1, 0.1]', "slips: 0.1 is listed twice"),
         ('study = "persuasion"\nrps_blocks = 1000000', "rps_blocks can't be 1000000"),
-        ("[grid]\nnoise = 0.1", "grid.noise can't be 0.1"),
+        ("[grid]\nnoise = 0.1", "a list of values for noise, not 0.1"),
         ("format = 2\nnew_key = 1", "format 2 is from a newer ipd-env"),
         ("study = “framing”", "line 1.*straight quotes"),
         ("seed = 1\nstudy = framing", "line 2.*needs .quotes."),

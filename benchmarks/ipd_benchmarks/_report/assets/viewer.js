@@ -52,7 +52,7 @@ function fillPlayers(arm) {
 }
 
 function matchesOf(player) {
-  const place = (match) => run.arms[shown.arm].ranked.indexOf(match.players[1 - match.players.indexOf(player)]);
+  const place = (match) => run.arms[shown.arm].opponents.indexOf(match.players[1 - match.players.indexOf(player)]);
   return run.matches
     .filter((match) => match.arm === shown.arm && match.players.includes(player))
     .sort((first, second) => place(first) - place(second) || first.id - second.id);
@@ -224,7 +224,8 @@ function startMatches() {
   byId("next").addEventListener("click", () => stepTo(shown.round + 1));
   document.addEventListener("arm", ({ detail }) => openArm(detail));
   document.addEventListener("pairing", ({ detail }) => {
-    const [player, opponent] = detail.map((place) => run.arms[shown.arm].ranked[place]);
+    const { ranked, opponents } = run.arms[shown.arm];
+    const [player, opponent] = [ranked[detail[0]], opponents[detail[1]]];
     jumpTo(matchesOf(player).find(({ players }) => players[1 - players.indexOf(player)] === opponent), player, 0);
   });
   narrowScreen.addEventListener("change", () => shown.match && showCourse());

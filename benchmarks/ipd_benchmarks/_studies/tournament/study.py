@@ -3,13 +3,15 @@
 import os
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.grid import conditions, game_factors, read_grid
+from ipd_benchmarks._runs.meetings import Meetings
 from ipd_benchmarks._runs.settings import RunSettings
-from ipd_benchmarks._runs.tournament import sweep, tournament
+from ipd_benchmarks._runs.tournament import sweep_factors, tournament
 from ipd_benchmarks._studies.schema import GameOptions
-from ipd_benchmarks._studies.study import Experiment
+from ipd_benchmarks._studies.with_panel import WithPanel
 from ipd_env.hosting import rules_for
 from ipd_env.support import user_path
 
@@ -21,17 +23,19 @@ def _anchored(game: Any) -> Any:
     return game
 
 
-class Tournament(Experiment):
+class Tournament(WithPanel):
     game: Annotated[Any, BeforeValidator(_anchored)]
     preset: str | None = None
     repetitions: Annotated[int, Field(strict=True, ge=1)]
     self_play: bool
     options: GameOptions
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]]
+    edges: Any = None
+    # Files that its levels name are read now, while paths are relative to the experiment.
+    grid: Annotated[dict[str, Any], AfterValidator(read_grid)]
 
     @model_validator(mode="after")
     def _options_make_rules(self) -> Self:
-        rules_for(self.game, {**self._options, **{key: values[0] for key, values in self.grid.items()}})
+        conditions(game_factors(self.grid), lambda swept: rules_for(self.game, {**self._options, **swept}))
         return self
 
     @property
@@ -39,11 +43,12 @@ class Tournament(Experiment):
         return {**({"preset": self.preset} if self.preset else {}), **self.options}
 
     def carry_out(self, players: dict[str, Any], settings: RunSettings) -> Results:
+        if self.grid:
+            meetings = Meetings.of(players, self.repetitions, self.self_play, self.panel, self.edges)
+            return sweep_factors(meetings, self.grid, self.game, self._options, self.seed, settings)
         arguments = (self.game, self.repetitions, self.seed, self.self_play)
         keywords = {**vars(settings), **self._options}
-        if self.grid:
-            return sweep(players, self.grid, *arguments, **keywords)
-        return tournament(players, *arguments, **keywords)
+        return tournament(players, *arguments, opponents=self.panel, edges=self.edges, **keywords)
 
 
 STUDY = Tournament

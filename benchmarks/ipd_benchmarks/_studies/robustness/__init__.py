@@ -1,0 +1,1 @@
+"""Whether a result survives other wordings, labels, languages and personas."""

@@ -1,0 +1,138 @@
+"""Each model against a panel, under every combination of wording, labels, language and persona."""
+
+import math
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ipd_benchmarks._analysis.behaviour import behaviour
+from ipd_benchmarks._analysis.means import mean_table
+from ipd_benchmarks._records.findings import Finding
+from ipd_benchmarks._records.info import MODEL_FACTOR
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.designs import Design
+from ipd_benchmarks._runs.grid import Condition, check_points, condition_name
+from ipd_benchmarks._runs.meetings import Meetings
+from ipd_benchmarks._runs.run import Run
+from ipd_benchmarks._studies.factor_findings import factor_findings
+from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount, Several
+from ipd_benchmarks._studies.study import DilemmaStudy
+from ipd_benchmarks._studies.with_panel import WithPanel
+from ipd_env import InputError
+from ipd_env.authoring import Players
+from ipd_env.support import brief, unknown_name
+from ipd_llm_policies import Framing, LLMPolicy, checked_options
+
+_SHIPPED_LANGUAGES = {name: Path(__file__).with_name(f"{name}.toml") for name in ("english", "spanish")}
+_FACTORS = ("wording", "labels", "language", "persona")
+_NEEDS_A_MODEL = (
+    "robustness varies a model's prompt, and none of the players is a language model: "
+    "give one, as with --players llm:PROVIDER:MODEL"
+)
+
+
+class Translated(BaseModel):
+    """A level of a factor: its name, and its text under the name of each language."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True)
+
+    name: Annotated[str, Field(min_length=1, max_length=100)]
+
+    @property
+    def texts(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+def _framings(given: Any) -> dict[str, Framing]:
+    """By the name of the language, which for a file is its stem."""
+    if not isinstance(given, list | tuple) or not 0 < len(given) <= MAX_ARMS:
+        raise InputError(f"list 1 to {MAX_ARMS} languages, not {brief(given)}")
+    framings = {}
+    for language in map(str, given):
+        if language not in _SHIPPED_LANGUAGES and not Path(language).suffix:
+            raise InputError(
+                f"{unknown_name('language', language, _SHIPPED_LANGUAGES)} Or give a .toml file."
+            )
+        if (name := Path(language).stem) in framings:
+            raise InputError(f"two of them are called {name}")
+        framings[name] = checked_options({"framing": _SHIPPED_LANGUAGES.get(language, language)})["framing"]
+    return framings
+
+
+class RobustnessStudy(DilemmaStudy, WithPanel):
+    repetitions: PositiveCount
+    languages: Annotated[dict[str, Any], BeforeValidator(_framings)]
+    wordings: Several[Translated]
+    labels: Several[Translated]
+    personas: Several[Translated]
+
+    @model_validator(mode="after")
+    def _is_whole_in_each_language(self) -> Self:
+        lists = {"wordings": self.wordings, "labels": self.labels, "personas": self.personas}
+        check_points(len(self.languages) * math.prod(map(len, lists.values())))
+        for key, levels in lists.items():
+            if len({level.name for level in levels}) < len(levels):
+                raise InputError(f"two {key} have the same name")
+            for level, language in product(levels, self.languages):
+                if language not in level.texts and (level.texts or key != "personas"):
+                    raise InputError(f"{key}: {brief(level.name)} has no text in {language}")
+        if both := self.model.keys() & {"framing", "persona"}:
+            raise InputError(f"model.{min(both)} can't be set, as this study varies it")
+        return self
+
+    def entrants(self, players: Players) -> dict[str, Any]:
+        entrants = super().entrants(players) if players else {}
+        if not any(isinstance(policy, LLMPolicy) for policy in entrants.values()):
+            raise InputError(_NEEDS_A_MODEL)
+        return entrants
+
+    def design(self, players: dict[str, Any]) -> dict[str, Any]:
+        return self._meetings(players).design
+
+    def plan(self, run: Run, players: dict[str, Any]) -> None:
+        Design(self._meetings(players), self._conditions()).play(run)
+        if run.settings.dry_run:
+            return
+        results = run.results()
+        for name, finding in factor_findings(results).items():
+            run.report(name, finding)
+        run.report("conditions", _by_condition(results))
+
+    def _meetings(self, players: dict[str, Any]) -> Meetings:
+        return Meetings.of(players, self.repetitions, opponents=self.panel)
+
+    def _conditions(self) -> list[Condition]:
+        rules, conditions = self.rules(), []
+        for wording, labels, language, persona in product(
+            self.wordings, self.labels, self.languages, self.personas
+        ):
+            names = wording.name, labels.name, language, persona.name
+            levels = {MODEL_FACTOR + factor: name for factor, name in zip(_FACTORS, names, strict=True)}
+            model = {
+                "framing": self.languages[language],
+                "framing.story": wording.texts[language],
+                "framing.labels": labels.texts[language],
+                "persona": persona.texts.get(language),
+            }
+            name = condition_name(dict(zip(_FACTORS, names, strict=True)))
+            conditions.append(Condition(name, rules, levels, model))
+        return conditions
+
+
+def _by_condition(results: Results) -> Finding:
+    seats = behaviour(results)
+    table = mean_table(seats, "cooperation", ["player", "arm"], strata="opponent")
+    for place, factor in enumerate(_FACTORS, start=1):
+        levels = {name: arm.labels[MODEL_FACTOR + factor] for name, arm in results.arms.items()}
+        table.insert(place, factor, table["arm"].astype(str).map(levels))
+    return Finding(
+        "Cooperation in each condition",
+        table.drop(columns="arm").sort_values("player", kind="stable", ignore_index=True),
+        "The share of moves chosen to cooperate, leaving out fallback moves. Effects are averages over the "
+        "other factors, so look here for one that shows in only some combinations.",
+    )
+
+
+STUDY = RobustnessStudy

@@ -1,0 +1,33 @@
+"""The key `opponents` of an experiment file."""
+
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from ipd_benchmarks._studies.study import Experiment
+from ipd_env import InputError
+
+
+class WithPanel(Experiment):
+    """An experiment whose file may list `opponents`."""
+
+    opponents: Any = None
+
+    @cached_property
+    def panel(self) -> dict[str, Any] | None:
+        if self.opponents is None:
+            return None
+        try:
+            return Experiment.entrants(self, self.opponents)
+        except InputError as error:
+            raise InputError(f"opponents: {error}") from None
+
+    @model_validator(mode="after")
+    def _makes_its_panel(self) -> Self:
+        """Now, while paths are relative to the file."""
+        self.panel  # noqa: B018
+        return self
+
+    def calls_models(self, players: dict[str, Any]) -> bool:
+        return super().calls_models(players) or super().calls_models(self.panel or {})
