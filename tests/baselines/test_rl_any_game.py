@@ -19,6 +19,21 @@ def first_move(view):
     return view.legal_actions[0]
 
 
+def test_one_agent_learns_each_seats_best_reply_and_its_file_holds_the_table(tmp_path):
+    options = {"payoffs": UNEVEN.payoffs, "actions": UNEVEN.actions, "rounds": 2}
+    files = {"out": tmp_path / "agent.zip", "arrays": tmp_path / "agent.npz"}
+    training = train(
+        "matrix", lambda view: view.seat * 2, steps=1_500, hyperparameters=SMALL, **files, **options
+    )
+    # Against x, down earns 1 and up 0. Against up, the second move earns 4.
+    assert training.score == (2 * 1 + 2 * 4) / 2
+    env = ipd_env.make("matrix", **options)
+    for spec in (f"sb3:{files['out']}", f"agent:{files['arrays']}"):
+        assert ipd_env.make_policy(spec).rules == env.rules
+        assert ipd_env.play(env, first_move, spec).actions == [(0, 1)] * 2
+        assert ipd_env.play(env, spec, lambda view: 2).actions == [(1, 2)] * 2
+
+
 @pytest.mark.parametrize("opponent", ["self", "league"])
 @pytest.mark.parametrize("game", [UNEVEN, Race(length=6)], ids=["uneven", "race"])
 def test_an_agent_resumes_and_then_plays_both_seats_of_a_tournament(game, opponent, tmp_path):

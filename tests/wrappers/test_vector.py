@@ -28,6 +28,7 @@ POOLS = {
     "ipd": ["generous_tit_for_tat", "grim", "gradual", "soft_majority", "random", last_legal],
     "rps": ["random", last_legal],
     "tictactoe": ["minimax(error_rate=0.5)", "random", last_legal],
+    UNEVEN: ["random", last_legal],
     Race(): ["random", last_legal],
 }
 LENGTHS = {"rounds": st.sampled_from([1, 4, (1, 6)]), "stop_probability": st.sampled_from([0, 0.3])}
