@@ -38,6 +38,9 @@ class Learners(ABC):
         self.observation_space = game.single_observation_space
         self.action_space = action_space(game.rules, seats)
         self._has_surplus = len({game.rules.action_counts[seat] for seat in seats}) > 1
+        # At a table, what is legal depends on the seat alone.
+        is_own = np.arange(self.action_space.n) < np.array(game.rules.action_counts)[:, None]
+        self._seat_masks = is_own.astype(np.int8) if game.rules.table else None
         self.seats = np.zeros(size, np.intp)
         self.opponents = np.full(size, SELF, object)
         self.resting = np.ones(size, np.bool_)
@@ -49,8 +52,14 @@ class Learners(ABC):
     def restart(self, slots: Flags) -> Observations:
         """Start the next episode in these resting slots, and give their observations."""
 
+    def masks(self) -> NDArray[np.int8]:
+        """[slot, action]: 1 where the action is legal."""
+        if self._seat_masks is None:
+            return self._turn_masks()
+        return self._seat_masks.take(self.seats, axis=0)
+
     @abstractmethod
-    def masks(self) -> NDArray[np.int8]: ...
+    def _turn_masks(self) -> NDArray[np.int8]: ...
 
     @abstractmethod
     def _step(self, actions: NDArray[Any]) -> Step: ...
@@ -69,6 +78,8 @@ class Learners(ABC):
 
     def _ended(self, step: Step) -> Step:
         """The step without what the resting slots made of it."""
+        if not (step.results or self.resting.any()):
+            return step
         over = step.over & ~self.resting
         rewards = np.where(self.resting, 0.0, step.rewards)
         self.resting = self.resting | over
@@ -94,7 +105,7 @@ class SelfPlay(Learners):
         self.resting[slots] = False
         return _by_slot(self.game.reset_rows(slots[::2]))
 
-    def masks(self) -> NDArray[np.int8]:
+    def _turn_masks(self) -> NDArray[np.int8]:
         return _by_slot(self.game.action_masks())
 
     def _step(self, actions: NDArray[Any]) -> Step:
@@ -131,10 +142,9 @@ class AgainstOpponents(Learners):
         rows = np.flatnonzero(slots)
         return self._seat_players(rows, self.game.reset_rows(rows))
 
-    def masks(self) -> NDArray[np.int8]:
-        masks = self.game.action_masks()[self._slots, self.seats, : self.action_space.n]
-        if self._pass is not None:
-            masks[self._ended_early, self._pass] = 1
+    def _turn_masks(self) -> NDArray[np.int8]:
+        masks = self.game.action_masks()[self._slots, self.seats]
+        masks[self._ended_early, self._pass] = 1
         return masks
 
     def _step(self, actions: NDArray[Any]) -> Step:
