@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from ipd_benchmarks import StoreError, UnfinishedRunWarning, load_run, sweep, tournament
+from ipd_benchmarks import StoreError, UnfinishedRunWarning, costs, load_run, sweep, tournament
 from ipd_env import InputError
 from tests.benchmarks.studies.support import Double
 from tests.benchmarks.test_meetings import in_order
@@ -53,6 +53,12 @@ def test_matches_that_a_model_factor_cannot_change_are_paid_for_once(stored, tmp
         assert joss["matches"].tolist() == [2] * 4
         assert joss.groupby("noise")["mean_score"].nunique().tolist() == [1, 1]
         assert len(results.rounds) == 4 * 2 * 2 * 2
+
+
+def test_a_copied_match_counts_once_in_the_costs():
+    players, panel = {"m": Double(obedient).policy, "joss": "joss"}, {"mute": Double("?", reasks=0).policy}
+    table = costs(sweep(players, {"model.persona": PERSONAS}, opponents=panel, **SMALL)).set_index("player")
+    assert table.loc["mute", ["calls", "fallback_moves"]].tolist() == [3 * 4, 3 * 4]
 
 
 def test_a_level_put_in_front_of_an_unfinished_sweep_repeats_no_call(tmp_path):

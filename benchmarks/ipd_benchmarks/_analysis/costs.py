@@ -21,7 +21,8 @@ def costs(results: Results) -> pd.DataFrame:
     for, but their replies were not played, as when an attempt failed.
     """
     calls = results.calls.astype(dict.fromkeys(("input_tokens", "output_tokens", "seconds"), float))
-    replies = _replies(results.decisions)
+    # A match that a sweep copied from another arm has no calls, and its replies count there.
+    replies = _replies(results.decisions[results.decisions["match"].isin(calls["match"].dropna())])
     rates, rows = _invalid_rates(results, replies), []
     for player, own in calls.groupby("player", sort=False):
         tokens = own[["input_tokens", "output_tokens"]].sum().astype(int)
