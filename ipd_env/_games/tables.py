@@ -1,6 +1,6 @@
 """Payoff tables as users write them."""
 
-from numbers import Real
+import math
 from typing import Any, TypeAlias
 
 from ipd_env._support.errors import InputError, brief
@@ -51,14 +51,16 @@ def transposed(matrix: Matrix) -> Matrix:
 def checked_payoff(value: Any, place: str) -> float:
     value = value.item() if hasattr(value, "item") and not _is_list(value) else value
     try:
-        number = float(value) if isinstance(value, str) else value
-    except ValueError:
+        number = None if isinstance(value, bool) else float(value)
+    except OverflowError:
+        number = math.inf
+    except (TypeError, ValueError):
         number = None
-    if isinstance(number, bool) or not (isinstance(number, Real) or hasattr(number, "as_tuple")):
+    if number is None:
         raise InputError(f"{place} can't be {brief(value)}: it should be a number")
-    if number != number or abs(number) > MAX_PAYOFF:
+    if not abs(number) <= MAX_PAYOFF:
         raise InputError(f"{place} can't be {brief(value)}: it should be finite, and at most 10**12 in size")
-    return float(number)
+    return number
 
 
 def _is_list(value: Any) -> bool:

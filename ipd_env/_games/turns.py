@@ -216,7 +216,9 @@ class TurnGame(Game):
 
     @property
     def _fields(self) -> dict[str, Any]:
-        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        fields: tuple[dataclasses.Field[Any], ...] = (
+            dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        )
         return {each.name: getattr(self, each.name) for each in fields if each.name not in _NO_OPTIONS}
 
     def _state(self, position: Any, mover: Any) -> TurnState:

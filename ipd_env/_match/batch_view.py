@@ -49,7 +49,7 @@ class BatchView:
         """[match, action]: 1 where the action is legal."""
         if self._graph is None:
             return np.ones((len(self), self.rules.action_counts[self.seat]), np.int8)
-        return self._graph.masks[self._states, self.seat]
+        return np.asarray(self._graph.masks[self._states, self.seat])
 
     @property
     def waiting(self) -> NDArray[np.bool_]:
