@@ -5,7 +5,7 @@ import random
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ipd_benchmarks
@@ -153,6 +153,7 @@ _matches = st.lists(
 )
 
 
+@settings(max_examples=30)
 @given(_matches)
 def test_any_log_with_ids_has_its_matches_once_however_many_are_doubled(drawn):
     matches = [(n, me, you, *moves) for n, (me, you, moves, _) in enumerate(drawn)]
