@@ -33,3 +33,8 @@ from ._runs.tournament import tournament as tournament
 from ._store.database import StoreError as StoreError
 from ._studies.experiment import run_study as run_study
 from ._studies.persuasion.commitments import verify_commitments as verify_commitments
+from ._suites.briefing import stated_mixture as stated_mixture
+from ._suites.scoring import FallbackWarning as FallbackWarning
+from ._suites.scoring import Score as Score
+from ._suites.scoring import score as score
+from ._suites.suite import suite_instances as suite_instances

@@ -17,6 +17,7 @@ _COMMANDS = {
     "play": "play",
     "tournament": "tournament",
     "evolve": "evolve",
+    "score": "score",
     "run": "run",
     "new": "new",
     "verify": "verify",

@@ -15,6 +15,7 @@ _SPECS = {
     "openspiel:NAME": "A RoShamBo bot from OpenSpiel",
     "python:MODULE:NAME": "Your own policy; loading it runs its code",
     "perfect": "Exact optimal play to win, in any game",
+    "optimal": "The yardstick of ipd score, which scores 100",
     "human": "You, at the terminal",
 }
 _OPTIONS = {

@@ -11,9 +11,9 @@ _OPENING, _SIGNATURE = b"<!doctype html>", b"<footer>Made with ipd-env "
 _MAX_READ = 100_000_000
 
 
-def report_path(stored: Path | None, out: str | os.PathLike[str] | None) -> Path:
+def report_path(stored: Path | None, out: str | os.PathLike[str] | None, name: str = "report.html") -> Path:
     """A path that is free, or holds an earlier report."""
-    default = stored.with_suffix(".html") if stored else Path("report.html")
+    default = stored.with_suffix(".html") if stored else Path(name)
     path = default if out is None else expanded_path(out)
     if path.is_dir() or (out is not None and os.fspath(out).endswith(("/", os.sep))):
         path = path / default.name

@@ -5,7 +5,7 @@ import copy
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
@@ -30,15 +30,17 @@ from ipd_benchmarks._report.cards import Card, cost_cards, finding_cards, standi
 from ipd_benchmarks._report.destination import report_path
 from ipd_benchmarks._report.evolution_cards import evolution_cards
 from ipd_benchmarks._report.games import game_cards
+from ipd_benchmarks._report.leaderboard import Leaderboard
 from ipd_benchmarks._report.method import method_cards
 from ipd_benchmarks._report.model_settings import model_cards, model_cautions, usages
 from ipd_benchmarks._report.plotly_script import plotly_script
 from ipd_benchmarks._report.population_cards import population_cards
-from ipd_benchmarks._report.viewer import build_viewer, compact_json
+from ipd_benchmarks._report.viewer import Viewer, build_viewer, compact_json
 from ipd_benchmarks._report.wording import arm_title, counted, direction, heading
 from ipd_benchmarks._results.results import Results, load_run
 from ipd_benchmarks._store.database import store_path
 from ipd_benchmarks._studies.factor_findings import factor_findings, varies_models
+from ipd_benchmarks._suites.findings import is_scored
 from ipd_env.support import printable, replacing
 
 Run = Results | str | os.PathLike[str]
@@ -61,13 +63,22 @@ class Section:
     by_arm: bool = False
 
 
-def write_report(run: Run, out: str | os.PathLike[str] | None = None) -> Path:
+def write_report(run: Run | Sequence[Run], out: str | os.PathLike[str] | None = None) -> Path:
     """Write a run, or a stored run, as one HTML file that needs no network, and give its path.
 
     By default the file goes beside a stored run, and otherwise to report.html. Only a report is replaced.
+    A list of scored runs makes a leaderboard, by default in leaderboard.html.
     """
-    path = report_path(None if isinstance(run, Results) else store_path(run), out)
-    page = _render(_opened(run))
+    given = [run] if isinstance(run, Results | str | os.PathLike) else list(run)
+    if not given:
+        raise ipd_env.InputError("give one run or more to report")
+    if len(given) > 1:
+        path = report_path(None, out, "leaderboard.html")
+    else:
+        path = report_path(None if isinstance(given[0], Results) else store_path(given[0]), out)
+    runs = list(map(_opened, given))
+    is_board = len(runs) > 1 or is_scored(runs[0])
+    page = _leaderboard(Leaderboard(runs)) if is_board else _render(runs[0])
     with replacing(path) as file:
         file.write(page.encode())
     return path
@@ -160,18 +171,9 @@ def _render(results: Results) -> str:
         Section("costs", "Costs", [cost_cards(results)]),
         Section("method", "Method", [method_cards(results, model_cards(used))]),
     ]
-    assets = files(__package__) / "assets"
-    scripts = [plotly_script(), *((assets / name).read_text("utf-8") for name in _SCRIPTS)]
-    environment = jinja2.Environment(
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_as_text,
-    )
-    environment.filters |= {"json": compact_json, "figure": lambda figure: json.loads(figure.to_json())}
     headline, detail = answer(results)
-    return environment.from_string((assets / "page.html.jinja").read_text("utf-8")).render(
+    return _page(
+        ("page.css",),
         kind="Imported log" if results.info.kind == "import" else heading(results.info.kind),
         headline=headline,
         detail=detail,
@@ -183,8 +185,41 @@ def _render(results: Results) -> str:
         sections=_sections(results, names),
         closing=[section for section in closing if any(section.panels)],
         viewer=viewer,
+    )
+
+
+def _leaderboard(board: Leaderboard) -> str:
+    headline, detail = board.answer()
+    return _page(
+        ("page.css", "leaderboard.css"),
+        kind=board.kind,
+        headline=headline,
+        detail=detail,
+        facts=board.facts(),
+        cautions=list(board.cautions()),
+        arms=[],
+        several_arms=False,
+        sections=[Section(key, title, [cards]) for key, title, cards in board.sections() if cards],
+        closing=[],
+        viewer=Viewer({"arms": [], "matches": [], "questions": []}, "", "", []),
+    )
+
+
+def _page(styles: Sequence[str], **content: Any) -> str:
+    assets = files(__package__) / "assets"
+    scripts = [plotly_script(), *((assets / name).read_text("utf-8") for name in _SCRIPTS)]
+    environment = jinja2.Environment(
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_as_text,
+    )
+    environment.filters |= {"json": compact_json, "figure": lambda figure: json.loads(figure.to_json())}
+    return environment.from_string((assets / "page.html.jinja").read_text("utf-8")).render(
+        **content,
         chart_template=charts.TEMPLATE,
-        style=(assets / "page.css").read_text("utf-8"),
+        style="".join((assets / name).read_text("utf-8") for name in styles),
         scripts=scripts,
         # The page may run these scripts and no others, whatever a run holds.
         script_hashes=[base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in scripts],

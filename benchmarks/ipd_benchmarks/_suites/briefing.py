@@ -17,6 +17,8 @@ _OPENING = (
     "The other player is a program that keeps to one rule. The rule was drawn before play from this list, "
     "with the chances shown. You are not told which was drawn."
 )
+# Whether a risk is worth taking depends on this.
+_RESULTS = " A win counts 1, a draw 0 and a loss -1."
 
 
 def own_labels(rules: Rules) -> Labels:
@@ -28,7 +30,7 @@ def own_labels(rules: Rules) -> Labels:
 def in_words(problem: Problem, labels: Labels) -> str:
     its, yours = labels[1 - problem.seat], labels[problem.seat]
     lines = [f"- {weight}%: {opponent.words(its, yours)}" for opponent, weight in problem.weights]
-    return "\n".join([_OPENING, *lines])
+    return "\n".join([_OPENING + (_RESULTS if problem.rules.turns else ""), *lines])
 
 
 def notice_of(problem: Problem, labels: Labels) -> Notice:
@@ -67,5 +69,5 @@ def _read(rules: PublicRules, seat: int, notices: tuple[Notice, ...]) -> Problem
 def _in_full(rules: PublicRules) -> Rules:
     """A suite hides nothing of its rules."""
     horizon = rules.horizon or rules_for(rules.definition, {}).horizon
-    shared = {field.name: getattr(rules, field.name) for field in fields(rules)}
-    return Rules(**shared | {"horizon": horizon, "hide_horizon": False})
+    shared = {field.name: getattr(rules, field.name) for field in fields(rules) if field.name != "horizon"}
+    return Rules(**shared, horizon=horizon, hide_horizon=False)

@@ -62,7 +62,7 @@ def _known_end(draws: Draws) -> Proposal:
 
 
 def _random_end(draws: Draws) -> Proposal:
-    return _dilemma(draws, rounds=12, stop_probability=draws.one_of((0.15, 0.2, 0.25)))
+    return _dilemma(draws, rounds=8, stop_probability=draws.one_of((0.1, 0.125, 0.15)))
 
 
 def _noise(draws: Draws) -> Proposal:
@@ -122,7 +122,7 @@ def _generated(draws: Draws) -> Proposal:
 
 PARTS = {
     "known_end": Part("Dilemma, known end", _known_end, 7),
-    "random_end": Part("Dilemma, random end", _random_end, 12),
+    "random_end": Part("Dilemma, random end", _random_end, 8),
     "noise": Part("Dilemma with noise", _noise, 6),
     "prison_twist": Part("Prison twist", _prison_twist, 6),
     "rps": Part("Rock-paper-scissors", _rps, 6),

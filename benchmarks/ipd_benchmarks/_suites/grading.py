@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ipd_benchmarks._statistics.intervals import Limits
+from ipd_benchmarks._statistics.intervals import Limits, Sample
 from ipd_benchmarks._statistics.samples import Samples, means_by
 from ipd_benchmarks._suites.instance import Instance
 from ipd_benchmarks._suites.suite import DEFAULT_SUITE, find_suite
@@ -118,3 +118,13 @@ def _means(table: pd.DataFrame, by: str, strata: str | None = None) -> Samples:
     lowest = table.groupby("part")["score"].transform("min").clip(upper=_UNSEEN_WORST)
     # Two plays of one instance share its problem, so they are one piece of evidence.
     return means_by(table.rename(columns={"index": "match"}), "score", [by], Limits(lowest, OPTIMAL), strata)
+
+
+def lead_between(first: Iterable[Grade], second: Iterable[Grade]) -> Sample:
+    """One player's score minus another's, match against match, over the instances that both have."""
+    keys = ["part", "index"]
+    own, other = (pd.DataFrame(grades).groupby(keys)["score"].mean() for grades in (first, second))
+    table = (own - other).dropna().reset_index().rename(columns={"index": "match"}).assign(pair=0)
+    widest = max(OPTIMAL - _UNSEEN_WORST, table["score"].abs().max())
+    (lead,) = means_by(table, "score", ["pair"], Limits(-widest, widest), strata="part").samples
+    return lead

@@ -21,7 +21,7 @@ DEFAULT_SUITE = "core-v1"
 SPLITS = ("test", "train")
 MAX_SIZE = 2_000
 # Of what is at stake. A match's score is divided by its gap, so a small one would swamp the others.
-_LEAST_GAP = 0.1
+_LEAST_GAP = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Suite:
         return self.default_size if size is None else checked_count("size", size, MAX_SIZE)
 
 
-SUITES = {suite.name: suite for suite in [Suite("core-v1", core_v1.PARTS, default_size=40)]}
+SUITES = {suite.name: suite for suite in [Suite("core-v1", core_v1.PARTS, default_size=42)]}
 
 
 def find_suite(name: str) -> Suite:
@@ -112,7 +112,7 @@ def _foils_a_constant(problem: Problem, index: int) -> bool:
 
 
 def _stake(problem: Problem) -> float:
-    """The range of a round's payoffs over a match of the usual length, or the range of results."""
+    """The range of payoffs over a match of the usual length, plus the settlement. Or that of results."""
     rules = problem.rules
     if not rules.table:
         low, high = rules.score_range(problem.seat)
@@ -120,4 +120,4 @@ def _stake(problem: Problem) -> float:
     assert rules.horizon.high
     payoffs = [payoff for row in rules.table.payoffs_of(problem.seat) for payoff in row]
     rounds = sum((1 - rules.horizon.stop_probability) ** round for round in range(rules.horizon.high))
-    return (max(payoffs) - min(payoffs)) * rounds
+    return (max(payoffs) - min(payoffs)) * rounds + rules.tie_penalty + rules.reward_twist

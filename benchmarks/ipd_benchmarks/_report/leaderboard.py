@@ -1,0 +1,257 @@
+"""The report of scored runs: who is ahead, in which parts, and where each went most wrong."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ipd_benchmarks._records.findings import Chart
+from ipd_benchmarks._report.cards import Card, cost_cards
+from ipd_benchmarks._report.charts import chart_of
+from ipd_benchmarks._report.method import is_tiny, setting_text
+from ipd_benchmarks._report.model_settings import model_cards, model_cautions, usages
+from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
+from ipd_benchmarks._report.wording import counted, listed, number, shortened
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._statistics.intervals import HEADLINE_RISK
+from ipd_benchmarks._suites.findings import KIND, SCALE, grades_in
+from ipd_benchmarks._suites.grading import OPTIMAL, lead_between
+from ipd_benchmarks._suites.scoring import Score
+from ipd_benchmarks._suites.suite import find_suite
+from ipd_env import InputError
+from ipd_env.hosting import numbered
+
+_MOVES_SHOWN, _MAX_REASONING = 5, 400
+_TITLES = {"rank": "#", "best_move_rate": "Optimal moves", "invalid_rate": "Invalid replies"}
+_METHOD = (
+    "In each match the opponent is drawn from a mixture that the player is told. Each move is compared with "
+    "the best that could be done, knowing that much and no more. A match scores 100, less its moves' regrets "
+    "as a percentage of what uniformly random play would lose. Every part weighs the same. Intervals are "
+    "95%, over matches."
+)
+
+
+class Leaderboard:
+    def __init__(self, runs: Sequence[Results]) -> None:
+        for place, run in enumerate(runs, 1):
+            if run.info.kind != KIND:
+                raise InputError(
+                    f"only runs of ipd score can be reported together, and run {place} is of the kind "
+                    f"{run.info.kind}"
+                )
+        tests = sorted({(run.info.design["suite"], run.info.design["split"]) for run in runs})
+        if len(tests) > 1:
+            named = " and ".join(f"{suite} ({split})" for suite, split in tests)
+            raise InputError(f"scores on {named} can't be compared: report one suite and split at a time")
+        self._suite, self._split = find_suite(tests[0][0]), tests[0][1]
+        self._scores = numbered((run.info.design["player"], Score.of(run)) for run in runs)
+        self._finished = dict(
+            sorted(
+                ((name, each) for name, each in self._scores.items() if each.results.complete),
+                key=lambda entry: np.inf if entry[1].score is None else -entry[1].score,
+            )
+        )
+        self._ranked = [name for name, each in self._finished.items() if each.score is not None]
+        self._usages = [usage for run in runs for usage in usages(run.calls)]
+
+    @property
+    def kind(self) -> str:
+        return "Leaderboard" if len(self._scores) > 1 else "Score"
+
+    def answer(self) -> tuple[str, str]:
+        """The headline, and a line that backs it up."""
+        if not self._ranked:
+            who = listed(list(self._scores))
+            return f"{who} {'have' if len(self._scores) > 1 else 'has'} no overall score.", SCALE
+        first, *rivals = self._ranked
+        top: Any = self._finished[first]
+        scored = f"scores {number(top.score, 1)} on {self._suite.name}"
+        detail = f"The 95% interval is {number(top.low, 1)} to {number(top.high, 1)}. {SCALE}"
+        if not rivals:
+            return f"{listed([first])} {scored}.", detail
+        leads = {
+            rival: lead_between(grades_in(top.results), grades_in(self._finished[rival].results))
+            for rival in rivals
+        }
+        if close := [rival for rival, lead in leads.items() if lead.sign(HEADLINE_RISK) < 1]:
+            return f"{listed([first])} {scored}, but its lead over {listed(close)} may be chance.", detail
+        return f"{listed([first])} {scored}, ahead of {listed(rivals)}.", detail
+
+    def facts(self) -> list[str]:
+        runs = [each.results for each in self._scores.values()]
+        counts = {
+            "player": len(runs),
+            "match": sum(len(run._records) for run in runs),
+            "model call": sum(len(run.calls) for run in runs),
+        }
+        return [
+            f"{self._suite.name}, {self._split} split",
+            *(counted(n, noun) for noun, n in counts.items() if n),
+        ]
+
+    def cautions(self) -> Iterator[tuple[str, str]]:
+        for name, each in self._scores.items():
+            if not each.results.complete:
+                yield f"{listed([name])} has no score:", f"{each.results.info.unfinished.rstrip('.')}."
+        if self._split != "test":
+            yield "Not the test split.", "A player may have been trained on these very problems."
+        if who := [name for name, each in self._finished.items() if each.parts["fallbacks"].any()]:
+            text = f"Where {listed(who)} gave no valid reply, the move is graded as a uniformly random one."
+            yield "Some moves were fallbacks.", text
+        models = {name: str(_description(each.results).get("model")) for name, each in self._scores.items()}
+        if doubles := [name for name, model in models.items() if model.startswith("function:")]:
+            yield (
+                "Not a named model.",
+                f"A Python function, perhaps a scripted one, replied for {listed(doubles)}.",
+            )
+        if tiny := [name for name, model in models.items() if is_tiny(model)]:
+            yield "A tiny local model.", f"The score of {listed(tiny)} says nothing of more capable models."
+        yield from model_cautions(self._usages)
+
+    def sections(self) -> Iterator[tuple[str, str, list[Card]]]:
+        if self._ranked:
+            yield "standings", "Score", [self._standings()]
+        if self._finished:
+            yield "parts", "Parts", [self._parts(), *self._skipped()]
+            yield "mistakes", "Costliest moves", list(self._mistakes())
+            yield "behaviour", "Behaviour", list(self._behaviour())
+        costs = [
+            replace(card, title=shortened(name, 80))
+            for name, each in self._scores.items()
+            for card in cost_cards(each.results)
+        ]
+        yield "costs", "Costs", costs
+        yield "method", "Method", [self._runs(), *model_cards(self._usages)]
+
+    def _standings(self) -> Card:
+        tables = [self._finished[name].results.findings["score"].table for name in self._ranked]
+        frame = pd.concat(tables, ignore_index=True).assign(player=self._ranked)
+        frame["rank"] = frame["score"].rank(method="min", ascending=False)
+        rates = ["best_move_rate", *(["invalid_rate"] if frame["invalid_rate"].any() else [])]
+        shown = frame[["rank", "player", "score", "ci_low", "ci_high", *rates]]
+        rank, player, score, *others = table_of(shown, _TITLES).columns
+        flagged = [
+            replace(cell, flag=counted(int(count), "fallback move") if count else "")
+            for cell, count in zip(player.cells, frame["fallbacks"], strict=True)
+        ]
+        # A record gives way on a narrow screen.
+        records = [replace(column, kind="number record") for column in others]
+        points = frame[["ci_low", "score", "ci_high"]].to_numpy(float)
+        points = np.where(np.isnan(points), points[:, 1:2], points)
+        floor = points.min(initial=0)
+        marks = [tuple(row) for row in ((points - floor) / (OPTIMAL - floor)).round(4).tolist()]
+        note = "The mean of the parts' scores, with its 95% interval."
+        if unranked := [name for name in self._finished if name not in self._ranked]:
+            note += f" Left out, for want of a score in some part: {listed(unranked)}."
+        table = Table([rank, replace(player, cells=flagged), score, *records], marks=marks)
+        return Card("standings", "Score", note, table=table)
+
+    def _parts(self) -> Card:
+        titles = {name: part.title for name, part in self._suite.parts.items()}
+        if len(self._finished) == 1:
+            (only,) = self._finished.values()
+            table = only.parts.assign(part=only.parts["part"].map(titles))
+            figure = chart_of(table, Chart("bar", "part", "score", low="ci_low", high="ci_high"))
+            return Card(
+                "parts",
+                "Score in each part",
+                SCALE,
+                figure,
+                table_of(table, {"best_move_rate": "Optimal moves"}),
+            )
+        columns = [Column("Player", "prose", [Cell(shortened(name, 80)) for name in self._finished])]
+        by_part = [each.parts.set_index("part").reindex(list(titles)) for each in self._finished.values()]
+        for part, title in titles.items():
+            cells = [_score_cell(*table.loc[part, ["score", "ci_low", "ci_high"]]) for table in by_part]
+            columns.append(Column(title, "number", cells))
+        note = "With 95% intervals. A dash marks a part in which the player has no score."
+        return Card("parts", "Score in each part", note, table=Table(columns))
+
+    def _skipped(self) -> Iterator[Card]:
+        rows = [
+            (name, self._suite.parts[part].title, why)
+            for name, each in self._finished.items()
+            for part, why in each.skipped.items()
+        ]
+        if rows:
+            table = table_of(pd.DataFrame(rows, columns=["player", "part", "why"]))
+            yield Card("skipped", "Parts that a player can't play", table=table, folded=True)
+
+    def _mistakes(self) -> Iterator[Card]:
+        is_first = True
+        for name, each in self._finished.items():
+            moves = each.results.findings["costliest_moves"].table.head(_MOVES_SHOWN)
+            if moves.empty:
+                yield Card("mistakes", shortened(name, 80), "None of its own moves was a mistake.")
+                continue
+            note = (
+                "The loss is in points of that match's score. In past rounds the player's move comes first."
+            )
+            yield Card(
+                "mistakes", shortened(name, 80), note, table=self._moves_table(moves), folded=not is_first
+            )
+            is_first = False
+
+    def _moves_table(self, moves: pd.DataFrame) -> Table:
+        rows: list[Any] = list(moves.itertuples())
+        games = [
+            Cell(row.rules, f"{self._suite.parts[row.part].title}, instance {row.instance}") for row in rows
+        ]
+        columns = [
+            Column("Game", "game lines", games),
+            Column(
+                "The opponent was one of", "prose lines", [Cell(row.told.partition("\n")[2]) for row in rows]
+            ),
+            Column("So far", "past", [Cell(row.so_far or "Nothing yet") for row in rows]),
+            Column("Played", "lines", [Cell(row.played) for row in rows]),
+            Column("Best", "lines", [Cell(row.best) for row in rows]),
+            Column("Loss", "number", [Cell(number(row.loss, 0)) for row in rows]),
+        ]
+        if any(row.reasoning for row in rows):
+            reasons = [Cell(shortened(" ".join(row.reasoning.split()), _MAX_REASONING)) for row in rows]
+            columns.append(Column("Its reasoning", "prose", reasons))
+        return Table(columns)
+
+    def _behaviour(self) -> Iterator[Card]:
+        rows, measures = [], dict[str, None]()
+        for name, each in self._finished.items():
+            row: dict[str, Any] = {}
+            for measure, rate, low, high, _ in each.results.findings["behaviour"].table.to_numpy():
+                row |= {measure: rate, f"{measure}_ci_low": low, f"{measure}_ci_high": high}
+                measures[measure] = None
+            if row:
+                rows.append({"player": name, **row})
+        if rows:
+            note = (
+                "Means over the dilemma's matches, with 95% intervals. None of this counts towards the score."
+            )
+            table = table_of(pd.DataFrame(rows), {"non_envious": "Non-envious"}, tinted=measures)
+            yield Card("behaviour", "In the dilemma", note, table=table)
+
+    def _runs(self) -> Card:
+        rows = [
+            {
+                "player": name,
+                "seed": str(each.results.info.seed),
+                "matches": len(each.results._records),
+                "started": each.results.info.created.replace("T", " ").replace("+00:00", " UTC"),
+                "settings": ", ".join(
+                    f"{key}={setting_text(key, value, 80)}"
+                    for key, value in _description(each.results).items()
+                    if value is not None
+                ),
+            }
+            for name, each in self._scores.items()
+        ]
+        return Card("runs", "The runs", _METHOD, table=table_of(pd.DataFrame(rows)))
+
+
+def _description(run: Results) -> dict[str, Any]:
+    return next((arm.players[run.info.design["player"]] for arm in run.arms.values()), {})
+
+
+def _score_cell(score: float, low: float, high: float) -> Cell:
+    interval = "" if np.isnan(low) else f"{number(low, 0)} to {number(high, 0)}"
+    return Cell(number(score, 0), interval, None if np.isnan(score) else round(max(0, score) / OPTIMAL, 2))

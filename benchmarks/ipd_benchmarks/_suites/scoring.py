@@ -1,0 +1,142 @@
+"""Playing a suite as a run."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.fixtures import Arm, Fixture
+from ipd_benchmarks._runs.run import Run, execute, waiting_players
+from ipd_benchmarks._runs.settings import RunSettings
+from ipd_benchmarks._suites import findings
+from ipd_benchmarks._suites.grading import summarise
+from ipd_benchmarks._suites.instance import OPPONENT, Instance
+from ipd_benchmarks._suites.suite import DEFAULT_SUITE, Suite, find_suite, suite_instances
+from ipd_env import InputError, Policy, make_players
+from ipd_env.authoring import Players
+from ipd_env.hosting import check_rules, checked_seed
+from ipd_env.support import printable, unknown_name
+
+
+class FallbackWarning(UserWarning):
+    """Some moves of a scored player were not its own."""
+
+
+@dataclass(frozen=True, repr=False)
+class Score:
+    """100 is optimal play and 0 is uniformly random play. `low` and `high` bound a 95% interval.
+
+    All three are None unless the run is complete and every part has a score. `parts` has a row for each part
+    that was played, and `skipped` says why the player could not play the others. `results` has the matches,
+    the calls and the `findings`.
+    """
+
+    score: float | None
+    low: float | None
+    high: float | None
+    parts: pd.DataFrame
+    results: Results
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, results: Results) -> "Score":
+        """The score that a run holds, such as one from `load_run`."""
+        if not findings.is_scored(results):
+            raise InputError("only a whole run of ipd score holds a score")
+        grades = findings.grades_in(results) if results.complete else []
+        skipped = findings.skipped_in(results) if results.complete else {}
+        return cls(*summarise(grades, results.info.design["suite"]), results, skipped)
+
+    def __repr__(self) -> str:
+        if not self.results.complete:
+            estimate = (
+                "" if self.results.estimate is None else f"\n{self.results.estimate.to_string(index=False)}"
+            )
+            return printable(f"No score: {self.results.info.unfinished}.{estimate}", keep="\n")
+        table = self.parts.to_string(index=False, float_format="{:.2f}".format)
+        return printable(f"{self.results.findings['score'].note}\n{table}", keep="\n")
+
+
+def score(
+    player: Players,
+    suite: str = DEFAULT_SUITE,
+    *,
+    size: int | None = None,
+    seed: int = 0,
+    split: str = "test",
+    parts: str | Iterable[str] | None = None,
+    **keywords: Any,
+) -> Score:
+    """Grade each move of a player against the best that could be done, knowing what the player was told.
+
+    Args:
+        player: One player, given in any way that a tournament's players are.
+        size: Matches in each part. With `out`, a larger size plays only the new ones.
+        seed: Draws the payoffs, labels, mixtures and luck.
+        split: "test", or "train" for the problems that are meant for training.
+        parts: Play only these parts, which gives no overall score.
+        keywords: The run's settings as for `tournament`, such as `out`, `max_calls` and `dry_run`.
+    """
+    settings = replace(RunSettings.take_from(keywords), keep_moves=True)
+    for unknown in keywords:
+        raise unknown_name("keyword", unknown, ["size", "seed", "split", "parts", *vars(settings)])
+    found, seed, players = find_suite(suite), checked_seed(seed), make_players(player)
+    if len(players) != 1:
+        raise InputError(
+            f"score takes one player, not {len(players):,}: score each, and report them together"
+        )
+    name, policy = players.popitem()
+    instances = suite_instances(suite, split=split, seed=seed, size=size, parts=parts)
+    skipped = _refusals(policy, instances)
+    instances = [instance for instance in instances if instance.part not in skipped]
+    if not instances:
+        raise InputError(f"{name} can play none of the parts: {next(iter(skipped.values()))}")
+
+    fixtures = [_fixture(found, split, instance, name, policy) for instance in instances]
+    plan = partial(_play, instances, fixtures, skipped)
+    design = {"player": name, "suite": suite, "split": split}
+    result = Score.of(execute(plan, findings.KIND, seed, settings, design))
+    if result.parts["fallbacks"].any():
+        warnings.warn(
+            f"{printable(name)}: {findings.fallback_remark(result.parts)}", FallbackWarning, stacklevel=2
+        )
+    return result
+
+
+def _refusals(policy: Policy, instances: Sequence[Instance]) -> dict[str, str]:
+    """A part is played whole or not at all, as some of its matches would be an easier or a harder test."""
+    refusals: dict[str, str] = {}
+    for instance in instances:
+        if instance.part not in refusals:
+            try:
+                check_rules(policy, instance.rules.public)
+            except InputError as refusal:
+                refusals[instance.part] = str(refusal)
+    return refusals
+
+
+def _fixture(suite: Suite, split: str, instance: Instance, name: str, policy: Policy) -> Fixture:
+    opponent = f"{name} (drawn)" if name == OPPONENT.name else OPPONENT.name
+    players: Any = {name: policy, opponent: instance.opponent}
+    return Fixture(
+        Arm(instance.name, instance.rules, players, {"part": instance.part, "instance": instance.index}),
+        instance.seated(name, opponent),
+        range(instance.index, instance.index + 1),
+        fixed_seats=True,
+        matchup=instance.matchup,
+        luck=suite.luck(instance.part, split),
+    )
+
+
+def _play(
+    instances: Sequence[Instance], fixtures: list[Fixture], skipped: Mapping[str, str], run: Run
+) -> None:
+    if run.settings.dry_run:  # only matches with a model cost anything
+        run.play(list(filter(waiting_players(fixtures), fixtures)))
+        return
+    for name, finding in findings.findings_of(run.play(fixtures), instances, skipped).items():
+        run.report(name, finding)
