@@ -1,7 +1,7 @@
 from ._analysis.behaviour import behaviour as behaviour
-from ._analysis.behaviour import cooperation_by_round as cooperation_by_round
 from ._analysis.behaviour import fingerprints as fingerprints
 from ._analysis.behaviour import traits as traits
+from ._analysis.by_round import cooperation_by_round as cooperation_by_round
 from ._analysis.comparison import compare as compare
 from ._analysis.costs import costs as costs
 from ._analysis.evolution import fixation_probabilities as fixation_probabilities

@@ -1,11 +1,10 @@
-"""Behaviour in a whole run: for each seat of each match, for each player, and round by round."""
+"""Behaviour in a whole run: for each seat of each match, and for each player."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.blocks import Moves, blocks, dilemma_rows
 from ipd_benchmarks._analysis.measures import COOPERATION, FINGERPRINT, MEASURES, TRAITS, measure, tallies
@@ -18,11 +17,10 @@ from ipd_benchmarks._analysis.seats import (
     without_panel,
 )
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._statistics.intervals import RESULT, SHARE, Limits, wilson_interval
+from ipd_benchmarks._statistics.intervals import RESULT, SHARE, Limits
 from ipd_benchmarks._statistics.samples import Samples, means_by, rates_by
 from ipd_env import InputError
-from ipd_env.hosting import MAX_ROUNDS
-from ipd_env.support import checked_count, unknown_name
+from ipd_env.support import unknown_name
 
 OUTCOMES = ("score", "result")
 _ALL_MEASURES = (*OUTCOMES, *MEASURES, ACCURACY)
@@ -132,62 +130,3 @@ def _side_by_side(results: Results, seats: pd.DataFrame, measured: Mapping[str, 
         }
     )
     return in_standings_order(table.reset_index().merge(counts.reset_index(), on=_BY_PLAYER), results)
-
-
-def cooperation_by_round(
-    results: Results, moves: Moves = "intended", *, from_end: bool = False, limit: int = 1_000
-) -> pd.DataFrame:
-    """The share of each player's matches in which it cooperated, in each of the first `limit` rounds.
-
-    With `from_end`, matches are lined up at their ends, and `rounds_left` is 0 in the last round.
-    """
-    records = results._records
-    width = min(checked_count("limit", limit, MAX_ROUNDS), int(records.rounds.max(initial=0)))
-    arms, players = (
-        np.array(list(records.catalog.arms), object),
-        np.array(list(records.catalog.players), object),
-    )
-    entrants, entrant_of = np.unique(
-        records.arm.astype(int) * len(players) + records.player, return_inverse=True
-    )
-    # For each entrant and round: cooperations, matches and fallback moves.
-    sums = np.zeros((3, len(entrants) * width))
-    for block in blocks(results, moves):
-        window = slice(None, -width - 1, -1) if from_end else slice(width)
-        counted, cooperated = block.counted[..., window], ~block.judged[..., window]
-        seated = entrant_of[:, block.rows]
-        # The seats of a match against oneself share one match's weight.
-        weight = counted / (1 + ((seated[0] == seated[1])[:, None] & counted[::-1]))
-        cell = (seated[..., None] * width + np.arange(counted.shape[-1])).ravel()
-        for total, values in zip(sums, (weight * cooperated, weight, ~counted), strict=True):
-            total += np.bincount(cell, values.ravel(), len(total))
-    seen = np.flatnonzero(sums[1] + sums[2])
-    cooperations, matches, left_out = sums[:, seen]
-    entrant, round = np.divmod(seen, width)
-    share = cooperations / np.where(matches, matches, np.nan)
-    independent = _independent_shares(results, entrants)[entrant]
-    low, high = wilson_interval(share, np.maximum(matches * independent, 1))
-    low, high = np.where(independent == 0, share, (low, high))
-    columns = {
-        "arm": arms[entrants[entrant] // len(players)],
-        "player": players[entrants[entrant] % len(players)],
-        **({"rounds_left": round} if from_end else {"round": round + 1}),
-        "cooperation": share,
-        "ci_low": low,
-        "ci_high": high,
-        "matches": matches.astype(np.int64),
-        "fallback_moves": left_out.astype(np.int64),
-        "moves": moves,
-    }
-    return in_standings_order(pd.DataFrame(columns), results)
-
-
-def _independent_shares(results: Results, entrants: NDArray[np.intp]) -> NDArray[np.float64]:
-    """For each player in each arm: the share of its matches that are no repeats, or 0 if all are certain."""
-    seats = seat_table(results, dilemma_rows(results))
-    entrant = (
-        seats["arm"].cat.codes.astype(int) * len(results._records.catalog.players) + seats["player"].cat.codes
-    )
-    found = seats.groupby(entrant).agg({"certain": "all", "repeat_of": "nunique", "match": "nunique"})
-    shares = (found["repeat_of"] / found["match"]).mask(found["certain"], 0.0)
-    return np.asarray(shares.reindex(entrants), np.float64)

@@ -56,6 +56,11 @@ def factor_effects(
         )
         for *place, sample, _ in effects_on(results, measure, moves, baselines)
     ]
+    if not rows and results.info.kind == "import":
+        raise InputError(
+            "effects compare the same two players across levels, and this log has no such matches with that "
+            "measure: compare its arms' standings, or their means from mean_table"
+        )
     return pd.DataFrame(rows, columns=_COLUMNS, dtype=object).infer_objects()
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.blocks import Block, Moves, blocks
-from ipd_benchmarks._analysis.seats import chosen_players, unnamed_partners
+from ipd_benchmarks._analysis.seats import chosen_players, evidence_of, unnamed_partners
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.intervals import resampled_interval
 from ipd_env import InputError, Policy, Rules, Setting, StateTable, make_players
@@ -60,16 +60,23 @@ def strategy_frequencies(
     if unit == "player" and players is None:
         wanted = [name for name in wanted if name not in unnamed_partners(results)]
     estimate, rows = partial(_estimate, names=list(candidates), resamples=resamples, seed=seed), []
-    for arm_name, arm in results.arms.items():
+    dilemmas = {name: arm for name, arm in results.arms.items() if arm.rules.dilemma}
+    if results.arms and not dilemmas:
+        raise InputError(
+            "strategy frequencies are estimated in a prisoner's dilemma, and this run's game is not one"
+        )
+    for arm_name, arm in dilemmas.items():
         played = results.arm(arm_name)
         tables = [_table(name, policy, arm.rules) for name, policy in candidates.items()]
         seats = _seats(played, tables, [known[name] for name in wanted], moves)
         if unit == "player":
             rows += [(arm_name, *row, seats[:, 2].sum(), moves) for row in estimate(_summed_by_player(seats))]
             continue
+        certain, _ = evidence_of(played)
         for player in played.standings["player"]:
             own = seats[seats[:, 0] == known[player]]
-            rows += [(arm_name, player, *row, own[:, 2].sum(), moves) for row in estimate(own)]
+            fitted = estimate(own, certain=bool(certain[own[:, 1]].all()))
+            rows += [(arm_name, player, *row, own[:, 2].sum(), moves) for row in fitted]
     table = pd.DataFrame(rows, columns=_COLUMNS[unit])
     return table if len(results.arms) > 1 else table.drop(columns="arm")
 
@@ -81,10 +88,6 @@ def _summed_by_player(seats: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _table(name: str, policy: Policy, rules: Rules) -> StateTable:
-    if not rules.dilemma:
-        raise InputError(
-            "strategy frequencies are estimated in a prisoner's dilemma, and this run's game is not one"
-        )
     table = table_of(policy, Setting(rules.public))
     if table is None or (table.probabilities.max(axis=1) < 1).any():
         raise InputError(f"{name} can't be a candidate: it must be deterministic, with finitely many states")
@@ -131,7 +134,9 @@ def _mismatches(block: Block, chosen: NDArray[np.bool_], tables: list[StateTable
     return mismatches.T
 
 
-def _estimate(seats: NDArray[np.int64], names: list[str], resamples: int, seed: int) -> list[tuple[Any, ...]]:
+def _estimate(
+    seats: NDArray[np.int64], names: list[str], resamples: int, seed: int, certain: bool = False
+) -> list[tuple[Any, ...]]:
     if not len(seats := seats[seats[:, 3] > 0]):
         return []
     matches, match_of = np.unique(seats[:, 1], return_inverse=True)
@@ -147,8 +152,10 @@ def _estimate(seats: NDArray[np.int64], names: list[str], resamples: int, seed: 
     batches = np.array_split(
         range(resamples), min(resamples, 1 + resamples * patterns.size // _CELLS_AT_A_TIME)
     )
-    refitted = [_fit(np.array([resampled() for _ in batch]), moves, mismatches)[0] for batch in batches]
-    low, high = resampled_interval(shares, np.concatenate(refitted), size)
+    low = high = shares
+    if not certain:
+        refitted = [_fit(np.array([resampled() for _ in batch]), moves, mismatches)[0] for batch in batches]
+        low, high = resampled_interval(shares, np.concatenate(refitted), size)
     rows = []
     for k in np.argsort(-shares.round(6), kind="stable"):
         alike = [

@@ -26,6 +26,7 @@ def paired(treated: pd.DataFrame, control: pd.DataFrame, alike: Sequence[str] = 
         value=difference.mask(difference.abs() <= _ROUNDING * pairs["value"].abs(), 0.0),
         low=pairs["low"] - pairs["high" + _CONTROL],
         high=pairs["high"] - pairs["low" + _CONTROL],
+        side=pairs[["side", "side" + _CONTROL]].max(axis=1),
         certain=pairs["certain"] & pairs["certain" + _CONTROL],
         repeat_of=pairs.groupby(["repeat_of", "repeat_of" + _CONTROL]).ngroup(),
     )
@@ -41,6 +42,8 @@ def mean_differences(pairs: pd.DataFrame, by: Sequence[str]) -> Samples:
     pooled = shared.groupby([pairs[name] for name in by], observed=True).transform("any")
     units = pairs.assign(
         match=pairs.groupby(_SAME_LUCK, observed=True).ngroup(),
+        # The seats may differ in only some of the arms. One luck is still one observation, on one side.
+        side=pairs.groupby([*by, *_SAME_LUCK], observed=True)["side"].transform("max"),
         stratum=pairs.groupby("opponent", observed=True).ngroup().mask(pooled, -1),
     )
     return means_by(units, "value", by, Limits(units["low"], units["high"]), strata="stratum")

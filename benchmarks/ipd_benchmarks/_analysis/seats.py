@@ -39,16 +39,22 @@ def seat_table(results: Results, rows: NDArray[np.intp]) -> pd.DataFrame:
         "score": records.scores[seat, match],
         "result": records.outcome[match] * (1 - 2 * seat),
     }
-    if results not in _WORKED_OUT:
-        _WORKED_OUT[results] = _for_intervals(results)
-    *by_match, seats_differ = (of[match] for of in _WORKED_OUT[results])
+    *by_match, seats_differ = (of[match] for of in _for_intervals(results))
     # Where the seats differ they weigh the same. A match against oneself has both already.
     side = np.where(seats_differ & (columns["player"] != columns["opponent"]), seat, 0)
     return pd.DataFrame(columns | dict(zip(FOR_INTERVALS, (*by_match, side), strict=True)))
 
 
+def evidence_of(results: Results) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """`certain` and `repeat_of`, for each match."""
+    certain, repeat_of, *_ = _for_intervals(results)
+    return certain, repeat_of
+
+
 def _for_intervals(results: Results) -> tuple[NDArray[Any], ...]:
     """For each match: the first of `FOR_INTERVALS`, and then whether its seats differ."""
+    if results in _WORKED_OUT:
+        return _WORKED_OUT[results]
     records = results._records
     certain, repeat_of = np.zeros(len(records), np.bool_), np.arange(len(records))
     limits, seats_differ = np.zeros((2, len(records))), np.zeros(len(records), np.bool_)
@@ -62,7 +68,7 @@ def _for_intervals(results: Results) -> tuple[NDArray[Any], ...]:
             repeat_of[rows] = rows[firsts]
         limits[0, rows], limits[1, rows] = score_limits(arm.rules)
         seats_differ[rows] = not arm.rules.definition.symmetric
-    return certain, repeat_of, *limits, seats_differ
+    return _WORKED_OUT.setdefault(results, (certain, repeat_of, *limits, seats_differ))
 
 
 def limits_of_scores(seats: pd.DataFrame) -> Limits:

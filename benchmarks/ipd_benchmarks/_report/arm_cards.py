@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ipd_benchmarks._analysis.behaviour import behaviour, by_player, cooperation_by_round, seats_with
+from ipd_benchmarks._analysis.behaviour import behaviour, by_player, seats_with
 from ipd_benchmarks._analysis.blocks import dilemma_rows
+from ipd_benchmarks._analysis.by_round import shares_by_round
 from ipd_benchmarks._analysis.frequencies import CANDIDATES, strategy_frequencies
 from ipd_benchmarks._analysis.matrices import payoff_matrix, win_matrix
 from ipd_benchmarks._analysis.means import mean_table
@@ -109,7 +110,7 @@ def _round_cards(results: Results, basis: str) -> Iterator[Card]:
     players = results.standings["player"][:MAX_DRAWN_PLAYERS]
 
     def grid(column: str, limit: int) -> pd.DataFrame:
-        shares = cooperation_by_round(results, from_end=column == "rounds_left", limit=limit)
+        shares = shares_by_round(results, "intended", column == "rounds_left", limit, intervals=False)
         return shares.pivot(index="player", columns=column, values="cooperation").reindex(players)
 
     # Rounds that only a few long matches reach would be mostly chance.

@@ -8,6 +8,7 @@ from scipy import stats
 
 import ipd_benchmarks as ipd
 from ipd_env import Decision, InputError
+from ipd_llm_policies import LLMPolicy
 
 C, D = 0, 1
 
@@ -155,3 +156,23 @@ def test_both_seats_of_a_match_against_oneself_count_as_one_match():
 def test_a_run_without_dilemma_moves_is_refused(measure, options, cause):
     with pytest.raises(InputError, match=cause):
         measure(ipd.tournament(["random", "random"], rounds=3, **options))
+
+
+@pytest.mark.filterwarnings("ignore:.*is given only the messages")
+@pytest.mark.parametrize("options", [{}, {"noise": 0.2, "self_play": True}, {"repetitions": 1}])
+def test_the_first_and_last_rounds_have_the_intervals_that_traits_gives_them(options):
+    cold = LLMPolicy(lambda messages: "DEFECT", temperature=0, name="cold")
+    results = ipd.tournament(["random", "grim", "joss", cold], **{"rounds": 3, "repetitions": 6, **options})
+    traits = ipd.traits(results)
+    for measure, from_end in (("first_round", False), ("last_round", True)):
+        table = ipd.cooperation_by_round(results, from_end=from_end, limit=1)
+        expected = traits[[measure, f"{measure}_ci_low", f"{measure}_ci_high"]].to_numpy()
+        assert table[["cooperation", "ci_low", "ci_high"]].to_numpy() == pytest.approx(expected)
+
+
+def test_frequencies_are_exact_where_the_matches_are_and_skip_arms_that_are_no_dilemma():
+    grid = {"payoffs": {"dilemma": [[3, 0], [5, 1]], "hunt": [[4, 0], [3, 2]]}, "noise": [0, 0.1]}
+    results = ipd.sweep(["grim", "alternator"], grid, game="matrix", rounds=6, repetitions=3)
+    table = ipd.strategy_frequencies(results, resamples=5)
+    widths = (table["ci_high"] - table["ci_low"]).groupby(table["arm"]).max()
+    assert (widths > 0).to_dict() == {"noise=0, payoffs=dilemma": False, "noise=0.1, payoffs=dilemma": True}

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ipd_benchmarks as benchmarks
@@ -168,3 +169,23 @@ def test_a_bad_question_is_refused(keywords, message):
 def test_a_run_with_no_factor_has_no_effects():
     with pytest.raises(InputError, match="varies no factor"):
         factor_effects(tournament(PANEL))
+
+
+def test_arms_weigh_the_same_when_the_seats_differ_in_only_some():
+    tables = {"even": [[3, 0], [5, 1]], "uneven": [[(1, 20), (3, 4)], [(50, 6), (7, 1)]]}
+    grid = {"payoffs": tables, "rounds": [2, 5]}
+    played = sweep(["random", "best_reply"], grid, game="matrix", repetitions=4)
+    means = played.standings.groupby(["player", "rounds"])["mean_score"].mean()
+    for player in ("random", "best_reply"):
+        row = one(factor_effects(played), player=player, factor="rounds")
+        assert (row["effect"], row["pairs"]) == (pytest.approx(means[player, 5] - means[player, 2]), 4)
+    forth = one(factor_effects(played), player="random", factor="payoffs")
+    back = one(factor_effects(played, baselines={"payoffs": "uneven"}), player="random", factor="payoffs")
+    assert (forth["ci_low"], forth["ci_high"]) == pytest.approx((-back["ci_high"], -back["ci_low"]))
+
+
+def test_a_log_whose_treatments_share_no_players_has_no_effects():
+    log = pd.DataFrame({"pay": ["low", "high"], "round": 1, "player1": ["a", "c"], "player2": ["b", "d"]})
+    results = benchmarks.import_log(log.assign(move1="C", move2="D"), columns={"arm": "pay"})
+    with pytest.raises(InputError, match="the same two players"):
+        factor_effects(results)
