@@ -1,5 +1,7 @@
 import asyncio
 import random
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import axelrod
@@ -251,3 +253,10 @@ def test_a_sweep_is_its_tournaments_in_one_table():
 def test_bad_input_names_the_cause(players, keywords, message):
     with pytest.raises(ValueError, match=message):
         tournament(players, **keywords)
+
+
+def test_a_tournament_with_no_model_loads_no_prompts():
+    code = (
+        "import sys, ipd_benchmarks as b; b.tournament('classics').standings; print('jinja2' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

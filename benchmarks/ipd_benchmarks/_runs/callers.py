@@ -7,9 +7,10 @@ from itertools import islice
 from types import ModuleType
 from typing import Any
 
+import ipd_llm_policies
 from ipd_benchmarks._records.sources import is_users, parts_of
 from ipd_env.hosting import FunctionPolicy
-from ipd_llm_policies import LLMPolicy
+from ipd_llm_policies.hosting import is_model_player
 
 _DEPTH = 4
 _ITEMS_LOOKED_AT = 50
@@ -47,8 +48,8 @@ def must_play_alone(policy: object) -> bool:
     if not is_users(policy) or not hasattr(policy, "reset") or isinstance(policy, FunctionPolicy):
         return False
     held = set(map(id, models_in(policy)))
-    return any(isinstance(part, LLMPolicy) and id(part) not in held for part in parts_of(policy))
+    return any(is_model_player(part) and id(part) not in held for part in parts_of(policy))
 
 
 def _is_model(part: object) -> bool:
-    return part is LLMPolicy or isinstance(part, LLMPolicy)
+    return part is ipd_llm_policies.LLMPolicy or is_model_player(part)

@@ -13,7 +13,7 @@ from ipd_benchmarks._runs.meetings import Meetings
 from ipd_benchmarks._runs.run import Run, waiting_players
 from ipd_env import InputError, Policy
 from ipd_env.hosting import is_interactive
-from ipd_llm_policies import LLMPolicy
+from ipd_llm_policies.hosting import is_model_player
 
 
 class Design:
@@ -21,7 +21,7 @@ class Design:
 
     def __init__(self, meetings: Meetings, conditions: Sequence[Condition]) -> None:
         check_size(len(conditions) * meetings.matches)
-        has_model = any(isinstance(policy, LLMPolicy) for policy in meetings.players.values())
+        has_model = any(map(is_model_player, meetings.players.values()))
         if not has_model and (options := next((each.model for each in conditions if each.model), None)):
             remark = ". The panel is the same in every condition" if meetings.panel else ""
             raise InputError(
@@ -60,7 +60,7 @@ def _players_under(condition: Condition, players: Mapping[str, Policy]) -> dict[
 
 
 def _varied(policy: Policy, model: Mapping[str, Any]) -> Policy:
-    if not (model and isinstance(policy, LLMPolicy)):
+    if not (model and is_model_player(policy)):
         return policy
     parts = {key.removeprefix(FRAMING_PART): model[key] for key in model if key.startswith(FRAMING_PART)}
     varied = policy.with_options(**{key: model[key] for key in model if not key.startswith(FRAMING_PART)})

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Any, NamedTuple
 
+import ipd_llm_policies as models  # its names load on first use, and most grids use none
 from ipd_benchmarks._records.info import MODEL_FACTOR
 from ipd_env import InputError, Rules
 from ipd_env.support import brief, unknown_name
-from ipd_llm_policies import Framing, checked_options
-from ipd_llm_policies.hosting import Options
+from ipd_llm_policies import hosting
 
 MAX_GRID_POINTS = 10_000
 FRAMING_PART = "framing."
@@ -97,7 +97,7 @@ def _flattened(grid: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
 
 def _holds_parts(framing: Mapping[Any, Any]) -> bool:
     return bool(framing) and all(
-        part in Framing.model_fields and isinstance(levels, list | Mapping)
+        part in models.Framing.model_fields and isinstance(levels, list | Mapping)
         for part, levels in framing.items()
     )
 
@@ -129,15 +129,15 @@ def _levels(key: str, given: list[Any] | Mapping[Any, Any]) -> list[Level]:
         return levels
     option = key.removeprefix(MODEL_FACTOR)
     if option.startswith(FRAMING_PART):
-        if (part := option.removeprefix(FRAMING_PART)) not in Framing.model_fields:
-            raise unknown_name("part of a framing", part, Framing.model_fields)
+        if (part := option.removeprefix(FRAMING_PART)) not in models.Framing.model_fields:
+            raise unknown_name("part of a framing", part, models.Framing.model_fields)
         return levels
-    if option not in Options.model_fields:  # the others, such as timeout, change no reply
-        raise unknown_name("model option to sweep", option, Options.model_fields)
+    if option not in hosting.Options.model_fields:  # the others, such as timeout, change no reply
+        raise unknown_name("model option to sweep", option, hosting.Options.model_fields)
     loaded = []
     for level in levels:
         with _about({key: level}):
-            loaded.append(level._replace(value=checked_options({option: level.value})[option]))
+            loaded.append(level._replace(value=models.checked_options({option: level.value})[option]))
     return loaded
 
 
@@ -170,7 +170,7 @@ def _label(key: str, value: Any) -> Any:
         return value
     if not key.startswith(MODEL_FACTOR):
         return str(value)
-    if isinstance(value, Framing):
+    if isinstance(value, models.Framing):
         value = value.model_dump(exclude_defaults=True)
     if isinstance(value, Mapping):
         text = json.dumps(dict(value), sort_keys=True, ensure_ascii=False, default=str)

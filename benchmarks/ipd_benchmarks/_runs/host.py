@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+import ipd_llm_policies
 from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._records.sources import is_users
 from ipd_benchmarks._runs.callers import may_call_models, models_in, must_play_alone
@@ -17,7 +18,7 @@ from ipd_benchmarks._runs.seats import EmptySeat, PersonsSeat, Seat, at_once, in
 from ipd_benchmarks._store.calls import CallSite
 from ipd_env import InputError, Match
 from ipd_env.hosting import copy_of, env_for, is_interactive, match_script, run_async, seat_seed
-from ipd_llm_policies import CallKey, LLMPolicy, Reply, Request
+from ipd_llm_policies import CallKey, Reply, Request
 from ipd_llm_policies.hosting import Send, pin_journal, refusing_strays, using_journal
 
 T = TypeVar("T")
@@ -144,7 +145,7 @@ class Host:
         return Seat(seated, journal, in_own_thread if id(policy) in self._callers else at_once)
 
     def _connect(self, policy: T, site: CallSite, seed: int | None) -> tuple[T, SeatJournal]:
-        journal = SeatJournal(self._ledger, site, asks_once=type(policy) is LLMPolicy)
+        journal = SeatJournal(self._ledger, site, asks_once=type(policy) is ipd_llm_policies.LLMPolicy)
         if is_interactive(policy):
             return policy, journal
         copy: T = copy_of(policy, site.player, seed)

@@ -1,0 +1,13 @@
+from ._journal import Send as Send
+from ._journal import pin_journal as pin_journal
+from ._journal import refusing_strays as refusing_strays
+from ._journal import using_journal as using_journal
+from ._journal import watching_attempts as watching_attempts
+from ._loop import in_background as in_background
+from ._loop import serve as serve
+from ._models.choose import check_settings as check_settings
+from ._models.local import DEMO_MODEL as DEMO_MODEL
+from ._options import Options as Options
+from ._prices import price as price
+from ._prompts.briefing import Briefing as Briefing
+from ._recognition import is_model_player as is_model_player
