@@ -2,7 +2,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -10,6 +10,7 @@ from distributed import Client, LocalCluster
 
 import ipd_env
 from ipd_benchmarks import load_run, tournament
+from ipd_env import IpdError
 
 OPTIONS = {"noise": 0.1, "rounds": (10, 20), "repetitions": 14}
 
@@ -48,6 +49,7 @@ def test_a_standard_pool_under_spawn():
         assert_same(tournament(field(), executor=pool, **OPTIONS), field())
 
 
+@pytest.mark.integration
 def test_a_dask_cluster_survives_a_killed_worker(tmp_path):
     marker, coordinator = str(tmp_path / "killed"), os.getpid()
 
@@ -84,3 +86,20 @@ def test_a_policy_that_cannot_be_sent_is_named():
 def test_a_local_worker_that_dies_is_reported():
     with pytest.raises(ipd_env.IpdError, match="a worker process died"):
         tournament([lambda view: os._exit(1), "grim"], workers=2)
+
+
+def test_a_task_that_the_executor_loses_is_sent_once_more():
+    class Losing(ThreadPoolExecutor):
+        def __init__(self, losses):
+            super().__init__(1)
+            self.losses = iter(range(losses))
+
+        def submit(self, *task):
+            return super().submit(*task) if next(self.losses, None) is None else super().submit(lambda: 1 / 0)
+
+    with Losing(1) as executor:
+        assert tournament(["grim", "random"], executor=executor).matches.equals(
+            tournament(["grim", "random"]).matches
+        )
+    with Losing(99) as executor, pytest.raises(IpdError, match="a worker failed with ZeroDivisionError"):
+        tournament(["grim", "random"], executor=executor)

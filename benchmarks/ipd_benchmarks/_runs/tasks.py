@@ -35,6 +35,7 @@ class Task:
     rows: NDArray[np.int32]
     play: Callable[[], Played]
     stays_here: bool = False
+    is_a_retry: bool = False
 
 
 def tasks_for(

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 from ipd_benchmarks._records.played import Played
@@ -74,16 +75,25 @@ def play_tasks(
         if played:
             keep(task, played)
 
+    def send(task: Task) -> None:
+        assert executor is not None
+        pending[executor.submit(_play_pickled, _pickled(task), keep_moves)] = task
+
     def collect() -> None:
         for future in wait(pending, WAKE_SECONDS, FIRST_COMPLETED).done:
-            pass_on(pending.pop(future), _result(future))
+            task = pending.pop(future)
+            # Dask can fail a task whose worker died just after finishing it. Playing it again is harmless.
+            if not isinstance(future.exception(), IpdError | BrokenExecutor | None) and not task.is_a_retry:
+                send(replace(task, is_a_retry=True))
+            else:
+                pass_on(task, _result(future))
 
     try:
         for task in tasks:
             if executor is None or task.stays_here:
                 pass_on(task, _play(task.play, keep_moves))
                 continue
-            pending[executor.submit(_play_pickled, _pickled(task), keep_moves)] = task
+            send(task)
             while len(pending) >= _TASKS_IN_FLIGHT:
                 collect()
         while pending:
