@@ -21,9 +21,9 @@ _LANES = 256
 
 def _compiled(function: _Function) -> _Function:
     try:
-        return cast(_Function, _numba.njit(cache=True, nogil=True)(function))
+        return cast(_Function, _numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     except RuntimeError:  # nowhere to write the cache
-        return cast(_Function, _numba.njit(nogil=True)(function))
+        return cast(_Function, _numba.njit(nogil=True, error_model="numpy")(function))
 
 
 @_compiled
@@ -49,21 +49,24 @@ def _branch(slots: Any, seeds: Any, live: Any, round: int, branches: int, cuts: 
 @_compiled
 def _strike(struck: Any, keys: Any, live: Any, round: int, threshold: Any, ways: Any, stride: Any) -> None:
     """Where the entries for each lane's strikes start."""
-    step, half, one = _step(round), uint64(0xFFFFFFFF), uint64(1)
+    step, half = _step(round), uint64(0xFFFFFFFF)
     ways_0, ways_1 = uint64(ways[0]), uint64(ways[1])
+    if ways_0 == 1 and ways_1 == 1:
+        for lane in range(live):
+            word = _mix(keys[lane] + step)
+            first, second = uint64(word & half < threshold), uint64(word >> uint64(32) < threshold)
+            struck[lane] = (first * uint64(2) + second) * stride
+        return
     for lane in range(live):
         word = _mix(keys[lane] + step)
-        struck[lane] = (
-            uint64(word & half < threshold) * uint64(2) + uint64(word >> uint64(32) < threshold)
-        ) * stride
-    if ways_0 > one or ways_1 > one:  # a division is slow, so only the struck lanes pay for one
-        for lane in range(live):
-            if struck[lane]:
-                word = _mix(keys[lane] + step)
-                first, second = word & half, word >> uint64(32)
-                first = one + first * ways_0 // threshold if first < threshold else uint64(0)
-                second = one + second * ways_1 // threshold if second < threshold else uint64(0)
-                struck[lane] = (first * (ways_1 + one) + second) * stride
+        first, second = _way(word & half, threshold, ways_0), _way(word >> uint64(32), threshold, ways_1)
+        struck[lane] = (first * (ways_1 + uint64(1)) + second) * stride
+
+
+@_compiled
+def _way(draw: Any, threshold: Any, ways: Any) -> Any:
+    """Floats divide several lanes at once, and are exact here: the numbers are below 2**37."""
+    return uint64(draw < threshold) * (uint64(1) + uint64(np.float64(draw * ways) / np.float64(threshold)))
 
 
 @_compiled

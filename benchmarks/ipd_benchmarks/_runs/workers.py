@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ipd_benchmarks._records.played import Played
@@ -71,9 +72,7 @@ def play_tasks(
     """Play every task, and pass each result to `keep` as it arrives. One that needs a model is left."""
     pending: dict[Future[Played | None], Task] = {}
 
-    def pass_on(task: Task, played: Played | None) -> None:
-        if played:
-            keep(task, played)
+    pass_on = partial(_pass_on, keep)
 
     def send(task: Task) -> None:
         assert executor is not None
@@ -82,8 +81,7 @@ def play_tasks(
     def collect() -> None:
         for future in wait(pending, WAKE_SECONDS, FIRST_COMPLETED).done:
             task = pending.pop(future)
-            # Dask can fail a task whose worker died just after finishing it. Playing it again is harmless.
-            if not isinstance(future.exception(), IpdError | BrokenExecutor | None) and not task.is_a_retry:
+            if _was_lost(future) and not task.is_a_retry:
                 send(replace(task, is_a_retry=True))
             else:
                 pass_on(task, _result(future))
@@ -103,6 +101,16 @@ def play_tasks(
     finally:
         for future in pending:
             future.cancel()
+
+
+def _pass_on(keep: Callable[[Task, Played], None], task: Task, played: Played | None) -> None:
+    if played:
+        keep(task, played)
+
+
+def _was_lost(future: Future[Played | None]) -> bool:
+    """Dask can fail a task whose worker died just after finishing it. Playing it again is harmless."""
+    return not isinstance(future.exception(), IpdError | BrokenExecutor | None)
 
 
 def _result(future: Future[Played | None]) -> Played | None:
