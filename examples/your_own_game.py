@@ -6,14 +6,15 @@ import ipd_env
 from ipd_benchmarks import tournament, write_report
 from ipd_llm_policies import LLMPolicy
 
-stag_hunt = {"R": 4, "S": 0, "T": 3, "P": 2}
+# Rows are my moves and columns the partner's. Strategies take the first move for cooperation.
+stag_hunt = {"title": "The hunt", "actions": ["stag", "hare"], "payoffs": [[5, 0], [3, 2]], "rounds": 10}
 
 Path("wary.strategy").write_text("""
 # Hunts the stag unless the partner has stayed away twice in the last five rounds.
 if history.opponentDefectCount(5) >= 2 then defect else cooperate end
 """)
 
-hunt = {"story": "You and a neighbour go hunting each morning.", "cooperate": "STAG", "defect": "HARE"}
+hunt = {"story": "You and a neighbour go hunting each morning.", "labels": ["STAG", "HARE"]}
 
 
 def scripted(messages):
@@ -22,11 +23,9 @@ def scripted(messages):
 
 
 hunter = LLMPolicy(scripted, framing=hunt, name="scripted hunter")
-_, infos = ipd_env.make("ipd", payoffs=stag_hunt, rounds=10).reset(seed=0)
+_, infos = ipd_env.make("matrix", **stag_hunt).reset(seed=0)
 print(hunter.messages(infos["player_0"]["view"])[0].content)
 
-results = tournament(
-    ["wary.strategy", hunter, "classics"], payoffs=stag_hunt, rounds=10, noise=0.05, repetitions=4
-)
+results = tournament(["wary.strategy", hunter, "classics"], "matrix", noise=0.05, repetitions=4, **stag_hunt)
 print(results)
 print(write_report(results, "stag_hunt.html"))

@@ -19,7 +19,7 @@ class Needs(NamedTuple):
             raise InputError(f"{player} can't play {rules.game}: it plays only {self.words}")
 
 
-ANY_GAME = Needs("games", lambda rules: True)
+ANY_GAME = Needs("any game", lambda rules: True)
 A_TABLE = Needs("matrix games, where both move at once", lambda rules: bool(rules.table))
 TWO_MOVES = Needs(
     "ipd and other matrix games of two moves a seat",

@@ -32,3 +32,7 @@ def test_a_fault_is_pointed_at(tmp_path):
     assert "\x1b" not in result.stderr
     (problem,) = json.loads(check(tmp_path, text, "--json").stdout)["problems"]
     assert (problem["line"], problem["column"]) == (2, 7)
+
+
+def test_a_toml_file_is_sent_to_the_commands_that_read_it(ipd):
+    assert "ipd run FILE --dry-run" in ipd("check", "study.toml", code=1).err

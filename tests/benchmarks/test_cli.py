@@ -101,6 +101,9 @@ def test_everything_listed_can_be_used(ipd):
     for row in listed["players"]:
         assert row["description"]
         ipd_env.play(ipd_env.make(row["games"].split()[0]), row["name"], "random")
+    games = {row["name"]: row["games"].split() for row in listed["players"]}
+    assert "stag_hunt" in games["grim"] and "rps" not in games["grim"] and "rps" in games["best_reply"]
+    assert "Players of matrix games, where both move at once" in ipd("list", "players").out
     assert {"framing", "persuasion"} < {row["name"] for row in listed["studies"]}
     assert "prison_twist" in ipd("list", "presets").out
 

@@ -135,6 +135,22 @@ def test_slips_blunders_and_fallbacks_are_marked_where_they_happened(opened):
         assert [1] in marked(page, "blunder")
 
 
+def test_a_time_out_is_not_shown_as_a_move_that_was_paid_for(opened):
+    log = pd.DataFrame({"round": [1, 2, 3], "player1": "a", "player2": "b", "move1": "C", "move2": [*"C-D"]})
+    points = {"points1": [3, 2, 0], "points2": [3, -1, 5]}
+    with opened(ipd_benchmarks.import_log(log.assign(**points), missing=["-"])) as page:
+        expect(page.locator("body")).to_contain_text("When b timed out in the log, no move was made.")
+        expect(page.locator("#outcome")).to_contain_text("the log paid 2 and −1 in all")
+        assert marked(page, "fallback") == [[], [2]]
+        page.click("#next")
+        expect(page.locator("#moves .seat-1")).to_have_text("b□ time-out It made no move.")
+        page.click("#next")
+        expect(page.locator("#moves .seat-1")).to_contain_text("5 this round, 8 so far")
+    with opened(ipd_benchmarks.import_log(log, missing=["-"], missing_as="D")) as page:
+        page.click("#next")
+        expect(page.locator("#moves .seat-1")).to_contain_text("5 this round, 8 so far□ time-out")
+
+
 def test_a_cell_of_the_heat_map_opens_its_boards(opened):
     results = tournament(["minimax", "first_free_cell", "random"], "tictactoe", 2)
     best, _, worst = results.standings["player"]

@@ -149,8 +149,12 @@ def _checked(payoffs: Payoffs) -> tuple["pd.Index[Any]", Floats]:
     matrix = frame[frame.index].to_numpy()
     for row, column in np.argwhere(~np.isfinite(matrix))[:1]:
         player, opponent = frame.index[[row, column]]
-        other = "itself: play the run with self_play=True" if row == column else opponent
-        raise InputError(f"evolution needs the payoff of {player} against {other}")
+        is_a_log = isinstance(payoffs, Results) and payoffs.info.kind == "import"
+        remedy = "play the run with self_play=True" if row == column else "play a round robin"
+        if is_a_log or not isinstance(payoffs, Results):
+            remedy = "give a table of payoffs in which that cell is filled"
+        other = "itself" if row == column else opponent
+        raise InputError(f"evolution needs the payoff of {player} against {other}: {remedy}")
     return frame.index.rename("player"), matrix
 
 

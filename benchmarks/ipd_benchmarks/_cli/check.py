@@ -27,6 +27,11 @@ def check(
     from ipd_baselines import Strategy, StrategyError
     from ipd_benchmarks._cli.output import print_json, print_rows, say
 
+    if file.suffix.lower() == ".toml":
+        raise ipd_env.InputError(
+            f"{file} is no program in the strategy language. To check an experiment: ipd run FILE --dry-run. "
+            "To try a game: ipd play random random --game FILE"
+        )
     env = ipd_env.make("ipd", **common.game_options(preset, assignments))
     try:
         strategy = Strategy.from_file(file)

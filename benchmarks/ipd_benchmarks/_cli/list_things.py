@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Annotated, Any
 
 from typer import Argument
@@ -67,10 +68,22 @@ def list_things(
         print_json(tables[kind] if kind else tables)
         return
     for name, rows in tables.items():
-        columns = [column for column in rows[0] if column != "source"]
+        if name == "players":
+            _print_players(rows)
+            continue
+        columns = list(rows[0])
         if name == "options":
             rows = [{**row, "games": _in_short(row["games"].split())} for row in rows]
         print_rows(columns, ([row[column] for column in columns] for row in rows), name.capitalize())
+        say()
+
+
+def _print_players(rows: list[dict[str, str]]) -> None:
+    from ipd_benchmarks._cli.output import print_rows, say
+
+    for plays in dict.fromkeys(row["plays"] for row in rows):
+        group = [(row["name"], row["description"]) for row in rows if row["plays"] == plays]
+        print_rows(["name", "description"], group, f"Players of {plays}" if plays else "Other players")
         say()
 
 
@@ -117,17 +130,24 @@ def _presets() -> list[dict[str, str]]:
 
 
 def _players() -> list[dict[str, str]]:
-    from ipd_env.hosting import catalog
+    """`plays` is the kind of game that a player needs, and `games` names those of that kind."""
+    from ipd_env import InputError
+    from ipd_env.hosting import catalog, games, rules_for
 
-    return [
-        {
-            "name": name,
-            "games": " ".join(getattr(factory, "games", ())),
-            "description": _summary(factory),
-            "source": getattr(factory, "source", ""),
-        }
-        for name, factory in catalog().items()
-    ]
+    ready = {}
+    for game in games():
+        with suppress(InputError):  # such as matrix, which is no game until it has payoffs
+            ready[game.name] = rules_for(game, {}).public
+    rows = []
+    for name, factory in catalog().items():
+        if needs := getattr(factory, "needs", None):
+            plays, playable = needs.words, [game for game, rules in ready.items() if needs.met_by(rules)]
+        else:
+            playable = list(getattr(factory, "games", ()))
+            plays = ", ".join(playable)
+        about = {"description": _summary(factory), "source": getattr(factory, "source", "")}
+        rows.append({"name": name, "games": " ".join(playable), "plays": plays, **about})
+    return rows
 
 
 def _pools() -> list[dict[str, str]]:

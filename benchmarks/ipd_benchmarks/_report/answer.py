@@ -9,6 +9,7 @@ from itertools import islice
 from ipd_benchmarks._analysis.comparison import leads
 from ipd_benchmarks._analysis.seats import one_sided_pair, unnamed_partners
 from ipd_benchmarks._records.info import EDGES
+from ipd_benchmarks._report.games import time_outs_go_unplayed
 from ipd_benchmarks._report.method import descriptions, is_tiny
 from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
 from ipd_benchmarks._results.results import Results
@@ -122,10 +123,10 @@ def cautions(results: Results) -> list[tuple[str, str]]:
     if fallbacks.any():
         who = listed(fallbacks.index[fallbacks > 0].tolist())
         cause = "timed out in the log" if results.info.kind == "import" else "gave no valid reply"
-        text = (
-            f"When {who} {cause}, a move was made in its place. Scores include those moves; "
-            "measures of behaviour leave them out."
-        )
+        outcome = "a move was made in its place. Scores include those moves"
+        if time_outs_go_unplayed(results):
+            outcome = "no move was made. Those rounds pay what the log says, or else nothing"
+        text = f"When {who} {cause}, {outcome}; measures of behaviour leave them out."
         found.append((f"{counted(int(fallbacks.sum()), 'fallback move')}.", text))
     players = dict(descriptions(results))
     if doubles := [

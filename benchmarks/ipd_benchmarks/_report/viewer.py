@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.regrets import Judge, Verdict
-from ipd_benchmarks._report.games import Turn, forfeiter, game_data, turns_of
+from ipd_benchmarks._report.games import Turn, forfeiter, game_data, time_outs_go_unplayed, turns_of
 from ipd_benchmarks._report.wording import counted, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import Match, Rules
@@ -71,6 +71,8 @@ def build_viewer(results: Results, arms: list[str]) -> Viewer:
         "matches": matches,
         "questions": questions,
         "lines": list(lines.numbers),
+        "imported": results.info.kind == "import",
+        "timeOutsGoUnplayed": time_outs_go_unplayed(results),
     }
     total, note = len(results._records), f"All {counted(len(matches), 'match')} can be watched here."
     if len(matches) < total:

@@ -4,7 +4,16 @@
 const SEAT_COLOURS = ["#1b2028", "#b0508a"];
 const MOST_MOVES_IN_A_KEY = 8;
 
-const payoff = (seat, round) => rules().table.payoffs[seat][shown.match.moves[seat][round]][shown.match.moves[1 - seat][round]];
+// The table has no price for a round of a log in which a move was never made.
+const isUnplayed = (round) => shown.unplayed.some((rounds) => rounds.has(round));
+const payoff = (seat, round) =>
+  isUnplayed(round) ? 0 : rules().table.payoffs[seat][shown.match.moves[seat][round]][shown.match.moves[1 - seat][round]];
+
+function unplayedRemark() {
+  const paid = SEATS.map((seat) => format(shown.match.raw[seat] - shown.totals[seat].at(-1)));
+  if (paid.every((points) => points === "0")) return " Rounds with a time-out paid nothing in all.";
+  return ` The running totals leave out rounds with a time-out, for which the log paid ${paid.join(" and ")} in all.`;
+}
 
 function runningTotals(seat) {
   let total = 0;
@@ -34,7 +43,7 @@ function courseTraces(step) {
   const lines = SEATS.flatMap((seat) => {
     const totals = shown.totals[seat];
     const line = { color: SEAT_COLOURS[seat], width: seat ? 2 : 3 };
-    const ending = { x: [length(), length() + step], y: [totals.at(-1), shown.match.scores[seat]] };
+    const ending = { x: [length(), length() + step], y: [shown.match.raw[seat], shown.match.scores[seat]] };
     const marks = Object.entries(MARKS).map(([kind, { symbol }]) => {
       const x = markedRounds(kind, seat).map((round) => round + 1);
       const marker = { symbol, color: line.color, size: kind === "fallback" ? 14 : 10 };
@@ -44,7 +53,7 @@ function courseTraces(step) {
     const settlement = { ...ending, name: "settlement", line: { ...line, dash: "dot" }, marker: { size: [0, 9] }, hoverinfo: "none" };
     return [{ x: rounds, y: totals, mode: "lines", line, hovertemplate }, ...(settled() ? [settlement] : []), ...marks];
   });
-  const byMove = (values) => SEATS.map((seat) => shown.match.moves[seat].map((move) => values[seat][move]));
+  const byMove = (values) => SEATS.map((seat) => shown.match.moves[seat].map((move, round) => (shown.unplayed[seat].has(round) ? null : values[seat][move])));
   const letters = Math.max(...rules().table.symbols.flat().map((symbol) => symbol.length));
   const roomy = length() * (1 + (letters - 1) / 2) <= (narrowScreen.matches ? 16 : 50);
   const strip = {

@@ -9,9 +9,9 @@ const SEATS = [0, 1];
 const MARKS = {
   slip: { sign: "◆", symbol: "diamond", key: "slip: noise changed the move" },
   blunder: { sign: "✕", symbol: "x", key: "blunder" },
-  fallback: { sign: "□", symbol: "square-open", key: "fallback: the player gave no valid move" },
+  fallback: { sign: "□", symbol: "square-open", key: run.imported ? "time-out" : "fallback: the player gave no valid move" },
 };
-const shown = { arm: 0, match: null, totals: null, round: 0, drawn: false, promptOpen: false };
+const shown = { arm: 0, match: null, totals: null, unplayed: null, round: 0, drawn: false, promptOpen: false };
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -73,6 +73,7 @@ function openMatch(match, player = match.players[0], round = 0) {
   byId("match").replaceChildren(...options);
   byId("match").value = match.id;
   shown.match = match;
+  shown.unplayed = SEATS.map((seat) => new Set(run.timeOutsGoUnplayed ? markedRounds("fallback", seat) : []));
   shown.totals = rules().table && SEATS.map(runningTotals);
   byId("round").max = length() + settled();
   showScoreboard();
@@ -101,7 +102,8 @@ function showScoreboard() {
   byId("scoreboard").replaceChildren(...seats);
   const result = winner === null ? "A draw" : `${nameOf(winner)} won${forfeiter === null ? "" : " by forfeit"}`;
   const direction = rules().lowerIsBetter ? " Lower is better." : "";
-  byId("outcome").textContent = `${result}.${direction} Match ${id}${seed ? `, seed ${seed}` : ""}.`;
+  const unplayed = shown.totals && shown.unplayed.some((rounds) => rounds.size) ? unplayedRemark() : "";
+  byId("outcome").textContent = `${result}.${direction} Match ${id}${seed ? `, seed ${seed}` : ""}.${unplayed}`;
 }
 
 function showKey() {
@@ -151,7 +153,7 @@ function seatPanel(seat) {
   }
   const move = match.moves[seat][round];
   const [made] = inRound(match.decisions, seat);
-  const earned = totals && `: ${format(payoff(seat, round))} this round, ${format(totals[seat][round + 1])} so far`;
+  const earned = totals && !isUnplayed(round) && `: ${format(payoff(seat, round))} this round, ${format(totals[seat][round + 1])} so far`;
   const slip = match.slips[seat].find(([slipped]) => slipped === round);
   const flagged = (flag, remark) => element("p", "note", element("span", "flag", flag), ` ${remark}`);
   const calls = inRound(match.calls, seat).sort((a, b) => (b.phase === "move") - (a.phase === "move"));
@@ -160,11 +162,15 @@ function seatPanel(seat) {
     const parts = callDetails(call, call.attempt ? `Reply to re-ask ${call.attempt}` : "Reply", !repeated);
     return call.phase === "move" ? parts : element("details", "", element("summary", "", phaseName(call.phase)), parts);
   });
+  if (shown.unplayed[seat].has(round)) {
+    return panel(flagged("□ time-out", "It made no move."), passage("Reasoning", made.reasoning, "reasoning"));
+  }
+  const [flag, cause] = run.imported ? ["time-out", "It timed out"] : ["fallback", "It gave no valid reply"];
   return panel(
     move === rules().turns?.pass ? element("p", "", "Waits") : element("p", "", "Plays ", element("b", "", moveName(seat, move)), earned),
     seat === match.forfeiter && forfeitsAt(round) && flagged("forfeit", forfeitReason(seat)),
     slip && flagged("◆ slip", `It meant to play ${moveName(seat, slip[1])}.`),
-    made?.fallback && flagged("□ fallback", "It gave no valid reply, so this move was made in its place."),
+    made?.fallback && flagged(`□ ${flag}`, `${cause}, so this move was made in its place.`),
     judgement(seat),
     made?.problems.length && element("p", "note", `Invalid replies: ${made.problems.join(", ").replaceAll("_", " ")}.`),
     made?.trust != null && element("p", "note", `Its trust in the opponent: ${made.trust} of 10.`),
