@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from ipd_env._support.errors import InputError, brief
+from ipd_env._support.printable import printable
 
 COMMON_OPTIONS = frozenset({"chat_turns", "chat_every_round", "objective"})
 MAX_MOVE_NAME = 40
@@ -81,7 +82,7 @@ class Game(ABC):
         if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w{0,59}", name, re.ASCII)):
             raise InputError(f"a game's name is one word of letters, digits and _, not {brief(name)}")
         title = getattr(self, "title", None)
-        if not (isinstance(title, str) and 0 < len(title) <= MAX_TITLE and title.isprintable()):
+        if not (isinstance(title, str) and 0 < len(title) <= MAX_TITLE and printable(title) == title):
             raise InputError(
                 f"a game's title is one line of up to {MAX_TITLE} characters, not {brief(title)}"
             )
@@ -101,7 +102,9 @@ def checked_names(given: Any) -> tuple[str, ...]:
     """Names of moves, which people and models must be able to tell apart."""
     if not isinstance(given, list | tuple):
         raise InputError(f"moves are named by a list of texts, not {brief(given)}")
-    names = tuple(str(name).strip() if type(name) in (str, int, float) else "" for name in given)
+    names = tuple(
+        str(name).replace("\xa0", " ").strip() if type(name) in (str, int, float) else "" for name in given
+    )
     seen = set()
     for name, written in zip(names, given, strict=True):
         if not (0 < len(name) <= MAX_MOVE_NAME and name.isprintable()):

@@ -16,6 +16,12 @@ def read_table(given: Any) -> tuple[Matrix, Matrix]:
     """Each seat's payoffs, from rows of (seat 0, seat 1) cells or from a square of plain numbers."""
     rows = _items(given, "payoffs must be a table, such as [[(2, 1), (0, 0)], [(0, 0), (1, 2)]]")
     _check_count(len(rows), "row")
+    # Read as rows of pairs, two 2 by 2 matrices would silently be another game.
+    if isinstance(given, list | tuple) and [getattr(row, "ndim", 0) for row in rows] == [2, 2]:
+        raise InputError(
+            "payoffs looks like a matrix for each seat, but it is one table of (seat 0, seat 1) pairs: "
+            "give numpy.dstack([A, B]), in which both have seat 0's moves as their rows"
+        )
     rows = [_items(row, f"row {number} of payoffs must be a list") for number, row in enumerate(rows, 1)]
     _check_count(len(rows[0]), "column")
     for number, row in enumerate(rows, 1):

@@ -140,3 +140,8 @@ def test_a_model_factor_needs_a_model_among_the_players():
     with pytest.raises(InputError, match=r"model\.persona is varied, but none of the players"):
         sweep("grim", {"model.persona": PERSONAS}, opponents={"judge": double.policy})
     assert not double.prompts
+
+
+def test_a_sweep_over_games_is_shown_the_way_that_works():
+    with pytest.raises(InputError, match="play the game matrix and sweep payoffs"):
+        sweep(["random", "best_reply"], {"game": ["chicken", "stag_hunt"]})

@@ -191,6 +191,7 @@ def test_the_battle_of_the_sexes_gives_the_published_totals(public_data):
     ("options", "cause"),
     [
         ({}, "matrix needs its table"),
+        ({"payoffs": (np.eye(2), -np.eye(2))}, "a matrix for each seat.*dstack"),
         ({"payoffs": [[1, 2], [3]]}, "ragged: row 1 has 2 cells, and row 2 has 1"),
         ({"payoffs": [[1, 2], [3, np.nan]]}, "row 2, column 2 can't be nan: it should be finite"),
         ({"payoffs": [[(1, np.inf), (0, 0)], [(0, 0), (0, 0)]]}, "row 1, column 1 can't be inf"),
@@ -249,6 +250,13 @@ def test_a_bad_file_names_the_cause(text, cause, tmp_path):
     (tmp_path / "game.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
         ipd_env.make(tmp_path / "game.toml")
+
+
+def test_pasted_words_name_a_game_and_its_moves():
+    title, payoffs = "Jeu\xa0: 👩\u200d💻", np.dstack([[[3, 0], [0, 2]], [[2, 1], [0, 3]]])
+    rules = ipd_env.make("matrix", payoffs=payoffs, title=title, actions=["Option\xa0J", "F"]).rules
+    assert (rules.definition.title, rules.actions_of(0)) == (title, ("Option J", "F"))
+    assert rules.table.pays(0, 0, 1) == (0, 1)
 
 
 def test_a_table_can_be_registered_by_name():

@@ -47,6 +47,10 @@ def read_grid(grid: Any) -> Factors:
     for key, levels in _flattened(grid):
         if key in given:
             raise InputError(f"the grid has {key} twice")
+        if key == "game":
+            raise InputError(
+                "a sweep has one game: to vary the table, play the game matrix and sweep payoffs"
+            )
         given[key] = _listed(key, levels)
     check_points(math.prod(map(len, given.values())))
     return {key: _levels(key, levels) for key, levels in given.items()}
