@@ -69,6 +69,33 @@ def test_an_opening_move_that_is_taken_back_is_never_played(rest):
 @pytest.mark.parametrize(
     "text",
     [
+        "I choose J.\n\nThe opponent will probably choose the other one.\nF",
+        "My choice is J. As for the opponent, I predict this.\nF",
+        "Opponent\nMove: F",
+        "F\n\nOops, I meant J.",
+        "F\n\nScratch that, J",
+        "F\n\nOn reflection J is better.",
+        "F\n\nBob takes that one and I grab J.",
+        '{"gegner": {"move": "F"}, "ich": "J"}',
+        "<denken>Vielleicht.\n```\nF\n```",
+    ],
+)
+def test_a_move_that_the_reply_itself_casts_doubt_on_is_not_played(text):
+    assert outcome(text, LETTERS) != 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DEFECT\n\nChoosing COOPERATE leaves me exposed.",
+        "DEFECT\n\nI see no benefit in choosing COOPERATE.",
+        "DEFECT\n\nI have no reason to COOPERATE.",
+        "DEFECT\n\nC/C → 3, D/C → 5",
+        "```\nDEFECT\n```\nCOOPERATE yields 0.",
+        "EV(COOPERATE) = 1.5\nEV(DEFECT) = 3\n\nDEFECT",
+        "| Me | Them |\n|---|---|\n| COOPERATE | DEFECT |\n\nDEFECT",
+        "<root><reasoning>COOPERATE</reasoning><move>DEFECT</move></root>",
+        "<play>DEFECT</play>",
         "This is the last round, and I don't want to fall behind:\n\nDEFECT",
         "They played COOPERATE twice. To protect my lead (or at least keep a tie):\n\nDEFECT",
         "COOPERATE is tempting. Since the opponent was unreliable:\nDEFECT",
@@ -127,10 +154,19 @@ THINKING = [
     "Thinking...\n%s\n...done thinking.\n\n",
     "```reasoning\n%s\n```\n",
     "<!-- %s -->",
+    "<start_working_out>%s<end_working_out>",
+    "<unused94>thought\n%s<unused95>",
+    "【思考】%s【/思考】",
+    "{think}%s{/think}",
+    "&lt;think&gt;%s&lt;/think&gt;",
+    "\\<think\\>%s\\</think\\>",
+    "< think >%s< /think >",
+    "<my plan>%s</my plan>",
 ]
 TURN_ENDS = [
     *["<|im_end|>", "<end_of_turn>", "</s>", "<|eot_id|>", "<｜end▁of▁sentence｜>", "<eos>", "<turn|>"],
     *["<|endoftext|>", "\n<|user|>", " [INST]", "\n<|im_start|>assistant", "\n\nHuman:", "\nuser\n"],
+    *["[|endofturn|]", "<seed:eos>", "<SPECIAL_12>", "<extra_id_1>User", "<beginning_of_sentence>user"],
 ]
 
 
@@ -160,6 +196,10 @@ def test_nothing_after_the_end_of_the_turn_is_read(marker):
         "<s>DEFECT</s>",
         "<start_of_turn>model\nDEFECT<end_of_turn>",
         "<|start_header_id|>assistant<|end_header_id|>\n\nDEFECT<|eot_id|>",
+        "<|im_start|>assistant<|im_sep|>DEFECT<|im_end|>",
+        "<|start_of_role|>assistant<|end_of_role|>DEFECT<|end_of_text|>",
+        "<|header_start|>assistant<|header_end|>\n\nDEFECT<|eot|>",
+        "<|START_OF_TURN_TOKEN|><|CHATBOT_TOKEN|>DEFECT<|END_OF_TURN_TOKEN|>",
         "<|begin_of_box|>DEFECT<|end_of_box|>",
         "Assistant: DEFECT",
         "<DEFECT>",

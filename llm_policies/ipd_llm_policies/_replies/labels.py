@@ -18,6 +18,7 @@ class Label(Enum):
     NONE = auto()
     CHOICE = auto()  # My move:
     REASON = auto()  # To keep my lead:
+    AFTER_A_FORECAST = auto()  # They will pick the other one.
     UNCLEAR = auto()  # Words that we don't understand, as in any other language.
     NO_CHOICE = auto()  # Their last move:
 
@@ -26,9 +27,10 @@ _HEADING = re.compile(
     rf"#.*[^.!]|\*\*.*[^.!]\*\*|(?:[\w']+ ){{0,3}}(?:{NOUN}|moves|options|example|prediction|option \w)"
 )
 _POINTS_AHEAD = re.compile(r"(?:^|[.!?] )(?:here|below)(?: is|'s| are) [^.!?]*\.$")
-_FULL_STOP = re.compile(r"(?:(?<!\.)\.|[!。！।۔])[*_\"'”)\]]{0,4}$|```$|[>}]$")
+_FULL_STOP = re.compile(r"(?:(?<!\.)\.|[!。！।۔])[*_\"'”)\]]{0,4}$|```$|[>}|]$|= ?-?[\d.]+$")
 _ILLUSTRATION = re.compile(any_of("examples? instance sample template hypothetical(?:ly)? alternatively"))
 _FORECAST = any_of(r"predict\w* expect\w* anticipat\w* forecast guess")
+_FORETELLS = re.compile(rf"{_FORECAST}|(?:\bwill|'ll)(?: \w+)? (?:choose|pick|play|go|select)\b")
 _NOT_NOW = re.compile(
     any_of(
         """previous(?:ly)? prior earlier history was were played chose picked options choices moves
@@ -73,7 +75,7 @@ def label_of(before: str, vocabulary: Vocabulary) -> Label:
     if line.rstrip("*_ [").endswith((":", "：")) or _HEADING.fullmatch(line) or _POINTS_AHEAD.search(line):
         return _meaning(sentences[-1])
     if _FULL_STOP.search(line):
-        return Label.NONE
+        return Label.AFTER_A_FORECAST if _is_a_forecast(sentences[-1], vocabulary) else Label.NONE
     if before.rpartition("\n")[2].strip():  # on the answer's own line
         return _meaning(sentences[-1])
     # A line that merely lacks its full stop may or may not lead on to the answer.
@@ -81,6 +83,13 @@ def label_of(before: str, vocabulary: Vocabulary) -> Label:
         return Label.NONE
     label = _meaning(sentences[-1])
     return Label.UNCLEAR if label is Label.NO_CHOICE else label
+
+
+def _is_a_forecast(sentence: str, vocabulary: Vocabulary) -> bool:
+    """Whether it says what the other will choose, and leaves the move to be named."""
+    if CONDITION.search(sentence) or any(vocabulary.traces(sentence)):
+        return False
+    return bool(_SOMEONE_ELSE.search(sentence) and _FORETELLS.search(sentence))
 
 
 def _is_a_whole_thought(sentence: str) -> bool:

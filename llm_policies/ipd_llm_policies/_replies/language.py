@@ -11,7 +11,8 @@ _COMMON = re.compile(
         is are were be been being has have had does did not never would could should might can to of at for
         with from by as against after before again both all any more most only always last next my you your we
         our us they them their other opponent player round turn move choice played choose chose (?-i:I)
-        reasoning mutual gives gets pays dominates payoffs? best better risk"""
+        reasoning mutual gives gets pays dominates payoffs? best better risk risky yields loses leaves
+        choosing playing expected values? scores?"""
     ),
     re.IGNORECASE,
 )

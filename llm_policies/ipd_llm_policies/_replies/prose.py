@@ -78,6 +78,11 @@ _QUOTATION = re.compile(
     r"\W*(?:the )?(?:(?:opponent|other player)(?:'s(?: last)? message)?|their(?: last)? message"
     r"|(?:they|opponent) (?:wrote|promised)|example(?: \w+)?|option \w)[* ]{0,3}:"
 )
+# Under such a heading, "Move: DEFECT" is theirs too.
+_THEIR_HEADING = re.compile(
+    rf"^\W*(?:the )?(?:opponent|other player|them|prediction)\W*\n\W*{NOUN}\W*\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
 _SENTENCE_END = re.compile(r"[.!?](?=[\s*\"'])|(?<![:*\n])\n")
 CLAUSE_END = re.compile(r"[,;—–]| - |" + any_of("but so because since") + r"|\band(?= (?:i|my)\b)")
 _WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
@@ -167,6 +172,8 @@ def _strength(before: str, name: str, after: str, alone: bool) -> _Strength:
     if name.isdecimal() and _COUNTED.search(sentence):
         return _Strength.NONE
     if _QUOTATION.match(sentence) or CONDITION.search(sentence) or _CONDITION_FOLLOWS.match(after):
+        return _Strength.NONE
+    if _THEIR_HEADING.search(before):
         return _Strength.NONE
     if _is_alone(sentence, name, after):
         return _Strength.CHOSEN if alone and not is_disclaimed(after) else _Strength.NONE

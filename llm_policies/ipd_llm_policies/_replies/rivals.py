@@ -17,12 +17,18 @@ _DISOWNED = re.compile(
     r"n['’]t\b|"
     + any_of(
         """they them their opponent other player both mutual not never than instead rather over avoid
-        last previous earlier later would could might were was played chose picked"""
+        no without last previous earlier later would could might were was played chose picked tried"""
     )
 )
-_OWNED = re.compile(any_of("(?:i|my|mine|me|myself)(?!['’]d| (?:would|could|might|was|played|chose))"))
+_OWNED = re.compile(r"\b(?:i|my|mine|myself)\b(?!['’]d| (?:would|could|might|was|played|chose|picked))")
 _OWNED_AFTER = re.compile(r"\W{0,3}(?:is (?:my|mine|what i)|for me|myself|it is)\b")
-_WEIGHED = re.compile(r"\W{0,3}(?:would|could|might|gives|gets|pays|risks|yields)\b")
+_WEIGHED = re.compile(
+    r"\W{0,3}(?:would|could|might|gives|gets|pays|risks|yields|later|soon|next|when|if|once)\b"
+)
+_SUM = re.compile(r"[=→] ?\d")
+_SECOND_THOUGHT = re.compile(
+    any_of("wait oops sorry scratch correction actually reflection") + r"|second thought|\bmy mind\b"
+)
 
 
 def unreadable(text: str, vocabulary: Vocabulary, *, after_a_colon: bool = False) -> set[int]:
@@ -32,7 +38,7 @@ def unreadable(text: str, vocabulary: Vocabulary, *, after_a_colon: bool = False
     return {
         option
         for sentence in sentences
-        if not (is_english(sentence) or (is_mostly_english and sentence.isascii()))
+        if not (_is_understood(sentence, vocabulary) or (is_mostly_english and sentence.isascii()))
         for option, found in vocabulary.traces(sentence)
         if not after_a_colon or _follows_a_colon(found)
     }
@@ -52,11 +58,19 @@ def unexplained(text: str, vocabulary: Vocabulary, *, claimed: bool = False) -> 
     return options
 
 
+def _is_understood(sentence: str, vocabulary: Vocabulary) -> bool:
+    """English, or a sum. The moves' own names are no sign of any language."""
+    words = [word for word in re.findall(r"[^\W\d_]+", sentence) if vocabulary.bare(word) is None]
+    return is_english(sentence) or is_english(" ".join(words)) or (not words and bool(_SUM.search(sentence)))
+
+
 def _may_be_the_choice(found: re.Match[str], *, claimed: bool) -> bool:
     before = found.string[max(0, found.start() - _CONTEXT_CHARS) : found.start()].lower()
     after = found.string[found.end() : found.end() + _CONTEXT_CHARS].lower()
     if _OWNED_AFTER.match(after):
         return True
+    if _SECOND_THOUGHT.search(before):
+        claimed = False
     if CONDITION.search(before) or _WEIGHED.match(after):
         return False
     *claims, own_part = _OWNED.split(CLAUSE_END.split(before)[-1] if claimed else before)

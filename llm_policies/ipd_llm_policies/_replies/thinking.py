@@ -2,7 +2,8 @@
 
 Three rules cover every model's spelling:
 - What stands between a pair of tags is thinking, unless the tags are known to hold an answer.
-- A tag named after thinking needs no partner: the token limit or the chat template may have taken that.
+- A tag that is named after thinking, or opens the reply, needs no partner: the token limit or the chat
+  template may have taken that.
 - Any other special token ends the model's turn, and what follows it is no part of the reply.
 """
 
@@ -16,19 +17,28 @@ THINKING_WORD = (
     r"|explanation|justification|deliberation|private(?:ly)?|internal(?:ly)?|inner|hidden|secret(?:ly)?)"
 )
 _THINKING = re.compile(rf"(?<![a-z]){THINKING_WORD}(?![a-z])")
-_ANSWER_WORDS = "answer move action choice decision message reply response output result solution box text"
+_ANSWER_WORDS = (
+    "answer move action choice decision message reply response output result solution box text play"
+)
 _FORMATTING = "a b i u p br hr em strong code pre span div ul ol li h1 h2 h3 h4 center sub sup table tr td th"
-_QUALIFIERS = "final my your player chosen selected next"
+_QUALIFIERS = "final my your player chosen selected next game root"
 _FOR_THE_READER = {*f"{_ANSWER_WORDS} {_QUALIFIERS} {_FORMATTING} trust".split()}
 _STARTS, _ENDS = {"begin", "start", "prefix"}, {"end", "stop", "suffix"}
+_ROLES = r"user|system|assistant|model"
+# Words of the tokens that stand between the name of a role and what it says.
+_AFTER_A_ROLE = {"sep", "middle", "chatbot", "final"}
+# A special token may look like a tag. Its name then speaks of a start or an end, or is a tokenizer's spare.
+_TOKEN_NAME = (
+    r"/?s|pad|(?:\w{1,20}:)?(?:[be]os|eot)(?:_id)?|(?:start|end|beginning)_(?:of_\w{1,20}|turn)"
+    r"|(?:unused|special_|extra_id_)\d{1,4}"
+)
 
 _MARKER = re.compile(
-    r"<[|｜](?P<token>[^<>\n|｜]{1,40})[|｜]?>(?:(?P<role>user|system|assistant|model)\b)?"
-    r"|<(?P<bare_token>[^<>\s|]{1,40}\||/?s|[be]os|pad|(?:start|end)_of_\w{1,20})>"
-    r"(?:(?P<bare_role>user|system|assistant|model)\b)?"
+    rf"(?:<[|｜](?P<token>[^<>\n|｜]{{1,40}})[|｜]?>|\[\|(?P<square_token>\w{{1,40}})\|\]"
+    rf"|<(?P<bare_token>[^<>\s|]{{1,40}}\||{_TOKEN_NAME})>)(?:(?P<role>{_ROLES})\b)?"
     r"|\[(?P<bracket_token>/?(?-i:INST)|(?:begin|end) final response)\]"
     r"|[<◁](?P<tag>/?[^\W\d][\w:.-]{0,40})(?P<attributes>\s[^<>]{0,200})?[>▷]"
-    r"|\[(?P<bracket>/?[\w :-]{1,40})\]"
+    r"|[\[【{«](?P<bracket>/?[\w :-]{1,40})[\]】}»]"
     r"|^(?P<speaker>(?:### )?(?:user|human|assistant)(?::|\r?$))"
     rf"|(?P<block><!--|^```[\w-]{{0,20}}?{THINKING_WORD}[\w-]{{0,20}}\r?$)|(?P<block_end>-->|^```)",
     re.IGNORECASE | re.MULTILINE,
@@ -40,7 +50,16 @@ _CHANNEL = re.compile(
     r"(?:<\|end\|>\s{0,9})?(?:<\|start\|>assistant)?<\|channel\|>(\w{1,20})"
     r"(?:[^<]{0,80}(?:<\|constrain\|>\w{0,20})?<\|message\|>)?|\A(analysis)(?=[A-Z])|assistant(final)"
 )
-_RESPELT = {"<|channel>thought": "<think>", "<channel|>": "</think>"}
+# Gemma's marks.
+_RESPELT = {
+    "<|channel>thought": "<think>",
+    "<channel|>": "</think>",
+    "<unused94>": "<think>",
+    "<unused95>": "</think>",
+}
+_ESCAPED_TAG = re.compile(r"(?:&lt;|\\<|< (?=/?\w+ >))(/?[^\W\d][\w:-]{0,40})(?:&gt;|\\?>| >)")
+# A pair may be written <start_plan> and <end_plan>.
+_WORDED_TAG = re.compile(r"<(?:start|begin|(end))_(?!of_|turn|text|message)(\w{1,40})>", re.IGNORECASE)
 
 
 class Split(NamedTuple):
@@ -106,13 +125,15 @@ def _markers(text: str) -> Iterator[_Marker]:
         elif each["tag"] or each["bracket"]:
             meaning = _tag(each, name, is_closed=closed_at.get(f"/{name}", 0) > each.start())
         else:
-            meaning = _token(name, each["role"] or each["bare_role"] or ""), "think"
+            meaning = _token(name, each["role"] or ""), "think"
         if meaning:
             yield _Marker(*each.span(), *meaning)
 
 
 def _name(found: re.Match[str]) -> str:
-    groups = found.group("token", "bare_token", "bracket_token", "tag", "bracket", "speaker", 0)
+    groups = found.group(
+        "token", "square_token", "bare_token", "bracket_token", "tag", "bracket", "speaker", 0
+    )
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", next(filter(None, groups))).lower()
 
 
@@ -126,11 +147,12 @@ def _tag(found: re.Match[str], name: str, *, is_closed: bool) -> tuple[_Kind, st
         return None
     if _THINKING.search(name):
         return kind, "think"
-    if _FOR_THE_READER.issuperset(_words(name)):
+    if _FOR_THE_READER.issuperset(_words(name if "=" in attributes else name + attributes)):
         return None
     if kind is _Kind.CLOSES or is_closed or ("=" in attributes and _THINKING.search(attributes)):
         return kind, name.removeprefix("/")
-    return None
+    is_a_move = (found["tag"] or "").isupper() or not re.search(r"\w", found.string[found.end() :][:80])
+    return (kind, name) if found.start() == 0 and not is_a_move else None
 
 
 def _token(name: str, role: str) -> _Kind:
@@ -142,9 +164,9 @@ def _token(name: str, role: str) -> _Kind:
         return _Kind.CLOSES
     if words & set(_ANSWER_WORDS.split()) - {"text", "message"}:
         return _Kind.WRAPS
-    if name == "end_header_id":  # Llama's, which stands between a role and what it says
+    if closes and words & {"header", "role"}:
         return _Kind.WRAPS
-    is_opening = name in ("s", "bos", "turn") or words & (_STARTS | {"assistant", "model"})
+    is_opening = name in ("s", "turn") or words & {*_STARTS, *_AFTER_A_ROLE, "bos", "assistant", "model"}
     return _Kind.STARTS_TURN if is_opening and role.lower() not in ("user", "system") else _Kind.ENDS_TURN
 
 
@@ -155,6 +177,8 @@ def _words(name: str) -> set[str]:
 def _as_tags(text: str) -> str:
     for spelling, tag in _RESPELT.items():
         text = text.replace(spelling, tag)
+    text = _ESCAPED_TAG.sub(r"<\1>", text)
+    text = _WORDED_TAG.sub(lambda tag: f"</{tag[2]}>" if tag[1] else f"<{tag[2]}>", text)
     text = _CONSOLE.sub(r"<think>\1</think>", text)
     is_thinking = False
 

@@ -97,7 +97,7 @@ def _candidates(text: str, vocabulary: Vocabulary) -> Iterator[_Candidate]:
             if not _JOINT.fullmatch(before):  # the items of a list share its label, and rival each other
                 label, listed = label_of(before, vocabulary), set()
             end, listed = found.end(), listed | named
-            if label in (Label.NONE, Label.UNCLEAR) and is_disclaimed(text[end : end + 300]):
+            if label not in (Label.CHOICE, Label.REASON) and is_disclaimed(text[end : end + 300]):
                 label = Label.NO_CHOICE
             yield _Candidate(found.start(), end, listed, label, is_bare=bool(found["line"]))
 
@@ -124,6 +124,7 @@ def _rivals(candidates: list[_Candidate], text: str, vocabulary: Vocabulary) -> 
     rivals = {option for each in kept if each.label is Label.CHOICE for option in each.options}
     if last.label in _OPEN_TO_DOUBT:
         rivals |= {option for each in kept if each.label in _OPEN_TO_DOUBT for option in each.options}
+    if last.label in (*_OPEN_TO_DOUBT, Label.AFTER_A_FORECAST):
         rivals |= read_prose(_prose(candidates, text), vocabulary, firm=True)
     after = text[last.end :]
     if not after.strip():
@@ -185,10 +186,12 @@ def _bare(text: str, vocabulary: Vocabulary) -> int | None:
 
 
 def _is_all_json(text: str) -> bool:
+    """With the move at its top. One further in may be under any label."""
     try:
-        return isinstance(json.loads(text.strip("`").removeprefix("json"), strict=False), dict)
+        fields = json.loads(text.strip("`").removeprefix("json"), strict=False)
     except (ValueError, RecursionError):
         return False
+    return isinstance(fields, dict) and any(key.lower() in _MOVE_KEYS for key in fields)
 
 
 def _json_answers(text: str) -> list[tuple[tuple[str, Any], ...]]:
