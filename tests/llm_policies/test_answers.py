@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ipd_llm_policies import FatalModelError, TransportError
+from ipd_llm_policies import FatalModelError, LLMPolicy, TransportError
 from ipd_llm_policies._journal import note_failed_attempt
 from ipd_llm_policies._models.answers import reader_for
 
@@ -216,3 +216,54 @@ def test_any_body_can_be_read(body):
         answer = reader_for(provider)(body)
         assert isinstance(answer.text, str)
         assert answer.usage.cost is None or 0 <= answer.usage.cost < float("inf")
+
+
+def completion(content, **ending):
+    choice = {"message": {"content": content}, "finish_reason": "stop", **ending}
+    return raw(200, {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 5}})
+
+
+def output(phase, text):
+    return {"type": "message", "phase": phase, "content": [{"type": "output_text", "text": text}]}
+
+
+THOUGHT = "Final answer: COOPERATE"
+
+
+@pytest.mark.parametrize(
+    ("provider", "answer"),
+    [
+        ("compatible", completion([{"type": "reasoning", "text": THOUGHT}, {"text": "I defect."}])),
+        (
+            "openai",
+            raw(200, {"output": [output("commentary", THOUGHT), output("final_answer", "I defect.")]}),
+        ),
+    ],
+)
+def test_a_part_that_is_not_the_answer_is_reasoning(provider, answer):
+    move, (reply,), _ = played(answer, provider)
+    assert (move, reply.text, reply.reasoning) == (1, "I defect.", THOUGHT)
+
+
+def test_without_a_finish_reason_other_signs_of_a_bad_end_count():
+    broken = completion("COOPERATE", finish_reason=None, native_finish_reason="OTHER")
+    at_the_limit = completion("I will cooperate", finish_reason=None)
+    move, _, failed = played([broken, at_the_limit, "DEFECT"], max_tokens=5)
+    assert (move, move.problems, len(failed)) == (1, ("cut_off",), 1)
+
+
+@pytest.mark.parametrize(
+    "code", ["DataInspectionFailed", "ContentPolicyViolationError", "moderation_blocked"]
+)
+def test_moderation_is_known_in_any_spelling(code):
+    assert played([error(400, code=code), "DEFECT"])[0].problems == ("refused",)
+
+
+def test_a_rejection_in_unknown_words_stops_the_run_only_if_those_settings_never_worked():
+    with FakeServer(["DEFECT", error(400, "输入内容有误")]) as server:
+        policy = LLMPolicy(server.model())
+        policy.act(view_of())
+        with pytest.raises(TransportError, match="rejected"):
+            policy.act(view_of())
+        with pytest.raises(FatalModelError, match="rejected"):
+            policy.with_options(temperature=1.5).act(view_of())

@@ -12,6 +12,7 @@ from ipd_llm_policies._models.endings import known_ending
 from ipd_llm_policies._models.fields import amount, at, count_at, dict_at, list_at, parse_json, text_at
 
 _TICKS_A_DOLLAR = 10**10  # xAI's unit
+_TEXT_CHUNKS = ("", "text", "output_text")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def _chat_completion(body: Any) -> Answer:
     choice = at(body, "choices", 0)
     message = at(choice, "message")
     chunks = list_at(message, "content")  # Mistral's content is a list
-    text = text_at(message, "content") or "".join(text_at(chunk, "text") for chunk in chunks)
+    said = [chunk for chunk in chunks if text_at(chunk, "type") in _TEXT_CHUNKS]
+    text = text_at(message, "content") or "".join(text_at(chunk, "text") for chunk in said)
     reasoning = (
         text_at(message, "reasoning")
         or text_at(message, "reasoning_content")
@@ -72,9 +74,14 @@ def _chat_completion(body: Any) -> Answer:
             for detail in list_at(message, "reasoning_details")
         )
         or _paragraphs(text_at(part, "text") for chunk in chunks for part in list_at(chunk, "thinking"))
+        or _paragraphs(
+            text_at(chunk, "text") or text_at(chunk, "thinking") for chunk in chunks if chunk not in said
+        )
     )
     usage = _openai_usage(body, "prompt_tokens", "completion_tokens")
     reason = at(choice, "finish_reason")
+    if reason is None:
+        reason = at(choice, "native_finish_reason")  # OpenRouter has both
     ending = known_ending(reason, bool(text or reasoning or usage.output_tokens))
     if refusal := text_at(message, "refusal"):
         text, reasoning, ending = "", refusal, "content_filter"
@@ -86,9 +93,13 @@ def _chat_completion(body: Any) -> Answer:
 
 def _response(body: Any) -> Answer:
     items = list_at(body, "output")
-    messages = [list_at(item, "content") for item in items if at(item, "type") == "message"]
+    # A message in the commentary phase is a remark on the way to the answer.
+    remarks = [item for item in items if at(item, "phase") == "commentary"]
+    messages = [
+        list_at(item, "content") for item in items if at(item, "type") == "message" and item not in remarks
+    ]
     text = _paragraphs("".join(text_at(part, "text") for part in message) for message in messages)
-    thoughts = [item for item in items if at(item, "type") == "reasoning"]
+    thoughts = [item for item in items if at(item, "type") == "reasoning" or item in remarks]
     reasoning = _paragraphs(
         text_at(part, "text")
         for item in thoughts

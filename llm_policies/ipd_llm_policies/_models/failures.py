@@ -13,13 +13,14 @@ from ipd_llm_policies._models.keys import Key
 # Most servers give these a status that also means something else, so only their words tell.
 _MODERATION = re.compile(
     r"content[ _](filter|policy|management policy|moderation|exists risk)|invalid_prompt|data_inspection"
-    r"|requires moderation|was flagged|violates usage guidelines|safety_check",
+    r"|requires moderation|moderation_blocked|was flagged|violates usage guidelines|safety[ _](check|system)"
+    r"|(inappropriate|unsafe|sensitive) content",
     re.IGNORECASE,
 )
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|max(imum)? (allowed )?(prompt|input|model) length"
     r"|(prompt|input|request)( is|_)? ?too[ _](long|large)|input (length|token count)|model token limit"
-    r"|`inputs` (tokens|must have less)",
+    r"|`inputs` (tokens|must have less)|too many (input )?tokens",
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"available credits|any credits|spending limit|insufficient balance", re.IGNORECASE)
@@ -41,11 +42,14 @@ class Failure:
     retry_after: float | None = None
 
 
-def failure_from(error: Exception | None, body: Any, request: Request, key: Key) -> Failure:
-    """`error` is what pydantic-ai raised, if anything, and `body` the server's answer as JSON data."""
+def failure_from(error: Exception | None, body: Any, request: Request, key: Key, has_worked: bool) -> Failure:
+    """`error` is what pydantic-ai raised, if anything, and `body` the server's answer as JSON data.
+
+    `has_worked` says that the model has answered another prompt with the same settings.
+    """
     report = at(body, "error") or at(body, "choices", 0, "error") or body
     detail = one_line(key.redact(_detail(error, report)))
-    words = _words(report) or detail
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _words(report) or detail)  # some write codes in CamelCase
     status = getattr(error, "status_code", None) or at(report, "code")
     wait = _retry_after(error, report)
     may_be_the_prompt = not (isinstance(status, int) and (status in (401, 429) or status >= 500))
@@ -77,7 +81,7 @@ def failure_from(error: Exception | None, body: Any, request: Request, key: Key)
     if isinstance(error, errors.ModelNotFoundError):
         return Failure("fatal", f"the server knows no such model or path ({detail})")
     if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
-        return Failure("fatal", f"the request was rejected ({detail})")
+        return Failure("lasting" if has_worked else "fatal", f"the request was rejected ({detail})")
     return Failure("passing", detail, wait)
 
 

@@ -16,7 +16,7 @@ from ipd_env.support import brief
 from ipd_llm_policies._calls import FatalModelError, Reply, Request
 from ipd_llm_policies._journal import note_failed_attempt
 from ipd_llm_policies._models.endings import known_ending, why_failed
-from ipd_llm_policies._models.fields import token_count
+from ipd_llm_policies._models.fields import amount, token_count
 from ipd_llm_policies._models.retries import Setback, send_with_retries
 from ipd_llm_policies._options import Transport
 
@@ -95,6 +95,7 @@ def _judged(reply: Reply) -> Reply | Setback:
     """A function often copies a server's fields into its Reply, so they are read as that server's are."""
     counts = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
     numbers: dict[str, Any] = {name: token_count(getattr(reply, name)) for name in counts}
+    numbers["cost"] = amount(reply.cost)  # pandas' NaN for a missing price would undo any budget
     reply = replace(reply, text=reply.text or "", reasoning=reply.reasoning or "", **numbers)
     reason = reply.finish_reason
     ending = known_ending(reason, bool(reply.text or reply.reasoning or reply.output_tokens))

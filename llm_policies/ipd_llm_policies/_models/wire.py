@@ -22,7 +22,7 @@ from ipd_llm_policies._models.dropped import dropped_settings
 from ipd_llm_policies._models.endings import why_failed
 from ipd_llm_policies._models.exchange import Exchange, Finished, current_exchange, http_client
 from ipd_llm_policies._models.failures import Failure, failure_from
-from ipd_llm_policies._models.fields import at
+from ipd_llm_policies._models.fields import at, count_at
 from ipd_llm_policies._models.keys import Key
 from ipd_llm_policies._models.truncation import PromptWatch
 from ipd_llm_policies._options import Transport
@@ -39,6 +39,7 @@ class Client:
         self._checked: set[str] = set()
         self._checking = asyncio.Lock()
         self._has_thought_unasked = False
+        self._accepted: set[str] = set()  # the settings with which the server has answered
 
     async def attempt(self, request: Request, transport: Transport) -> Reply | Failure:
         """An attempt that reported usage is either returned or passed to `note_failed_attempt`."""
@@ -51,11 +52,12 @@ class Client:
         except TimeoutError:
             failure = Failure("passing", f"timed out after {transport.timeout:g} s")
         except Exception as error:  # a broken body can raise anything, even TypeError
-            failure = failure_from(error, exchange.body, request, self._key)
+            failure = self._failure(error, exchange.body, request)
         answer = self._read(exchange.body)
         reply = self._reply(answer, exchange, time.perf_counter() - started)
         failure = failure or self._fault_in(reply, exchange.body, request, transport)
         if failure is None:
+            self._accepted.add(repr(_lasting_settings(request)))
             self._warn_if_it_thought(request, reply)
             return reply
         if failure.kind == "refused":
@@ -72,7 +74,7 @@ class Client:
 
     async def check_once(self, request: Request) -> None:
         # Every call has a seed unless told otherwise, so its loss is no news to most.
-        settings = {name: value for name, value in request.settings.items() if name != "seed"}
+        settings = _lasting_settings(request)
         if not settings or repr(settings) in self._checked:
             return
         async with self._checking:
@@ -107,7 +109,7 @@ class Client:
         return Reply(
             text=redact(answer.text),
             reasoning=redact(answer.reasoning),
-            finish_reason=answer.ending,
+            finish_reason=_ending(answer, exchange.settings),
             refused=answer.ending == "content_filter",
             settings=redact(exchange.settings),
             input_tokens=usage.input_tokens,
@@ -127,9 +129,13 @@ class Client:
             self._has_thought_unasked = True
             warnings.warn(f"{self._address} thought before it answered, despite thinking=false", stacklevel=1)
 
+    def _failure(self, error: Exception | None, body: Any, request: Request) -> Failure:
+        has_worked = repr(_lasting_settings(request)) in self._accepted
+        return failure_from(error, body, request, self._key, has_worked)
+
     def _fault_in(self, reply: Reply, body: Any, request: Request, transport: Transport) -> Failure | None:
         if at(body, "error") or at(body, "choices", 0, "error"):
-            return failure_from(None, body, request, self._key)
+            return self._failure(None, body, request)
         if reply.finish_reason is None:
             return Failure("passing", why_failed(reply.raw_finish_reason))
         prompt = "\n".join(message.content for message in request.messages)
@@ -153,6 +159,17 @@ def client_for(address: Address, key: Key | None) -> Client:
     if identity not in _clients:
         _clients[identity] = Client(address, key)
     return _clients[identity]
+
+
+def _lasting_settings(request: Request) -> dict[str, Any]:
+    return {name: value for name, value in request.settings.items() if name != "seed"}
+
+
+def _ending(answer: Answer, sent: Mapping[str, Any]) -> str | None:
+    """If a server doesn't say why a reply ended, its length may show that the token limit did."""
+    limit = count_at(sent, "max_tokens") or count_at(sent, "max_completion_tokens")
+    is_unexplained = answer.ending == "stop" and not answer.raw_finish_reason
+    return "length" if is_unexplained and 0 < limit <= answer.usage.output_tokens else answer.ending
 
 
 def _to_message(message: ChatMessage) -> parts.ModelMessage:
