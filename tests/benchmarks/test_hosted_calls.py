@@ -22,6 +22,7 @@ from ipd_benchmarks import StoreError, UnfinishedRunWarning, costs, load_run, to
 from ipd_benchmarks._cli import app
 from ipd_llm_policies import LLMPolicy, Reply
 from ipd_llm_policies._journal import note_failed_attempt
+from tests.llm_policies.servers import FakeServer, Say
 
 SIZE = {"rounds": 3, "repetitions": 2}
 paid = []
@@ -214,6 +215,23 @@ class TestCostLimit:
         dear = priced(dear_name, count(1, 0), seconds=0.1)
         players = {"grim": "grim", "cheap": priced("cheap", count(0.001, 0)), "dear": dear}
         assert 1 <= tournament(players, rounds=1, repetitions=32, max_cost=0.5).calls["cost"].sum() < 1.5
+
+    def test_with_many_models(self):
+        players = {name: priced(name, count(0.4, 0), seconds=0.02) for name in "abcdefgh"}
+        assert tournament(players, max_cost=0.5).calls["cost"].sum() == pytest.approx(0.8)
+
+    def test_with_a_jump_that_max_tokens_bounds(self):
+        def answer(call):  # 30,000 tokens of this model cost $0.30
+            return Say("DEFECT", delay=0.01, usage={"completion_tokens": 1 if call.number < 20 else 30_000})
+
+        with FakeServer(answer) as server:
+            model = LLMPolicy(server.model("openai-chat"), max_tokens=30_000)
+            assert 0.5 < tournament([model, "grim"], repetitions=16, max_cost=0.5).calls["cost"].sum() < 0.7
+
+    @pytest.mark.parametrize("cost", [float("nan"), -1])
+    def test_with_a_cost_that_is_no_amount(self, cost):
+        with pytest.raises(ipd_env.InputError, match="no known price"):
+            tournament([priced("odd", count(cost, 0)), "grim"], max_cost=1, **SIZE)
 
     def test_with_costs_that_grow(self):
         growing = priced("growing", (0.001 * 1.2**number for number in count()))

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ipd_llm_policies import Reply, Request
+from ipd_llm_policies.hosting import price
 
 # A call in flight may turn out dearer than any before it, as when a model starts to reason at length.
 _HEADROOM = 4
+_CHARACTERS_A_TOKEN = 2  # few, so as not to count too few tokens
 
 
 class Order(NamedTuple):
@@ -15,10 +17,8 @@ class Order(NamedTuple):
     model: str
     player: str
     characters: int
-
-    @classmethod
-    def of(cls, request: Request, player: str) -> "Order":
-        return cls(request.model, player, 1 + sum(len(message.content) for message in request.messages))
+    ceiling: float = 0.0
+    """Its list price if it runs to its token limit, where both are known."""
 
 
 @dataclass
@@ -29,7 +29,7 @@ class _Bills:
 
 
 class Budget:
-    """Calls overlap while there is ample room for them. Otherwise each model has one in flight."""
+    """Calls overlap while there is ample room for them. Otherwise they go one at a time."""
 
     def __init__(self, max_calls: int | None, max_cost: float | None) -> None:
         self.calls, self.cost = 0, 0.0
@@ -48,20 +48,28 @@ class Budget:
             return f"the limit of {self.max_calls:,} calls was reached"
         return ""
 
+    def order(self, request: Request, player: str) -> Order:
+        characters = 1 + sum(len(message.content) for message in request.messages)
+        ceiling = None
+        if self.max_cost is not None and (limit := request.settings.get("max_tokens")):
+            ceiling = price(request.model, characters // _CHARACTERS_A_TOKEN, limit)
+        return Order(request.model, player, characters, ceiling or 0.0)
+
     def has_room_for(self, order: Order) -> bool:
-        alike = [other for other in self.in_flight if other.model == order.model]
-        if self.max_cost is None or not alike:
+        if self.max_cost is None or not self.in_flight:
             return True
-        bills = self._bills.get(order.model, {})
-        if order.player not in bills:
-            if any(other.player not in bills for other in alike):
+        if bills := self._bills_for(order):
+            alike = sum(
+                (other.model, other.player) == (order.model, order.player) for other in self.in_flight
+            )
+            if alike >= bills.count:  # a few bills say little of the next ones
                 return False
-        elif sum(other.player == order.player for other in alike) >= bills[order.player].count:
-            return False  # a few bills say little of the next ones
+        elif not all(map(self._bills_for, self.in_flight)):  # a first call may cost anything
+            return False
         return self.can_afford([*self.in_flight, order])
 
     def can_afford(self, orders: list[Order]) -> bool:
-        reserved = _HEADROOM * sum(map(self._foreseen_cost, orders))
+        reserved = sum(max(_HEADROOM * self._foreseen_cost(order), order.ceiling) for order in orders)
         return self.max_cost is None or self.cost + reserved < self.max_cost
 
     def charge(self, order: Order, reply: Reply, usable: bool = True) -> None:
@@ -73,6 +81,9 @@ class Budget:
             bills.count += 1
             bills.dearest = max(bills.dearest, reply.cost)
             bills.longest_prompt = max(bills.longest_prompt, order.characters)
+
+    def _bills_for(self, order: Order) -> _Bills | None:
+        return self._bills.get(order.model, {}).get(order.player)
 
     def _foreseen_cost(self, order: Order) -> float:
         by_player = self._bills.get(order.model, {})

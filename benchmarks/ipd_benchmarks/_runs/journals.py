@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count
 
-from ipd_benchmarks._runs.callers import models_in as models_in
 from ipd_benchmarks._runs.ledger import Call, Ledger, inside_a_call
 from ipd_benchmarks._store.calls import CallSite, StoredCall
 from ipd_env import IpdError

@@ -95,7 +95,7 @@ class Ledger:
             task.exception()  # else asyncio prints it, if the player has stopped waiting
 
     async def _see_through(self, call: Call) -> Reply:
-        order, nested = Order.of(call.request, call.player), inside_a_call.get()
+        order, nested = self.budget.order(call.request, call.player), inside_a_call.get()
         inside_a_call.set(True)
         reply = None
         async with nullcontext() if nested else self._places:
@@ -156,6 +156,5 @@ class Ledger:
         if self._aborted:
             raise RunStopped(self.stopped)
         in_flight = self.budget.in_flight
-        alone = sum(order.model == call.request.model for order in in_flight) == 1
-        if call.paid_in_vain and not (alone or self.budget.can_afford(in_flight)):
+        if call.paid_in_vain and len(in_flight) > 1 and not self.budget.can_afford(in_flight):
             raise _NoRoomToRetry
