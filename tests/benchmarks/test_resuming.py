@@ -27,6 +27,7 @@ EDITS = [
     "def helper(): return %s\ndef player(view): return helper()",
     "class P:\n move = %s\n def act(self, view): return self.move\nplayer = P()",
     "class P:\n def __init__(self, plan): self.plan = plan\n def act(self, view): return 0\nplayer = P([%s])",
+    "class P:\n def act(self, view): return self.move\nplayer = P()\nplayer.move = %s",
     MODEL + "model = LLMPolicy(f, history=%s)\ndef player(view): return model.act(view)",
     MODEL + "class P(LLMPolicy):\n def act(self, view): return %s\nplayer = P(f)",
     MODEL + "MOVE = %s\nplayer = LLMPolicy(f, parser=lambda *read: MOVE)",
@@ -93,10 +94,17 @@ def test_other_arguments_are_warned_of_but_a_players_memory_is_not(tmp_path):
     ]
 
 
-def test_an_edit_to_a_helper_module_is_warned_of(imported, tmp_path):
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import bot_helpers\ndef player(view): return bot_helpers.decide()",
+        "from bot_helpers import moves\ndef player(view): return moves[0]",
+        "def player(view):\n import bot_helpers\n return bot_helpers.decide()",
+    ],
+)
+def test_an_edit_to_a_helper_module_is_warned_of(source, imported, tmp_path):
     def play(move):
-        imported(f"def decide(): return int('{move}')", "bot_helpers")
-        source = "import bot_helpers\ndef player(view): return bot_helpers.decide()"
+        imported(f"moves = [{move}]\ndef decide(): return int('{move}')", "bot_helpers")
         return warnings_of(imported(source).player, tmp_path)
 
     assert [play(0), play(0), play(1)] == [[], [], ["bot may have changed"]]

@@ -1,5 +1,6 @@
 """The code behind a user's Python player, and a hash that changes when it is edited."""
 
+import ast
 import dis
 import hashlib
 import sys
@@ -68,7 +69,40 @@ def last_edited(policy: object) -> float:
 def _source_files(policy: object) -> set[Path]:
     home = _home_package(policy)
     code = [part for part in parts_of(policy) if isinstance(part, FunctionType | type | ModuleType)]
-    return {file for part in code if _is_own(part, home) and (file := _file(part))}
+    files = {file for part in code if _is_own(part, home) and (file := _file(part))}
+    unread = list(files)
+    while unread:
+        fresh = set(_imported_by(unread.pop())) - files
+        files |= fresh
+        unread += fresh
+    return files
+
+
+def _imported_by(file: Path) -> Iterator[Path]:
+    """The modules of its own project that a file imports anywhere. Its data may come from those."""
+    root = next((folder for folder in file.parents if not (folder / "__init__.py").exists()), file.parent)
+    with suppress(OSError, SyntaxError, ValueError, IndexError):
+        for level, name in _imports(file.read_bytes()):
+            path = (file.parents[level - 1] if level else root).joinpath(*name.split("."))
+            is_a_library = root.name in _LIBRARY_FOLDERS and not path.is_relative_to(
+                root / file.relative_to(root).parts[0]
+            )
+            if not is_a_library and (level or name.partition(".")[0] not in _OURS):
+                yield from filter(Path.is_file, (path.with_suffix(".py"), path / "__init__.py"))
+
+
+@lru_cache(maxsize=256)
+def _imports(source: bytes) -> list[tuple[int, str]]:
+    """Each name that may be a module's, with the number of its leading dots."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [(0, alias.name) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = node.module or ""
+            names += [(node.level, f"{module}.{alias.name}") for alias in node.names]
+            names.append((node.level, module or "__init__"))
+    return names
 
 
 def _within(part: Any, home: str) -> Iterator[Any]:
@@ -128,7 +162,7 @@ def _facts(part: Any, home: str) -> Iterator[Any]:
 
 
 def _settings(instance: object) -> list[tuple[str, Any]]:
-    """What its constructor set for good. Other attributes are likely to be memory of a match."""
+    """What its constructor or its user set for good. Other attributes are likely to be memory of a match."""
     kind = type(instance)
     methods = [
         each for base in kind.__mro__ for each in vars(base).values() if isinstance(each, FunctionType)
@@ -142,7 +176,7 @@ def _settings(instance: object) -> list[tuple[str, Any]]:
     return [
         (name, _value(value))
         for name, value in sorted(held.items())
-        if name.removeprefix("_") in arguments or (name in fixed and _is_immutable(value))
+        if name.removeprefix("_") in arguments or (name not in changed and _is_immutable(value))
     ]
 
 
