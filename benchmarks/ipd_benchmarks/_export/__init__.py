@@ -21,6 +21,9 @@ _MAX_STEM = 100
 _ROUNDS_AT_A_TIME = 500_000
 _ROWS_AT_A_TIME = 5_000
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+# Where the decimal mark is a comma, spreadsheets split at semicolons, and so miss our quotes around a text.
+# A dash before plain words is left alone: it is an item of a list, and can call nothing.
+_INNER_FORMULA = re.compile(r"""(?<=[;\t\n])(?=[ "]*(?:[=@＝＠]|[+\-＋－][^;\t\n]*(?:\w\(|\|)))""")
 
 
 def export_run(
@@ -30,7 +33,7 @@ def export_run(
 
     A file that no export wrote, or that has been changed since, is never replaced or removed.
     JSON Lines holds every text exactly. In CSV, text that a spreadsheet would take for a formula gets a
-    leading apostrophe, and control characters are written as escapes.
+    leading apostrophe, also after a semicolon, tab or line break. Control characters are written as escapes.
     """
     formats = [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
     for name in formats:
@@ -108,5 +111,5 @@ def _as_text(value: Any) -> Any:
         value = json.dumps(value, ensure_ascii=False)
     if not isinstance(value, str):
         return value
-    text = printable(value, keep="\n\t")
+    text = _INNER_FORMULA.sub("'", printable(value, keep="\n\t"))
     return f"'{text}" if _FORMULA.match(value) else text
