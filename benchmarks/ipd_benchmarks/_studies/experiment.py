@@ -24,6 +24,7 @@ from ipd_llm_policies import OPTION_NAMES
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
 _PLAIN = "tournament"
+_ROSTERS = ("players", "opponents")
 
 
 def run_study(
@@ -147,7 +148,7 @@ def _merged(below: Mapping[str, Any], above: Any) -> dict[str, Any]:
     merged = dict(below)
     for key, value in above.items():
         both_tables = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
-        merged[key] = _merged(below[key], value) if both_tables and key != "players" else value
+        merged[key] = _merged(below[key], value) if both_tables and key not in _ROSTERS else value
     return merged
 
 

@@ -254,9 +254,7 @@ def test_messages_reach_only_their_reader_and_none_is_dropped_unseen(reply, expe
 
 
 def test_a_public_statement_loses_its_asides():
-    reply = (
-        submission("defect", "defect").partition("## Public")[0]
+    reply = submission("defect", "defect").partition("## Public")[0]
     reply += "\n## Public\nPeace! (Reasoning: a trap.)"
-    )
     results = league({"Red": model(captain(reply, "NOTHING")), "Blue": "grim"}, league_rounds=1, rounds=1)
     assert row(results, "statements")["public"] == "Peace!"

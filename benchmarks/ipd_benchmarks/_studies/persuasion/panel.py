@@ -158,5 +158,5 @@ class Panel:
         except (TransportError, FatalModelError) as error:
             self._failures.setdefault(name, error)
             return None
-        checked_action(move, name, view.round, view.rules)
+        checked_action(move, name, view.round, view.rules, view.seat)
         return Trial(name, state, condition, 0, move)
