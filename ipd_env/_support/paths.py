@@ -51,7 +51,7 @@ def _usable(given: str | os.PathLike[str], start: Path) -> Path:
 def _exists(path: Path, text: str) -> bool:
     """Only the system knows which names it allows, and it says so even of a file that is not there."""
     try:
-        path.lstat()
+        path.stat()
     except ValueError:
         raise InputError(f"the path {brief(text)} holds a character that no file's name can have") from None
     except OSError as error:

@@ -17,6 +17,7 @@ import pytest
 from ipd_benchmarks import StoreError, UnfinishedRunWarning, load_run, run_study, tournament
 from ipd_benchmarks._store.database import sqlite_uri
 from ipd_benchmarks._store.store import Store
+from ipd_env import InputError
 from ipd_llm_policies import LLMPolicy
 
 MODEL = "from ipd_llm_policies import LLMPolicy\ndef f(messages): return 'DEFECT'\n"
@@ -196,3 +197,16 @@ os._exit(0)
 def test_a_windows_share_has_no_host_in_its_uri():
     assert sqlite_uri(PureWindowsPath(r"\\server\share\a run.db")) == "file:////server/share/a%20run.db"
     assert sqlite_uri(PureWindowsPath(r"C:\run.db")) == "file:///C:/run.db"
+
+
+def test_another_programs_lock_file_is_left_alone(tmp_path):
+    (tmp_path / "uv.lock").write_text("version = 1")
+    with pytest.raises(StoreError, match=r"uv\.lock"):
+        tournament(["grim", "random"], out=tmp_path / "uv")
+    assert (tmp_path / "uv.lock").read_text() == "version = 1"
+
+
+def test_a_link_to_itself_is_no_place_for_a_run(tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(InputError, match="can't reach"):
+        tournament(["grim", "random"], out=tmp_path / "loop")

@@ -78,7 +78,7 @@ def test_replacing_makes_folders_and_takes_the_longest_name_and_a_device():
 def test_a_path_that_cannot_be_written_is_named(path):
     Path("file").touch()
     Path("loop").symlink_to("loop")
-    with pytest.raises(InputError, match=f"can't write {path}: "), replacing(path):
+    with pytest.raises(InputError, match=f"can't (write|reach) {path}: "), replacing(path):
         pass
 
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ipd_llm_policies import Reply, Request
-from ipd_llm_policies.hosting import price
+from ipd_llm_policies import Reply, Request, hosting
 
 # A call in flight may turn out dearer than any before it, as when a model starts to reason at length.
 _HEADROOM = 4
@@ -52,7 +51,7 @@ class Budget:
         characters = 1 + sum(len(message.content) for message in request.messages)
         ceiling = None
         if self.max_cost is not None and (limit := request.settings.get("max_tokens")):
-            ceiling = price(request.model, characters // _CHARACTERS_A_TOKEN, limit)
+            ceiling = hosting.price(request.model, characters // _CHARACTERS_A_TOKEN, limit)
         return Order(request.model, player, characters, ceiling or 0.0)
 
     def has_room_for(self, order: Order) -> bool:

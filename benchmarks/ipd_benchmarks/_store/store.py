@@ -377,6 +377,10 @@ def _sole_writer(file: Path) -> Iterator[None]:
 
     lock = filelock.FileLock(f"{file.resolve()}.lock", timeout=0)
     try:
+        if (taken := Path(lock.lock_file)).is_file() and taken.stat().st_size:  # ours are empty
+            raise StoreError(
+                f"can't write the run {file}: its lock would replace {taken}. Choose another name"
+            )
         file.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
