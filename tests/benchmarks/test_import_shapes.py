@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ipd_benchmarks
-from ipd_benchmarks import import_log, load_run
+from ipd_benchmarks import import_log, load_run, regrets
 from ipd_env import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -466,3 +466,9 @@ def test_a_damaged_file(tmp_path, name, message):
     (tmp_path / name).write_text(json.dumps({"round": 1}) + '\n\n{"round": 2')
     with pytest.raises(InputError, match=message):
         import_log(tmp_path / name)
+
+
+def test_a_match_with_an_unplayed_round_is_not_judged_for_regret():
+    log = pd.DataFrame({"round": [1, 2], "player1": "a", "player2": "b", "move1": "C", "move2": ["-", "C"]})
+    assert regrets(import_log(log, missing=["-"], objective="win")).empty
+    assert len(regrets(import_log(log, missing=["-"], missing_as="C", objective="win"))) == 2

@@ -142,6 +142,7 @@ def test_a_time_out_is_not_shown_as_a_move_that_was_paid_for(opened):
         expect(page.locator("body")).to_contain_text("When b timed out in the log, no move was made.")
         expect(page.locator("#outcome")).to_contain_text("the log paid 2 and −1 in all")
         assert marked(page, "fallback") == [[], [2]]
+        expect(page.locator("#course")).not_to_contain_text("null")
         page.click("#next")
         expect(page.locator("#moves .seat-1")).to_have_text("b□ time-out It made no move.")
         page.click("#next")

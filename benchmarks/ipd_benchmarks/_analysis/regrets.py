@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ipd_baselines import MoveRegret, from_description, regret
-from ipd_benchmarks._analysis.seats import chosen_players, in_standings_order, seat_table
+from ipd_benchmarks._analysis.seats import (
+    chosen_players,
+    in_standings_order,
+    seat_table,
+    time_outs_go_unplayed,
+)
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import MAX_MATCHES
 from ipd_benchmarks._statistics.chance import round_limits, score_limits
@@ -34,10 +39,13 @@ class Judge:
 
     def __init__(self, results: Results) -> None:
         self.refusal: InputError | None = None
+        self._time_outs_go_unplayed = time_outs_go_unplayed(results)
         self._opponent = cache(lambda arm, name: from_description(results.arms[arm].players.get(name, {})))
 
     def verdict(self, match: Match, seat: int, arm: str, against: str) -> Verdict | None:
         """None if the opponent is unknown or can't be solved, and the game is not one of winning."""
+        if self._time_outs_go_unplayed and match.fallbacks:
+            return None  # its moves don't give the totals that were at stake
         rules = match.rules
         yardsticks: dict[str, Policy | None] = {}
         is_a_duel = rules.turns and rules.turns.zero_sum

@@ -126,6 +126,11 @@ def unnamed_partners(results: Results) -> set[str]:
     }
 
 
+def time_outs_go_unplayed(results: Results) -> bool:
+    """Whether a flagged move only fills the record of an imported log, and the table didn't pay for it."""
+    return results.info.kind == "import" and "missing_as" not in results.info.design
+
+
 def chosen_players(results: Results, players: Iterable[str] | None) -> list[str]:
     """These names, checked, or else all of the run's."""
     known = results._records.catalog.players

@@ -74,11 +74,6 @@ def _replayed(match: Match, game: TurnGame) -> list[Turn]:
     ]
 
 
-def time_outs_go_unplayed(results: Results) -> bool:
-    """Whether a flagged move only fills the record of an imported log, and the table didn't pay for it."""
-    return results.info.kind == "import" and "missing_as" not in results.info.design
-
-
 def forfeiter(match: Match) -> int | None:
     """The seat that forfeited, if the match ended so."""
     return 1 - match.winner if match.ended_by is Ending.FORFEIT and match.winner is not None else None

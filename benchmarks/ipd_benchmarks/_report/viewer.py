@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.regrets import Judge, Verdict
-from ipd_benchmarks._report.games import Turn, forfeiter, game_data, time_outs_go_unplayed, turns_of
+from ipd_benchmarks._analysis.seats import time_outs_go_unplayed
+from ipd_benchmarks._report.games import Turn, forfeiter, game_data, turns_of
 from ipd_benchmarks._report.wording import counted, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import Match, Rules

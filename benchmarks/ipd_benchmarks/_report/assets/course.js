@@ -11,7 +11,7 @@ const payoff = (seat, round) =>
 
 function unplayedRemark() {
   const paid = SEATS.map((seat) => format(shown.match.raw[seat] - shown.totals[seat].at(-1)));
-  if (paid.every((points) => points === "0")) return " Rounds with a time-out paid nothing in all.";
+  if (paid.every((points) => points === "0")) return " Rounds with a time-out added nothing.";
   return ` The running totals leave out rounds with a time-out, for which the log paid ${paid.join(" and ")} in all.`;
 }
 
@@ -53,13 +53,13 @@ function courseTraces(step) {
     const settlement = { ...ending, name: "settlement", line: { ...line, dash: "dot" }, marker: { size: [0, 9] }, hoverinfo: "none" };
     return [{ x: rounds, y: totals, mode: "lines", line, hovertemplate }, ...(settled() ? [settlement] : []), ...marks];
   });
-  const byMove = (values) => SEATS.map((seat) => shown.match.moves[seat].map((move, round) => (shown.unplayed[seat].has(round) ? null : values[seat][move])));
+  const byMove = (values, none) => SEATS.map((seat) => shown.match.moves[seat].map((move, round) => (shown.unplayed[seat].has(round) ? none : values[seat][move])));
   const letters = Math.max(...rules().table.symbols.flat().map((symbol) => symbol.length));
   const roomy = length() * (1 + (letters - 1) / 2) <= (narrowScreen.matches ? 16 : 50);
   const strip = {
-    type: "heatmap", yaxis: "y2", x0: 1, dx: 1, z: byMove(shades), zmin: 0, zmax: palette.length - 1,
+    type: "heatmap", yaxis: "y2", x0: 1, dx: 1, z: byMove(shades, null), zmin: 0, zmax: palette.length - 1,
     colorscale: palette.map((colour, shade) => [shade / (palette.length - 1), colour]),
-    text: byMove(chartSymbols),
+    text: byMove(chartSymbols, ""),
     texttemplate: roomy ? "%{text}" : "", textfont: { color: "#1b2028", size: 11 },
     xgap: roomy ? 2 : 0, ygap: 2, showscale: false, hoverinfo: "none",
   };
