@@ -234,7 +234,7 @@ class Run:
 
     def _stop(self, remaining: str) -> RunStopped:
         failures = self._host.failures
-        lost = f"{len(failures):,} got no reply ({failures[0]})" if failures else ""
+        lost = f"{len(failures):,} lost the connection or got no reply ({failures[0]})" if failures else ""
         return RunStopped("; ".join(part for part in (remaining, self._ledger.stopped, lost) if part))
 
     def _spending(self) -> str:
