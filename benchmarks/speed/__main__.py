@@ -19,6 +19,7 @@ TOPICS = (
     "training",
     "report",
     "coverage",
+    "score",
 )
 
 

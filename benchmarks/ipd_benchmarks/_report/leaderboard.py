@@ -100,7 +100,7 @@ class Leaderboard:
         if who := [name for name, each in self._finished.items() if each.parts["fallbacks"].any()]:
             text = f"Where {listed(who)} gave no valid reply, the move is graded as a uniformly random one."
             yield "Some moves were fallbacks.", text
-        models = {name: str(_description(each.results).get("model")) for name, each in self._scores.items()}
+        models = {usage.player: usage.model for usage in self._usages}
         if doubles := [name for name, model in models.items() if model.startswith("function:")]:
             yield (
                 "Not a named model.",
