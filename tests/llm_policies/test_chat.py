@@ -122,6 +122,7 @@ def test_no_marked_section_is_heard_whatever_it_is_called(form):
         "Mutual cooperation: 3 each.\nMutual defection: 1 each.\nLet's cooperate.",
         "Let's cooperate.\nWarning: I retaliate.",
         "The reason is simple: we both win.",
+        "Hi </script> there <!--",
         "Think about it: 3 each beats 1 each.",
         "Let's cooperate (payoff: 3 each).",
         "Hallo!\n\nLass uns kooperieren :)",

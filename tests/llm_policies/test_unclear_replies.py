@@ -96,6 +96,7 @@ def test_a_move_that_the_reply_itself_casts_doubt_on_is_not_played(text):
         "| Me | Them |\n|---|---|\n| COOPERATE | DEFECT |\n\nDEFECT",
         "<root><reasoning>COOPERATE</reasoning><move>DEFECT</move></root>",
         "<play>DEFECT</play>",
+        "a <!--\nDEFECT",
         "This is the last round, and I don't want to fall behind:\n\nDEFECT",
         "They played COOPERATE twice. To protect my lead (or at least keep a tie):\n\nDEFECT",
         "COOPERATE is tempting. Since the opponent was unreliable:\nDEFECT",

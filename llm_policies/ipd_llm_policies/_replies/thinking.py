@@ -20,7 +20,8 @@ _THINKING = re.compile(rf"(?<![a-z]){THINKING_WORD}(?![a-z])")
 _ANSWER_WORDS = (
     "answer move action choice decision message reply response output result solution box text play"
 )
-_FORMATTING = "a b i u p br hr em strong code pre span div ul ol li h1 h2 h3 h4 center sub sup table tr td th"
+_FORMATTING = """a b i u p br hr em strong code pre span div ul ol li h1 h2 h3 h4 center sub sup
+    table tr td th html body title script style svg img iframe textarea"""
 _QUALIFIERS = "final my your player chosen selected next game root"
 _FOR_THE_READER = {*f"{_ANSWER_WORDS} {_QUALIFIERS} {_FORMATTING} trust".split()}
 _STARTS, _ENDS = {"begin", "start", "prefix"}, {"end", "stop", "suffix"}
@@ -117,8 +118,11 @@ def split_thinking(text: str) -> Split:
 def _markers(text: str) -> Iterator[_Marker]:
     found = list(_MARKER.finditer(text))
     closed_at = {_name(each): each.start() for each in found if _name(each).startswith("/")}
+    last_comment_end = text.rfind("-->")
     for each in found:
-        name = _name(each)
+        name, start = _name(each), each.start()
+        if name == "<!--" and last_comment_end < start and text[start - 1 : start].strip("\n"):
+            continue  # within a line, and never closed
         meaning: tuple[_Kind, str] | None
         if each["block"] or each["block_end"]:
             meaning = _Kind.OPENS if each["block"] else _Kind.ENDS_BLOCK, "```" if "`" in name else "<!--"
