@@ -94,7 +94,9 @@ def parts(line):
     """A line as (its name, the arguments of itself and of each member)."""
     if line.startswith("ipd "):
         _, command, *flags = line.split()
-        return f"ipd {command}", {flag: [] for flag in flags}
+        return f"ipd {command}", {
+            flag: [] for flag in flags if flag.startswith("-")
+        }  # nobody types the others
     found = re.findall(r"([\w.]+)(?:\(([^)]*)\))?", line)
     return found[0][0], {name: listed.split(", ") if listed else [] for name, listed in found}
 
