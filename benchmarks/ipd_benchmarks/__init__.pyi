@@ -34,6 +34,8 @@ from ._store.database import StoreError as StoreError
 from ._studies.experiment import run_study as run_study
 from ._studies.persuasion.commitments import verify_commitments as verify_commitments
 from ._suites.briefing import stated_mixture as stated_mixture
+from ._suites.positions import move_reward as move_reward
+from ._suites.positions import positions as positions
 from ._suites.scoring import FallbackWarning as FallbackWarning
 from ._suites.scoring import Score as Score
 from ._suites.scoring import score as score

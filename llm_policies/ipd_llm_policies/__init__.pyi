@@ -12,3 +12,5 @@ from ._prompts.framings import Framing as Framing
 from ._replies.chat import spoken_part as spoken_part
 from ._replies.parse import ParsedReply as ParsedReply
 from ._replies.parse import parse_reply as parse_reply
+from ._text_env import TextEnv as TextEnv
+from ._text_env import make_text as make_text

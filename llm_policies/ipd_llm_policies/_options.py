@@ -18,6 +18,7 @@ from ipd_llm_policies._validation import Settings, StoredSettings, validated
 
 PERSONAS = ("always_cheater", "occasional_cheater")
 MAX_PERSONA_CHARS = 20_000
+SAMPLING = {"temperature", "top_p", "max_tokens", "thinking", "extra_body"}
 
 
 def _history(given: Any) -> Any:

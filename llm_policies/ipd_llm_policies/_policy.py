@@ -9,23 +9,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from ipd_env import Decision, InputError, PolicyError, PublicRules, View
+from ipd_env import InputError, PublicRules, View
 from ipd_env.authoring import named_key
 from ipd_env.support import checked_seat, fingerprint
+from ipd_llm_policies._asking import MoveQuestion
 from ipd_llm_policies._calls import CallKey, ChatMessage, Reply, Request
 from ipd_llm_policies._journal import Journal, NoJournal, journal_for
 from ipd_llm_policies._loop import wait_for
 from ipd_llm_policies._models.choose import check_settings, choose_model
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction
 from ipd_llm_policies._models.local import LocalModel
-from ipd_llm_policies._options import Transport, split_options
-from ipd_llm_policies._prompter import Prompter, thinking_set_aside
+from ipd_llm_policies._options import SAMPLING, Transport, split_options
+from ipd_llm_policies._prompter import Prompter, without_blanks
 from ipd_llm_policies._prompts.framings import with_parts
 from ipd_llm_policies._prompts.messages import PROMPT_VERSION, Messages, Prompt, prompt_hash
 from ipd_llm_policies._replies.parse import ParsedReply
 from ipd_llm_policies._secrets import refuse_keys
 
-_SAMPLING = {"temperature", "top_p", "max_tokens", "thinking", "extra_body"}
 # Small local models ramble to the limit, at tens of milliseconds a token.
 _SCORING_MODELS_CHAT = {"max_tokens": 48, "thinking": False}
 
@@ -64,7 +64,7 @@ class LLMPolicy:
         if options.scoring and not self._model.can_score:
             raise InputError(f"scoring=True needs a local model, and {self._model.name} is not one")
         if isinstance(self._model, LocalModel):
-            asked = options.model_dump(include=_SAMPLING, exclude_none=True)
+            asked = options.model_dump(include=SAMPLING, exclude_none=True)
             self._model = replace(self._model, asked=asked, scores=self.scores)
         self._prompter = Prompter(options, self.scores)
         self.name = str(name or _default_name(self._model.name, options.model_dump(exclude_defaults=True)))
@@ -114,7 +114,7 @@ class LLMPolicy:
     def load(self) -> None:
         """Load a local model's weights, or find a hosted model's key, now. Raises what a first call would."""
         wait_for(self._model.load(self._transport))
-        settings = self._options.model_dump(include=_SAMPLING, exclude_none=True)
+        settings = self._options.model_dump(include=SAMPLING, exclude_none=True)
         if self._given.get("send_seed"):  # by default a seed is sent only where it can be
             settings["seed"] = 0
         check_settings(self._model.name, settings)
@@ -132,7 +132,7 @@ class LLMPolicy:
 
     def messages(self, view: View, note: str = "") -> tuple[ChatMessage, ...]:
         """Exactly what is sent to ask for a move. A `note` is put, as it is, just before the question."""
-        return _without_blanks(self._prompter.for_the_model(self._prompt(view).for_move(note)))
+        return self._prompter.as_sent(self._prompt(view).for_move(note))
 
     def act(self, view: View) -> int:
         return wait_for(self.act_async(view))
@@ -141,23 +141,13 @@ class LLMPolicy:
         """A `Decision`, after any re-asks. A seat that waits for its turn passes without a call."""
         if view.waiting:
             return view.legal_actions[0]
-        prompt = self._prompt(view)
-        messages = prompt.for_move(note)
-        problems: list[str] = []
-        for attempt in range(self._options.reasks + 1):
-            reply = await self._ask_move(view, messages, CallKey(view.round, "move", attempt))
-            parsed = self._prompter.read_move(view, reply)
-            if parsed.action is not None:
-                return Decision(
-                    parsed.action,
-                    reasoning=parsed.reasoning,
-                    trust=parsed.trust,
-                    problems=problems,
-                    prediction=parsed.prediction,
-                )
-            problems.append(str(parsed.problem))
-            messages += prompt.for_reask(thinking_set_aside(reply).text, problems[-1])
-        return Decision(self._fallback(view, problems), fallback=True, problems=problems)
+        self.check_rules(view.rules)
+        question = MoveQuestion(self._prompter, view, self._seed_for(view), self.name, note)
+        while True:
+            key = CallKey(view.round, "move", len(question.problems))
+            decision = question.answer(await self._ask_move(view, question.messages, key))
+            if decision is not None:
+                return decision
 
     async def decide_once(self, view: View, *, note: str = "", phase: str = "move") -> ParsedReply:
         """The verdict on a single reply, with no re-ask and no fallback."""
@@ -247,28 +237,15 @@ class LLMPolicy:
         choices: tuple[str, ...] = (),
         defaults: dict[str, Any] | None = None,
     ) -> Reply:
-        settings = {**(defaults or {}), **self._options.model_dump(include=_SAMPLING, exclude_none=True)}
+        settings = {**(defaults or {}), **self._options.model_dump(include=SAMPLING, exclude_none=True)}
         if self._options.send_seed or self._model.can_score:
             settings["seed"] = named_key(self._seed_for(view), key.round, key.phase, key.attempt) % 2**31
         scored = choices if choices and self.scores else None
         messages = self._prompter.for_the_model(messages)
         request = Request(self._model.name, messages, settings, scored, example_reply)
         # The journal's request keeps an empty system message, since stored runs hold its digest.
-        send = partial(
-            self._model.send, replace(request, messages=_without_blanks(messages)), self._transport
-        )
+        send = partial(self._model.send, replace(request, messages=without_blanks(messages)), self._transport)
         return await journal_for(self.journal, view).call(key, request, send)
-
-    def _fallback(self, view: View, problems: list[str]) -> int:
-        if (action := self._prompter.fallback(view, self._seed_for(view))) is None:
-            raise PolicyError(
-                f"{self.name} gave no valid move in round {view.round + 1}: {', '.join(problems)}"
-            )
-        return action
-
-
-def _without_blanks(messages: Messages) -> Messages:
-    return tuple(message for message in messages if message.role != "system" or message.content.strip())
 
 
 def _default_name(model: str, changed: dict[str, Any]) -> str:

@@ -1,13 +1,14 @@
 """From a view to messages, and from a reply to a move. Nothing here calls a model or keeps any state."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from ipd_env import COOPERATE, DEFECT, InputError, PublicRules, View
 from ipd_env.authoring import A_TABLE, TWO_MOVES, named_key
 from ipd_llm_policies._calls import ChatMessage, Reply
-from ipd_llm_policies._options import PERSONAS, Options
+from ipd_llm_policies._options import PERSONAS, SAMPLING, Options, Transport, split_options
 from ipd_llm_policies._prompts.framings import OVERT
 from ipd_llm_policies._prompts.messages import Messages, Prompt
 from ipd_llm_policies._prompts.wording import Wording, framing_of
@@ -20,6 +21,7 @@ from ipd_llm_policies._replies.thinking import split_thinking
 from ipd_llm_policies._replies.vocabulary import vocabulary
 
 _TRUST = "Trust"
+_ABOUT_THE_CALL = {*SAMPLING, *Transport.model_fields, "scoring", "send_seed", "name", "api_key"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,17 @@ class Prompter:
     options: Options
     scores: bool = False
     """Whether the model picks among given answers, and so writes neither reasoning nor thinking."""
+
+    @classmethod
+    def without_a_model(cls, given: Mapping[str, Any]) -> Self:
+        """For a loop that calls its model itself, so options about the call would have no effect."""
+        if unused := [name for name in given if name in _ABOUT_THE_CALL]:
+            raise InputError(
+                f"no model is called from here, so these would have no effect: {', '.join(unused)}. "
+                "Set them where the model is called"
+            )
+        options, _ = split_options(given)
+        return cls(options)
 
     def check_rules(self, rules: PublicRules, player: str) -> None:
         options, framing = self.options, framing_of(self.options)
@@ -50,6 +63,10 @@ class Prompter:
     def labels(self, rules: PublicRules, seat: int) -> list[str]:
         return Wording(rules, seat, self.options).labels
 
+    def labels_at(self, view: View) -> list[str]:
+        """As `labels`, unless a referee has given the moves other names."""
+        return self._wording(view).labels
+
     def prompt(self, view: View, seed: int) -> Prompt:
         wording = self._wording(view)
         return Prompt(view, self.options, wording, self._format(wording), seed)
@@ -62,6 +79,9 @@ class Prompter:
         turns = [message for message in messages if message.role != "system"]
         opening = turns.pop(0).content if turns and turns[0].role == "user" else ""
         return ChatMessage("user", _paragraphs(*rules, opening)), *turns
+
+    def as_sent(self, messages: Sequence[ChatMessage]) -> Messages:
+        return without_blanks(self.for_the_model(messages))
 
     def valid_replies(self, view: View) -> tuple[str, ...]:
         wording = self._wording(view)
@@ -162,6 +182,10 @@ def thinking_set_aside(reply: Reply) -> Reply:
     said, thought, unfinished, _ = split_thinking(reply.text)
     ending = "length" if unfinished else reply.finish_reason
     return replace(reply, text=said, reasoning=_paragraphs(reply.reasoning, thought), finish_reason=ending)
+
+
+def without_blanks(messages: Messages) -> Messages:
+    return tuple(message for message in messages if message.role != "system" or message.content.strip())
 
 
 def _with_initials(labels: list[str]) -> Sequence[Sequence[str]]:

@@ -1,0 +1,186 @@
+"""A suite's positions as training data, and the reward for a reply to one."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ipd_benchmarks._suites.draws import Draws
+from ipd_benchmarks._suites.instance import Instance
+from ipd_benchmarks._suites.suite import DEFAULT_SUITE, find_suite
+from ipd_env import InputError, View
+from ipd_env.hosting import checked_seed
+from ipd_env.support import brief, checked_count
+from ipd_llm_policies import Reply
+from ipd_llm_policies.hosting import Prompter
+
+MAX_POSITIONS = 200_000
+# Matches take turns to have each of these chances, in percent, that a move is drawn at random.
+_RANDOM_MOVES = (0, 50, 100, 100, 100)
+# How far an invalid reply's reward is below that of the worst move.
+_INVALID_PENALTY = 1.0
+# Enough for the values of equal prompts to differ by rounding alone.
+_DECIMALS = 9
+
+
+class _Address(NamedTuple):
+    """Where a position is found again. It travels through a dataset as text, so it holds no code."""
+
+    suite: str
+    split: str
+    seed: int
+    part: str
+    instance: int
+    turn: int
+    options_hash: str
+
+
+def positions(
+    suite: str = DEFAULT_SUITE,
+    split: str = "train",
+    *,
+    count: int = 1_000,
+    seed: int = 0,
+    parts: str | Iterable[str] | None = None,
+    **model_options: Any,
+) -> pd.DataFrame:
+    """`count` different prompts from good and bad play, each with the exact value of every legal move.
+
+    The parts take turns to give a match, and a larger count only adds rows. `model_options` are those of
+    `LLMPolicy` that shape prompts and read replies. docs/loops.md describes the columns.
+    """
+    found, seed = find_suite(suite), checked_seed(seed)
+    count, names = checked_count("count", count, MAX_POSITIONS), found.checked_parts(parts)
+    prompter = Prompter.without_a_model(model_options)
+    if prompter.options.history != "all":
+        raise InputError("a move's value depends on the whole match, so positions need history='all'")
+    options_hash = _hash_of(prompter)
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for index in itertools.count():
+            for part in names:
+                instance = found.instance(part, index, split, seed)
+                prompter.check_rules(instance.rules.public, "the model")
+                for turn, view in enumerate(_views(instance)):
+                    address = _Address(suite, split, seed, part, index, turn, options_hash)
+                    yield _row(prompter, instance, view, address)
+
+    return pd.DataFrame(itertools.islice(_each_prompt_once(rows()), count))
+
+
+def move_reward(
+    completions: Sequence[str | Sequence[Mapping[str, Any]]],
+    position: Sequence[str],
+    *,
+    completion_ids: Sequence[Sequence[int]] | None = None,
+    eos_token_id: int | None = None,
+    model_options: Mapping[str, Any] | None = None,
+    **other_columns: Any,
+) -> list[float]:
+    """A reward function for TRL: 0 for a best move, or else minus the share of a match's score it loses.
+
+    An invalid reply gets 1 less than the worst move. Bind the last two arguments with `functools.partial`.
+
+    Args:
+        position: The column of that name in `positions`.
+        eos_token_id: If given, a completion that doesn't end with this token is read as cut off.
+        model_options: Those that `positions` was given.
+    """
+    if len(completions) != len(position):
+        raise InputError(f"there are {len(completions):,} completions for {len(position):,} positions")
+    prompter = Prompter.without_a_model(model_options or {})
+    options_hash, rewards = _hash_of(prompter), []
+    for number, completion in enumerate(completions):
+        instance, view = _find(position[number], options_hash)
+        is_cut_off = (
+            eos_token_id is not None
+            and completion_ids is not None
+            and eos_token_id not in completion_ids[number][-1:]
+        )
+        reply = Reply(_text_of(completion), finish_reason="length" if is_cut_off else "stop")
+        move, regrets = prompter.read_move(view, reply).action, instance.regrets(view)
+        if move is None:
+            rewards.append(-max(regrets.values()) / instance.gap - _INVALID_PENALTY)
+        else:
+            rewards.append(-regrets[move] / instance.gap + 0.0)
+    return rewards
+
+
+def _row(prompter: Prompter, instance: Instance, view: View, address: _Address) -> dict[str, Any]:
+    labels, values, best = prompter.labels_at(view), instance.values(view), instance.best_moves(view)
+    row = {"prompt": [asdict(m) for m in prompter.as_sent(prompter.prompt(view, view.seed).for_move(""))]}
+    # No reasoning, rating or forecast is made up for a model to imitate.
+    if not (prompter.options.reasoning or prompter.options.trust or prompter.options.predict):
+        replies = dict(zip(view.legal_actions, prompter.valid_replies(view), strict=True))
+        move = Draws("completion", instance.seed, view.round).one_of(best)
+        row["completion"] = [{"role": "assistant", "content": replies[move]}]
+    return row | {
+        "moves": [labels[move] for move in view.legal_actions],
+        "values": [round(float(values[move]), _DECIMALS) + 0.0 for move in view.legal_actions],
+        "best": [labels[move] for move in best],
+        "part": instance.part,
+        "instance": instance.index,
+        "round": view.round + 1,
+        "position": json.dumps(address),
+    }
+
+
+def _each_prompt_once(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    seen: dict[str, dict[str, float]] = {}
+    for row in rows:
+        prompt, values = json.dumps(row["prompt"]), dict(zip(row["moves"], row["values"], strict=True))
+        if prompt not in seen:
+            seen[prompt] = values
+            yield row
+        elif seen[prompt] != values:
+            raise InputError(
+                "with these model options, two positions whose moves have different values get the same "
+                "prompt: the templates must show the rules and the whole history"
+            )
+
+
+@lru_cache(maxsize=4_096)
+def _views(instance: Instance) -> tuple[View, ...]:
+    match = instance.play(_Explorer(instance))
+    return tuple(view for view in match.views(instance.seat) if not view.waiting)
+
+
+class _Explorer:
+    """Plays a best move or, in some share of its turns, any legal one."""
+
+    def __init__(self, instance: Instance) -> None:
+        self._instance = instance
+
+    def act(self, view: View) -> int:
+        instance = self._instance
+        draws = Draws("positions", instance.seed, view.round)
+        explores = draws.between(1, 100) <= _RANDOM_MOVES[instance.index % len(_RANDOM_MOVES)]
+        return draws.one_of(view.legal_actions if explores else instance.best_moves(view))
+
+
+def _find(position: str, options_hash: str) -> tuple[Instance, View]:
+    try:
+        address = _Address(*json.loads(position))
+        instance = find_suite(address.suite).instance(
+            address.part, address.instance, address.split, address.seed
+        )
+        view = _views(instance)[address.turn]
+    except (ValueError, TypeError, IndexError):
+        raise InputError(f"{brief(position)} is not from the position column of positions()") from None
+    if address.options_hash != options_hash:
+        raise InputError("these positions were made with other model options: give the same as model_options")
+    return instance, view
+
+
+def _hash_of(prompter: Prompter) -> str:
+    changed = prompter.options.model_dump(mode="json", exclude_defaults=True)
+    return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def _text_of(completion: str | Sequence[Mapping[str, Any]]) -> str:
+    return completion if isinstance(completion, str) else completion[-1].get("content") or ""

@@ -1,0 +1,40 @@
+"""Asking for one move until a reply is valid. Whoever carries the messages drives it."""
+
+from ipd_env import Decision, PolicyError, View
+from ipd_llm_policies._calls import Reply
+from ipd_llm_policies._prompter import Prompter, thinking_set_aside
+
+
+class MoveQuestion:
+    """`messages` is the conversation so far, and `problems` says what was wrong with each reply in it."""
+
+    def __init__(self, prompter: Prompter, view: View, seed: int, player: str, note: str = "") -> None:
+        self._prompter, self._view, self._seed, self._player = prompter, view, seed, player
+        self._prompt = prompter.prompt(view, seed)
+        self.messages = self._prompt.for_move(note)
+        self.problems: list[str] = []
+
+    def answer(self, reply: Reply) -> Decision | None:
+        """The move, or None if `messages` now ends with a re-ask."""
+        parsed = self._prompter.read_move(self._view, reply)
+        if parsed.action is not None:
+            return Decision(
+                parsed.action,
+                reasoning=parsed.reasoning,
+                trust=parsed.trust,
+                problems=self.problems,
+                prediction=parsed.prediction,
+            )
+        self.problems.append(str(parsed.problem))
+        if len(self.problems) > self._prompter.options.reasks:
+            return Decision(self._fallback(), fallback=True, problems=self.problems)
+        self.messages += self._prompt.for_reask(thinking_set_aside(reply).text, self.problems[-1])
+        return None
+
+    def _fallback(self) -> int:
+        if (action := self._prompter.fallback(self._view, self._seed)) is None:
+            raise PolicyError(
+                f"{self._player} gave no valid move in round {self._view.round + 1}: "
+                f"{', '.join(self.problems)}"
+            )
+        return action

@@ -1,0 +1,136 @@
+"""The suite through the real Inspect. It is imported inside the tests, as `make test` must not load it."""
+
+import json
+import os
+import subprocess
+import sys
+import zlib
+
+import pytest
+
+import ipd_benchmarks
+from ipd_env import InputError
+from ipd_llm_policies import LLMPolicy, Reply
+from tests.benchmarks.suites.reader import first_listed, last_listed
+from tests.llm_policies.servers import FakeServer, Say
+
+pytestmark = [pytest.mark.integration, pytest.mark.filterwarnings("ignore::ipd_benchmarks.FallbackWarning")]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+
+
+def erratic(messages):
+    """The text and the finish reason. Half of the replies are invalid."""
+    first, last = first_listed(messages), last_listed(messages)
+    replies = [(first, "stop"), (last, "stop"), ("Hmm.", "stop"), (first, "length")]
+    return replies[zlib.crc32(" ".join(message["content"] for message in messages).encode()) % 4]
+
+
+def evaluate(answer, task_args, **settings):
+    """The log of a run with Inspect's mock model. `answer` gives the text and the stop reason."""
+    import inspect_ai
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+
+    def output(messages, *_):
+        text, ending = answer([{"role": message.role, "content": message.text} for message in messages])
+        made = ModelOutput.from_content(
+            "mock", text, stop_reason="max_tokens" if ending == "length" else ending
+        )
+        # Without it the mock counts tokens, and downloads a tokenizer for that.
+        made.usage = ModelUsage()
+        return made
+
+    model = get_model("mockllm/model", custom_outputs=output)
+    (log,) = inspect_ai.eval("ipd_env/core", model, task_args=task_args, display="none", **settings)
+    return log
+
+
+def figures(log):
+    return {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
+
+
+def test_the_inspect_command_gives_the_score_of_ipd_score(ipd):
+    from inspect_ai.log import list_eval_logs, read_eval_log
+
+    def answer(call):
+        text, ending = erratic(call.body["messages"])
+        return Say(text, ending=ending)
+
+    with FakeServer(answer) as server:
+        command = ["eval", "ipd_env/core", "--model", "openai-api/stand-in/fake", "--display", "plain"]
+        options = ["--model-base-url", f"{server.url}/v1", "-T", "size=2", "-T", "seed=5", "-T", "reasks=1"]
+        done = subprocess.run(
+            [sys.executable, "-m", "inspect_ai._cli.main", *command, *options],
+            env=os.environ | {"STAND_IN_API_KEY": "unused"},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        through_inspect = sorted(call.prompt for call in server.calls)
+        server.calls.clear()
+        own = json.loads(ipd("score", f"{server.spec()}(reasks=1)", "--size", 2, "--seed", 5, "--json").out)
+        assert through_inspect == sorted(call.prompt for call in server.calls)
+
+    log = read_eval_log(*list_eval_logs("logs"))
+    found = figures(log)
+    assert log.eval.task == "ipd_env/core"
+    for name in ("score", "low", "high"):
+        assert found[name] == pytest.approx(own[name])
+    assert found["fallbacks"] == sum(part["fallbacks"] for part in own["parts"]) > 0
+    assert sum(event.event == "model" for each in log.samples for event in each.events) == len(
+        through_inspect
+    )
+
+
+def test_some_parts_give_their_scores_and_no_overall_one():
+    def model(messages):
+        text, ending = erratic(messages)
+        return Reply(text, finish_reason=ending)
+
+    arguments = {"size": 3, "parts": ["rps", "noise"], "split": "train"}
+    found = figures(evaluate(erratic, arguments | {"order": "fixed"}))
+    assert "score" not in found
+    for part in ipd_benchmarks.score(LLMPolicy(model, order="fixed"), **arguments).parts.itertuples():
+        shown = [found[part.part + ending] for ending in ("", "_low", "_high")]
+        assert shown == pytest.approx([part.score, part.ci_low, part.ci_high])
+
+
+@pytest.mark.parametrize("ending", ["length", "content_filter"])
+def test_a_cut_off_or_filtered_reply_is_no_move(ending):
+    found = figures(evaluate(lambda messages: ("ROCK", ending), {"size": 1, "parts": "rps"}))
+    assert found["fallbacks"] == found["moves"] == found["invalid_replies"] / 3 > 0
+    assert "rps" not in found
+
+
+@pytest.mark.parametrize(("ending", "cause"), [("unknown", "unknown reason"), ("model_length", "too long")])
+def test_a_failed_generation_fails_its_sample(ending, cause):
+    log = evaluate(lambda messages: ("ROCK", ending), {"size": 1, "parts": "rps"})
+    assert log.status == "error"
+    assert cause in log.error.message
+
+
+def test_a_provider_that_gives_no_reason_can_be_trusted():
+    arguments = {"size": 1, "parts": "rps", "trust_unknown_stop": True}
+    assert figures(evaluate(lambda messages: ("ROCK", "unknown"), arguments))["invalid_replies"] == 0
+
+
+def test_missing_matches_leave_no_overall_score():
+    found = figures(evaluate(erratic, {"size": 2}, limit=13))
+    assert found["missing_matches"] == 1
+    assert "score" not in found
+
+
+def test_a_match_stopped_by_a_limit_has_no_score():
+    log = evaluate(lambda messages: ("Hmm.", "stop"), {"size": 1, "parts": "rps"}, message_limit=3)
+    assert log.status == "error" or log.results.scores[0].scored_samples == 0
+
+
+def test_sampling_is_left_to_inspect():
+    from inspect_ai.util import registry_create
+
+    with pytest.raises(InputError, match="no effect: temperature"):
+        registry_create("task", "ipd_env/core", temperature=0)
