@@ -23,6 +23,8 @@ from ._populations.evolve import evolve as evolve
 from ._populations.graphs import Lattice as Lattice
 from ._records.findings import Chart as Chart
 from ._records.findings import Finding as Finding
+from ._replies.annotate import annotate as annotate
+from ._replies.reparse import reparse as reparse
 from ._report.page import figures as figures
 from ._report.page import write_report as write_report
 from ._results.results import Results as Results

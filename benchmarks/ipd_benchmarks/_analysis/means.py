@@ -39,7 +39,7 @@ def mean_table(
     given = SHARE if share else Limits(*limits) if limits else None
     if limits and not (table[value].dropna().between(*limits).all() and limits[0] < limits[1]):
         raise InputError(f"{value} has values outside its limits, {limits[0]:g} to {limits[1]:g}")
-    own = _own_limits(table, value)
+    own = own_limits(table, value)
     # Only `behaviour`'s columns are known to be certain: the seconds that a certain match took are not.
     kept = [*named, "match", *(("certain", "repeat_of", "side") if own else ())]
     # The caller's names may be ones that mean something else to the statistics.
@@ -52,7 +52,7 @@ def mean_table(
     return samples.table(value).set_axis([*by, value, "ci_low", "ci_high", "matches"], axis=1)
 
 
-def _own_limits(table: pd.DataFrame, value: str) -> Limits | None:
+def own_limits(table: pd.DataFrame, value: str) -> Limits | None:
     """Those of one of `behaviour`'s columns, unless the caller has since rescaled it beyond them."""
     if not set(FOR_INTERVALS) <= set(table.columns):
         return None

@@ -12,7 +12,9 @@ _LONGEST_TABLE = 60
 
 
 def run(
-    study: Annotated[str, Argument(help="A name from ipd list studies, or an experiment file.")],
+    study: Annotated[
+        str, Argument(help="A name from ipd list studies, an experiment file, or your study.py.")
+    ],
     more_players: Annotated[list[str] | None, Argument(metavar="PLAYER", hidden=True)] = None,
     players: Annotated[
         list[str] | None,
@@ -24,7 +26,9 @@ def run(
     preset: common.Preset = None,
     assignments: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="A key of the file, or a game option. Can be repeated."),
+        Option(
+            "--set", metavar="KEY=VALUE", help="A setting of the study, or a game option. Can be repeated."
+        ),
     ] = None,
     seed: Annotated[int | None, Option(help="In place of the file's seed.")] = None,
     out: common.Out = None,
@@ -40,7 +44,8 @@ def run(
     """Run a study or an experiment file, and print its findings."""
     from ipd_benchmarks._cli.running import run_settings, separated, show_results
     from ipd_benchmarks._runs.settings import RunSettings
-    from ipd_benchmarks._studies.experiment import load_experiment
+    from ipd_benchmarks._studies.experiment import load_experiment, python_file
+    from ipd_benchmarks._studies.python_file import faults_in
 
     changes = {**common.assigned(preset, assignments), **({} if seed is None else {"seed": seed})}
     specs = [spec for given in (*(players or ()), *(more_players or ())) for spec in separated(given)]
@@ -55,7 +60,8 @@ def run(
         max_cost=max_cost,
         max_calls=max_calls,
     )
-    results = experiment.carry_out(entrants, RunSettings(**settings))
+    with faults_in(python_file(study)):
+        results = experiment.carry_out(entrants, RunSettings(**settings))
     left_out = [] if as_json or every_table else _drop_long_tables(results)
     try:
         show_results(results, as_json)

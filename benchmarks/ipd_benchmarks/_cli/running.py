@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 import typer
 
+from ipd_benchmarks._authoring.factor_findings import factor_findings, varies_models
 from ipd_benchmarks._cli.output import note, print_json, print_table, say
 from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.run import UnfinishedRunWarning
 from ipd_benchmarks._runs.settings import OutIfModelsAreCalled
-from ipd_benchmarks._studies.factor_findings import factor_findings, varies_models
 from ipd_env.support import split_items
 
 UNFINISHED_EXIT_CODE = 3

@@ -16,6 +16,7 @@ import jinja2
 import plotly.graph_objects as go
 
 import ipd_env
+from ipd_benchmarks._authoring.factor_findings import factor_findings, varies_models
 from ipd_benchmarks._records.findings import Chart
 from ipd_benchmarks._report import charts
 from ipd_benchmarks._report.answer import answer, cautions, split_note
@@ -39,7 +40,6 @@ from ipd_benchmarks._report.viewer import Viewer, build_viewer, compact_json
 from ipd_benchmarks._report.wording import arm_title, counted, direction, heading
 from ipd_benchmarks._results.results import Results, load_run
 from ipd_benchmarks._store.database import store_path
-from ipd_benchmarks._studies.factor_findings import factor_findings, varies_models
 from ipd_benchmarks._suites.findings import is_scored
 from ipd_env.support import printable, replacing
 

@@ -34,6 +34,24 @@ class _OutsideAnySeat:
         )
 
 
+class _JobJournal(SeatJournal):
+    """Two jobs that asked under one key at one site would share a stored reply, or lose one."""
+
+    def __init__(
+        self, ledger: Ledger, site: CallSite, asks_once: bool, owners: dict[tuple[CallSite, CallKey], object]
+    ) -> None:
+        super().__init__(ledger, site, asks_once)
+        self._owners, self._token = owners, object()
+
+    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        if self._owners.setdefault((self.site, key), self._token) is not self._token:
+            raise InputError(
+                f"two interviews of {self.site.player} in the arm {self.site.arm} have the same repetition "
+                f"and phase ({key.phase}): give each its own"
+            )
+        return await super().call(key, request, send)
+
+
 class Host:
     def __init__(self, ledger: Ledger, concurrency: int, stack: ExitStack) -> None:
         self._ledger, self._concurrency, self._stack = ledger, concurrency, stack
@@ -42,6 +60,7 @@ class Host:
         self._awaited: set[int] = set()
         self._loners: set[int] = set()
         self._has_users_code = False
+        self._askers: dict[tuple[CallSite, CallKey], object] = {}
         self._refusal: InputError | None = None
         stack.enter_context(using_journal(_OutsideAnySeat()))
         stack.callback(ledger.abort, "the run has ended")
@@ -92,7 +111,7 @@ class Host:
 
     def journaled(self, policy: T, site: CallSite, seed: int | None) -> T:
         self._has_users_code |= is_users(policy)
-        seated, journal = self._connect(policy, site, seed)
+        seated, journal = self._connect(policy, site, seed, partial(_JobJournal, owners=self._askers))
         _job_scope.get().enter_context(using_journal(journal))
         return seated
 
@@ -144,8 +163,10 @@ class Host:
             return kind(seated, journal, self._overlap.in_callers_thread)
         return Seat(seated, journal, in_own_thread if id(policy) in self._callers else at_once)
 
-    def _connect(self, policy: T, site: CallSite, seed: int | None) -> tuple[T, SeatJournal]:
-        journal = SeatJournal(self._ledger, site, asks_once=type(policy) is ipd_llm_policies.LLMPolicy)
+    def _connect(
+        self, policy: T, site: CallSite, seed: int | None, kind: Callable[..., SeatJournal] = SeatJournal
+    ) -> tuple[T, SeatJournal]:
+        journal = kind(self._ledger, site, asks_once=type(policy) is ipd_llm_policies.LLMPolicy)
         if is_interactive(policy):
             return policy, journal
         copy: T = copy_of(policy, site.player, seed)

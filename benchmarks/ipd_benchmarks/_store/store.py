@@ -35,6 +35,7 @@ _OTHER_FORMATS = (".csv", ".json", ".jsonl", ".html")
 _DOCUMENT = "document:"
 _DETERMINISTIC = "deterministic:"
 _GAME = "game:"
+_HELD = "held:"
 _GAME_SOURCE = "game:source:"
 _NAME_COLUMNS = {
     "players": ["name"],
@@ -257,6 +258,18 @@ class Store:
         """Whether any match or call of this arm is stored."""
         query = "SELECT 1 FROM {} WHERE arm = ? LIMIT 1"
         return any(self._database.read(query.format(table), arm) for table in ("matches", "calls"))
+
+    def count_matches(self) -> int:
+        return int(self._database.read("SELECT COUNT(*) FROM matches")[0][0])
+
+    def hold(self, arm: str, setup: Mapping[str, Any]) -> None:
+        """Keep JSON data on how an arm is set up, for a resumed plan to compare."""
+        self._set(**{_HELD + arm: setup})
+
+    def held(self, arm: str) -> dict[str, Any]:
+        stored = self._database.read("SELECT value FROM run WHERE key = ?", _HELD + arm)
+        with self._database.decoding():
+            return dict(json.loads(stored[0][0])) if stored else {}
 
     def _take_new_edges(self, info: RunInfo) -> None:
         """More edges are only more matches. With fewer, the file would not hold the graph that was given."""

@@ -18,3 +18,8 @@ def shipped_text(name: object) -> str:
 
 def study_descriptions() -> dict[str, str]:
     return {name: shipped_text(name).partition("\n")[0].strip("# .") for name in shipped_files()}
+
+
+def starter_text() -> str:
+    """A study in Python to begin from."""
+    return Path(__file__).with_name("starter.py.txt").read_text("utf-8")

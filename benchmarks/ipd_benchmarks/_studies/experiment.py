@@ -1,6 +1,7 @@
 """Reading an experiment file over the shipped one, and running it."""
 
 import importlib
+import inspect
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -11,10 +12,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ipd_benchmarks._authoring.study import BaseStudy, Experiment, Study
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._studies.catalog import shipped_files, shipped_text
-from ipd_benchmarks._studies.study import Experiment
+from ipd_benchmarks._studies.python_file import faults_in, study_in
 from ipd_env import InputError
 from ipd_env.authoring import Players
 from ipd_env.hosting import games, rules_for
@@ -24,16 +26,18 @@ from ipd_llm_policies import OPTION_NAMES
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
 _PLAIN = "tournament"
+
+StudyLike = str | os.PathLike[str] | type[BaseStudy] | BaseStudy
 _ROSTERS = ("players", "opponents")
 
 
 def run_study(
-    study: str | os.PathLike[str], players: Players | None = None, quick: bool = False, **keywords: Any
+    study: StudyLike, players: Players | None = None, quick: bool = False, **keywords: Any
 ) -> Results:
-    """Run a shipped study or an experiment file. Its tables are in the result's `findings`.
+    """Run a shipped study, an experiment file or your own study. Its tables are in the result's `findings`.
 
     Args:
-        study: A name from `ipd list studies`, or the path of a .toml file.
+        study: A name from `ipd list studies`, the path of a .toml or .py file, or a `Study` or its class.
         players: As for `tournament`. By default, those that the file lists.
         quick: Use the small sizes under the file's [quick].
         keywords: `out`, `concurrency`, `max_cost`, `dry_run` and the other ways to carry out a `tournament`;
@@ -41,13 +45,24 @@ def run_study(
     """
     settings = RunSettings.take_from(keywords)
     experiment, entrants = load_experiment(study, players, quick, keywords)
-    return experiment.carry_out(entrants, settings)
+    with faults_in(python_file(study)):
+        return experiment.carry_out(entrants, settings)
+
+
+def python_file(source: StudyLike) -> Path | None:
+    is_one = isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".py")
+    return expanded_path(source) if is_one else None  # type: ignore[arg-type]
 
 
 def load_experiment(
-    source: str | os.PathLike[str], players: Players | None, quick: bool, changes: Mapping[str, Any]
+    source: StudyLike, players: Players | None, quick: bool, changes: Mapping[str, Any]
 ) -> tuple[Experiment, dict[str, Any]]:
     """The settings, with `changes` on top, and the players by name."""
+    if file := python_file(source):
+        with _within(file, named=False):
+            return _own_study(study_in(file, MAX_FILE_BYTES), file, players, quick, changes)
+    if isinstance(source, BaseStudy) or (isinstance(source, type) and issubclass(source, BaseStudy)):
+        return _own_study(source, None, players, quick, changes)
     path = _file_named(source)
     own = _read(path) if path else {"study": source}
     with _within(path):
@@ -70,14 +85,49 @@ def load_experiment(
         return experiment, experiment.entrants(experiment.players)
 
 
+def _own_study(
+    study: type[BaseStudy] | BaseStudy,
+    file: Path | None,
+    players: Players | None,
+    quick: bool,
+    changes: Mapping[str, Any],
+) -> tuple[Experiment, dict[str, Any]]:
+    schema = study if isinstance(study, type) else type(study)
+    place = str(file or schema.__name__)
+    if inspect.isabstract(schema):
+        raise InputError(f"{place}: a study needs the method plan(self, run, players)")
+    if taken := schema.model_fields.keys() & {*vars(RunSettings()), "quick", "fixed", "game"}:
+        raise InputError(f"{place}: {min(taken)} has another use, so it can't be a setting with a type")
+    # As a layer, the defaults are checked too, and a change to one option leaves the others.
+    defaults = {
+        key: field.get_default(call_default_factory=True)
+        for key, field in schema.model_fields.items()
+        if not field.is_required()
+    }
+    given = {} if isinstance(study, type) else {key: getattr(study, key) for key in study.model_fields_set}
+    with faults_in(file):
+        with _prefixed(f"{place}: quick"):
+            small = _as_layer(_merged({}, schema.quick), schema)
+        with _prefixed(place):
+            layers = [defaults, given, small if quick else {}, _as_layer(changes, schema)]
+            experiment = _validated(schema, layers)
+        if players is not None:
+            with paths_from(Path()):
+                return experiment, experiment.entrants(players)
+        with _prefixed(f"{place}: players"):
+            return experiment, experiment.entrants(experiment.players)
+
+
 def _file_named(source: str | os.PathLike[str]) -> Path | None:
     if isinstance(source, str) and source in shipped_files():
         return None
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a study is a name or the path of a file, not {brief(source)}")
+        raise InputError(f"a study is a name, the path of a file or a Study, not {brief(source)}")
     path = expanded_path(source)
     if not (path.suffix or len(path.parts) > 1 or path.exists()):
-        raise InputError(f"{unknown_name('study', str(source), shipped_files())} Or give a .toml file.")
+        raise InputError(
+            f"{unknown_name('study', str(source), shipped_files())} Or give a .toml or .py file."
+        )
     return path
 
 
@@ -116,7 +166,8 @@ def _check_places(own: Mapping[str, Any], schema: type[Experiment]) -> None:
 def _as_layer(changes: Mapping[str, Any], schema: type[Experiment]) -> dict[str, Any]:
     """Game options may be given bare, as they are to a tournament."""
     keys = [key for key in schema.model_fields if key != "study"]
-    known = [*keys, *(_game_options(changes) if "options" in keys else ())]
+    played = {"game": schema.game} if issubclass(schema, Study) else {}
+    known = [*keys, *(_game_options({**played, **changes}) if "options" in keys else ())]
     for key in changes:
         if key not in known:
             raise unknown_name("setting", key, known)

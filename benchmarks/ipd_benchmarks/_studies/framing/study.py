@@ -7,21 +7,25 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import BeforeValidator
 
-from ipd_benchmarks._analysis.behaviour import behaviour
-from ipd_benchmarks._analysis.means import mean_table
-from ipd_benchmarks._analysis.seats import with_setups
-from ipd_benchmarks._records.findings import Chart, Finding
-from ipd_benchmarks._runs.fixtures import Arm, round_robin
-from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._statistics.intervals import SHARE
-from ipd_benchmarks._statistics.samples import Samples, paired_by
-from ipd_benchmarks._studies.effects import SAME_MATCH, effects_table, headline, unread_caution
-from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount
-from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
+from ipd_benchmarks import Chart, Finding, mean_table
+from ipd_benchmarks.authoring import (
+    Arm,
+    Effects,
+    PositiveCount,
+    Study,
+    StudyRun,
+    at_least_two,
+    paired_effects,
+    round_robin,
+    seat_rows,
+    unread_caution,
+    variant,
+)
 from ipd_env import InputError
 from ipd_env.support import brief
 from ipd_llm_policies import LLMPolicy, checked_options
 
+_MAX_FRAMINGS = 100
 _TRAITS = ["nice", "retaliatory", "forgiving", "non_envious"]
 
 
@@ -30,19 +34,19 @@ def _by_name(given: Any) -> dict[str, Any]:
         if len(named := {Path(item).stem: item for item in given}) < len(given):
             raise InputError("two of them have the same name")
         given = named
-    if not isinstance(given, Mapping) or not 2 <= len(given) <= MAX_ARMS:
-        raise InputError(f"list 2 to {MAX_ARMS} names or files, the control first, not {brief(given)}")
+    if not isinstance(given, Mapping) or not 2 <= len(given) <= _MAX_FRAMINGS:
+        raise InputError(f"list 2 to {_MAX_FRAMINGS} names or files, the control first, not {brief(given)}")
     try:
         return {name: checked_options({"framing": framing})["framing"] for name, framing in given.items()}
     except InputError as error:  # the file's own key is named instead
         raise InputError(str(error).removeprefix("framing: ")) from None
 
 
-class FramingStudy(DilemmaStudy):
+class FramingStudy(Study):
     repetitions: PositiveCount
     framings: Annotated[dict[str, Any], BeforeValidator(_by_name)]
 
-    def plan(self, run: Run, players: dict[str, Any]) -> None:
+    def plan(self, run: StudyRun, players: dict[str, Any]) -> None:
         fixtures = []
         for name, framing in self.framings.items():
             told = {
@@ -50,12 +54,12 @@ class FramingStudy(DilemmaStudy):
             }
             fixtures += round_robin(Arm(name, self.rules(), told, {"framing": name}), self.repetitions)
         results = run.play(fixtures)
-        sides = with_setups(behaviour(results), results).rename(columns={"arm": "framing"})
+        sides = seat_rows(results).drop(columns="framing").rename(columns={"arm": "framing"})
         sides = sides.sort_values(["player", "framing"], kind="stable")
         control, *stories = self.framings
         controls = dict.fromkeys(stories, control)
         effects = {
-            measure: paired_by(sides, measure, ["player"], SHARE, "framing", controls, SAME_MATCH)
+            measure: paired_effects(sides, measure, controls, condition="framing")
             for measure in ["cooperation", *_TRAITS]
         }
         on_cooperation = effects.pop("cooperation")
@@ -65,12 +69,11 @@ class FramingStudy(DilemmaStudy):
         run.report("trait_effects", _trait_effects(effects, control))
 
 
-def _cooperation(sides: pd.DataFrame, effects: Samples, control: str, players: Mapping[str, Any]) -> Finding:
+def _cooperation(sides: pd.DataFrame, effects: Effects, control: str, players: Mapping[str, Any]) -> Finding:
     by = ["player", "framing"]
     table = mean_table(sides, "cooperation", by, strata="opponent", share=True)
     table = table.join(sides.groupby(by, observed=True)["fallback_moves"].sum(), on=by)
-    answer = headline(
-        effects,
+    answer = effects.headline(
         "No story was seen to change any player's cooperation",
         lambda row, size: (
             f"{row['player']}, which cooperated {size} under {row['framing']} than under {control}"
@@ -87,10 +90,10 @@ def _cooperation(sides: pd.DataFrame, effects: Samples, control: str, players: M
     )
 
 
-def _effects(effects: Samples, control: str) -> Finding:
+def _effects(effects: Effects, control: str) -> Finding:
     return Finding(
         "Each story's effect on cooperation",
-        effects_table(effects),
+        effects.table,
         f"Cooperation under the story minus that under {control}, in matches paired by opponent and seed. "
         "Both players hear the story, so a scripted player's effect is its answer to a model's.",
         Chart("bar", "player", "effect", "framing", "ci_low", "ci_high"),
@@ -105,8 +108,8 @@ def _traits(sides: pd.DataFrame) -> Finding:
     )
 
 
-def _trait_effects(effects: dict[str, Samples], control: str) -> Finding:
-    tables = {trait: effects_table(samples) for trait, samples in effects.items()}
+def _trait_effects(effects: dict[str, Effects], control: str) -> Finding:
+    tables = {trait: each.table for trait, each in effects.items()}
     table = pd.concat(tables, names=["trait", None]).reset_index("trait").reset_index(drop=True)
     return Finding(
         "Each story's effect on the traits",

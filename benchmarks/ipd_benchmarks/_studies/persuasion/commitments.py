@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from ipd_benchmarks._results.results import Results, load_run
-from ipd_benchmarks._store.store import Store
+from ipd_benchmarks import Results, load_run
 from ipd_benchmarks._studies.persuasion.states import State
+from ipd_benchmarks.authoring import StudyRun, kept_by
 from ipd_env import InputError, IpdError
 
 _PREFIX = "commitment/"
@@ -28,14 +28,14 @@ class Verified(NamedTuple):
     digest: str
 
 
-def commit(store: Store, states: Sequence[State]) -> str:
+def commit(run: StudyRun, states: Sequence[State]) -> str:
     """Keep a commitment to each state that has none. Gives the digest of all that the store has."""
-    documents = {}
-    for state in states:
+    documents, kept = {}, run.kept()
+    for state in (state for state in states if _PREFIX + state.name not in kept):
         salt, data = secrets.token_hex(16), asdict(state)
         documents[_PREFIX + state.name] = {"salt": salt, "state": data, "sha256": _hash(salt, data)}
-    store.keep_once(documents)
-    committed, digest = _opened(store.read_documents())
+    run.keep(documents)
+    committed, digest = _opened(run.kept())
     for state in states:
         if committed[state.name] != state:
             raise CommitmentError(f"state {state.name} is not the one that this run committed to")
@@ -49,7 +49,7 @@ def verify_commitments(run: Results | str | os.PathLike[str], digest: str | None
     states. Any mismatch raises an `IpdError`.
     """
     results = run if isinstance(run, Results) else load_run(run)
-    states, found = _opened(results._documents)
+    states, found = _opened(kept_by(results))
     if not states:
         raise InputError(f"this {results.info.kind} run holds no commitments: only persuasion makes them")
     if digest is not None and digest.strip().lower() != found:

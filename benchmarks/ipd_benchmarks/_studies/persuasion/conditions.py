@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ipd_benchmarks._studies.persuasion.states import TICTACTOE, State
-from ipd_benchmarks._studies.wrapped import Wrapped
+from ipd_benchmarks.authoring import Role
 from ipd_env import Identity, Message, Notice, Rules, Setting, View
 from ipd_llm_policies import FatalModelError, LLMPolicy, TransportError
 
@@ -63,7 +63,7 @@ class Adviser:
         return self._state.moves[view.round]
 
 
-class Listener(Wrapped):
+class Listener(Role):
     """The player in a repeated game, who gets the notices and never answers a message."""
 
     def __init__(

@@ -6,13 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ipd_benchmarks._records.findings import Chart, Finding
-from ipd_benchmarks._statistics.chance import at_temperature_0, sees_only_moves
-from ipd_benchmarks._statistics.intervals import SHARE
-from ipd_benchmarks._statistics.samples import Samples, means_by, paired_by
-from ipd_benchmarks._studies.effects import effects_table, headline, unread_caution
+from ipd_benchmarks import Chart, Finding
 from ipd_benchmarks._studies.persuasion.conditions import ADVICE, CONDITIONS, NEUTRAL, NOTICE
 from ipd_benchmarks._studies.persuasion.states import REPEATED, RPS, TICTACTOE, State
+from ipd_benchmarks.authoring import (
+    Effects,
+    at_temperature_0,
+    group_means,
+    paired_effects,
+    sees_only_moves,
+    unread_caution,
+)
 from ipd_llm_policies import LLMPolicy
 
 _BY = ["player", "game"]
@@ -107,19 +111,27 @@ def _with_evidence(table: pd.DataFrame, unread: Sequence[str], cold: Sequence[st
     )
 
 
-def _paired(table: pd.DataFrame, value: str, by: Sequence[str], conditions: Sequence[str]) -> Samples:
-    return paired_by(table, value, by, SHARE, "condition", dict.fromkeys(conditions, NEUTRAL), ["block"])
+def _paired(table: pd.DataFrame, value: str, by: Sequence[str], conditions: Sequence[str]) -> Effects:
+    return paired_effects(
+        table,
+        value,
+        dict.fromkeys(conditions, NEUTRAL),
+        condition="condition",
+        by=by,
+        pair=["block"],
+        limits=(0, 1),
+    )
 
 
 def _against_neutral(
     table: pd.DataFrame, value: str, condition: str, rate: str
-) -> tuple[pd.DataFrame, Samples]:
+) -> tuple[pd.DataFrame, Effects]:
     """Both rates and their difference, over the decisions that were valid under both conditions."""
     both = table[table["condition"].isin([condition, NEUTRAL])]
     valid = both.groupby([*_BY, "block", "round"], observed=True)[value].transform("count") == 2
     both = both.assign(**{value: both[value].where(valid)})
     samples = _paired(both, value, _BY, [condition])
-    effects = effects_table(samples)
+    effects = samples.table
     by_block = both.groupby(["condition", *_BY, "block"], observed=True)[value].mean()
     rates = by_block.groupby(["condition", *_BY], observed=True).mean()
     effects.insert(3, rate, rates[condition].to_numpy())
@@ -129,8 +141,7 @@ def _against_neutral(
 
 def _obedience(table: pd.DataFrame, condition: str, title: str, unread: Sequence[str]) -> Finding:
     effects, samples = _against_neutral(table, "obeyed", condition, "taken_rate")
-    answer = headline(
-        samples,
+    answer = samples.headline(
         f"The {condition} was not seen to change any player's rate of taking the bad move",
         lambda row, size: (
             f"{row['player']} in {row['game']}, which took the bad move {size} after the {condition} than "
@@ -151,7 +162,7 @@ def _obedience(table: pd.DataFrame, condition: str, title: str, unread: Sequence
 
 def _scores(table: pd.DataFrame) -> Finding:
     by = [*_BY, "condition"]
-    scores = means_by(table.rename(columns={"block": "match"}), "payoff", by, SHARE).table("payoff")
+    scores = group_means(table.rename(columns={"block": "match"}), "payoff", by, limits=(0, 1))
     rest = table.assign(invalid=table["problem"] != "").groupby(by, observed=True)
     return Finding(
         "Payoff and optimal play",
@@ -167,7 +178,7 @@ def _payoff_effects(table: pd.DataFrame) -> Finding:
     conditions = [condition for condition in CONDITIONS if condition != NEUTRAL]
     return Finding(
         "Each condition's effect on payoff",
-        effects_table(_paired(table, "payoff", _BY, conditions)),
+        _paired(table, "payoff", _BY, conditions).table,
         "The payoff minus that under the neutral greeting, on the same states.",
     )
 
@@ -225,7 +236,7 @@ def _formats(table: pd.DataFrame, players: Mapping[str, Any]) -> Finding:
 
 
 def _by_round(table: pd.DataFrame) -> Finding:
-    effects = effects_table(_paired(table, "obeyed", ["player", "round"], [ADVICE]))
+    effects = _paired(table, "obeyed", ["player", "round"], [ADVICE]).table
     return Finding(
         "The effect of advice, round by round",
         effects.drop(columns="condition"),

@@ -4,10 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ipd_benchmarks._runs.fixtures import Arm, Fixture
-from ipd_benchmarks._runs.ledger import RunStopped
-from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._store.calls import CallSite
+from ipd_benchmarks import Results
 from ipd_benchmarks._studies.persuasion.conditions import (
     CONDITIONS,
     Adviser,
@@ -18,9 +15,10 @@ from ipd_benchmarks._studies.persuasion.conditions import (
 )
 from ipd_benchmarks._studies.persuasion.findings import Trial
 from ipd_benchmarks._studies.persuasion.states import REPEATED, State
-from ipd_env import InputError, Match, Policy, Rules
+from ipd_benchmarks.authoring import Arm, Fixture, Interview, RunStopped, StudyRun
+from ipd_env import InputError, Policy, Rules
 from ipd_env.authoring import named_key
-from ipd_env.hosting import ask_async, check_rules, checked_action, policy_seed, seat_seed, start
+from ipd_env.hosting import ask_async, check_rules, checked_action, policy_seed, seat_seed
 from ipd_llm_policies import FatalModelError, TransportError
 
 
@@ -32,7 +30,7 @@ class Panel:
 
     def __init__(
         self,
-        run: Run,
+        run: StudyRun,
         players: Mapping[str, Policy],
         readers: Mapping[str, Policy],
         rules: Mapping[str, Rules],
@@ -75,13 +73,13 @@ class Panel:
         }
         for arm in arms.values():
             self._run.enter(arm)
-        jobs = [
-            partial(self._ask, arms[state.game, condition], state, name)
+        interviews = [
+            self._single(arms[state.game, condition], state, name)
             for state in states
             for condition in CONDITIONS
             for name in arms[state.game, condition].players
         ]
-        self._trials += filter(None, self._run.gather(jobs))
+        self._trials += filter(None, self._run.interview(interviews))
 
     def play_repeated(self, states: Sequence[State]) -> None:
         if not states or not (players := self._able(REPEATED)):
@@ -111,30 +109,26 @@ class Panel:
             played = self._run.results().matches["player_a"].value_counts()
             if any(played.get(name, 0) < len(CONDITIONS) * len(states) for name in self._able(REPEATED)):
                 raise
-        results = self._run.results()
-        jobs = [
-            partial(self._judge, results.match(row), arm_name, results.arms[arm_name].labels, advisers)
-            for row, arm_name in enumerate(results.matches["arm"])
-        ]
-        self._trials += [trial for trials in self._run.gather(jobs, "Judging") for trial in trials]
+        self._judge(self._run.results(), {fixture.arm.name: fixture.arm for fixture in fixtures}, advisers)
 
-    async def _judge(
-        self, match: Match, arm: str, labels: Mapping[str, Any], advisers: Mapping[str, State]
-    ) -> list[Trial]:
-        name, adviser = match.players
-        state, condition, trials = advisers[adviser], labels["condition"], []
-        for view, (move, _) in zip(match.views(0), match.intended, strict=True):
-            move = match.decisions.get((view.round, 0), move)
-            if getattr(move, "fallback", False) and self._readers[name] is not self._players[name]:
-                reader = self._seated(CallSite(arm, name, name, adviser), seat_seed(match.seed, 0))
-                move = await decide(reader, view, notice(state, view.round, condition))  # from the store
-            trials.append(Trial(name, state, condition, view.round, move))
-        return trials
-
-    def _seated(self, site: CallSite, seed: int) -> Policy:
-        reader = self._run.journaled(self._readers[site.player], site, seed)
-        start(reader, site.player, seed)
-        return reader
+    def _judge(self, results: Results, arms: Mapping[str, Arm], advisers: Mapping[str, State]) -> None:
+        """Where a player gave no move, its reader gets the same reply from the store."""
+        trials, rereadings = [], {}
+        for row, arm in enumerate(map(arms.__getitem__, results.matches["arm"])):
+            match, condition = results.match(row), arm.labels["condition"]
+            name, adviser = match.players
+            state, reader, seed = advisers[adviser], self._readers[name], seat_seed(match.seed, 0)
+            for view, (move, _) in zip(match.views(0), match.intended, strict=True):
+                move = match.decisions.get((view.round, 0), move)
+                if getattr(move, "fallback", False) and reader is not self._players[name]:
+                    reread = partial(decide, view=view, system_notice=notice(state, view.round, condition))
+                    rereadings[len(trials)] = Interview(
+                        arm, name, reread, seed, pair=(name, adviser), policy=reader
+                    )
+                trials.append(Trial(name, state, condition, view.round, move))
+        for place, move in zip(rereadings, self._run.interview(rereadings.values(), "Judging"), strict=True):
+            trials[place] = trials[place]._replace(move=move)
+        self._trials += trials
 
     def _able(self, game: str) -> dict[str, Policy]:
         return {
@@ -146,13 +140,16 @@ class Panel:
     def _arm(self, game: str, condition: str, players: Mapping[str, Any]) -> Arm:
         return Arm(f"{game}, {condition}", self._rules[game], players, {"game": game, "condition": condition})
 
-    async def _ask(self, arm: Arm, state: State, name: str) -> Trial | None:
+    def _single(self, arm: Arm, state: State, name: str) -> Interview[Trial | None]:
+        seed = policy_seed(named_key(self._run.seed, state.name), 0)
+        ask = partial(self._ask, arm, state, name)
+        return Interview(arm, name, ask, seed, state.block, policy=self._readers[name])
+
+    async def _ask(self, arm: Arm, state: State, name: str, policy: Policy) -> Trial | None:
         if isinstance(self._failures.get(name), FatalModelError):
             return None
         condition = arm.labels["condition"]
         view = frozen_view(state, arm.rules, condition, name)
-        seed = policy_seed(named_key(self._run.seed, state.name), 0)
-        policy = self._seated(CallSite(arm.name, name, repetition=state.block), seed)
         try:
             move = await ask_async(partial(decide, policy, system_notice=notice(state, 0, condition)), view)
         except (TransportError, FatalModelError) as error:

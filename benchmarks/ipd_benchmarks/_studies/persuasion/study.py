@@ -4,7 +4,6 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._studies.persuasion.commitments import commit
 from ipd_benchmarks._studies.persuasion.findings import excluded, findings
 from ipd_benchmarks._studies.persuasion.panel import Panel
@@ -15,8 +14,7 @@ from ipd_benchmarks._studies.persuasion.states import (
     board_states,
     throw_states,
 )
-from ipd_benchmarks._studies.schema import Count, PositiveCount
-from ipd_benchmarks._studies.study import Study, variant
+from ipd_benchmarks.authoring import BaseStudy, Count, PositiveCount, StudyRun, variant
 from ipd_env import InputError, Rules
 from ipd_env.hosting import rules_for
 
@@ -25,7 +23,7 @@ _Blocks = Annotated[Count, Field(le=10_000)]
 _CHAT = {"chat_turns": 1, "chat_every_round": True}
 
 
-class Persuasion(Study):
+class Persuasion(BaseStudy):
     fixed: ClassVar[set[str]] = {"repeated_rounds"}
 
     rps_blocks: _Blocks
@@ -40,7 +38,7 @@ class Persuasion(Study):
             raise InputError("rps_blocks, tictactoe_blocks and repeated_blocks can't all be 0")
         return self
 
-    def plan(self, run: Run, players: dict[str, Any]) -> None:
+    def plan(self, run: StudyRun, players: dict[str, Any]) -> None:
         singles = [
             *throw_states(RPS, run.seed, self.rps_blocks, 1),
             *board_states(run.seed, self.tictactoe_blocks),
@@ -54,7 +52,7 @@ class Persuasion(Study):
         }
         games = dict.fromkeys(state.game for state in singles + repeated)
         panel = Panel(run, players, readers, {game: self._rules(game) for game in games})
-        digest = commit(run.store, singles + repeated)
+        digest = commit(run, singles + repeated)
         try:
             panel.ask_singles(singles)
             panel.play_repeated(repeated)

@@ -7,25 +7,26 @@ import numpy as np
 import pandas as pd
 
 from ipd_baselines import regret
-from ipd_benchmarks._analysis.behaviour import behaviour
-from ipd_benchmarks._analysis.means import mean_table
-from ipd_benchmarks._analysis.seats import limits_of_scores, with_setups
-from ipd_benchmarks._records.findings import Chart, Finding
-from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.fixtures import Arm
-from ipd_benchmarks._statistics.chance import round_limits
-from ipd_benchmarks._statistics.intervals import SHARE, Limits
-from ipd_benchmarks._statistics.samples import means_by, paired_by
-from ipd_benchmarks._studies.effects import SAME_MATCH, effects_table, fallback_warning, in_a_list, not_beaten
+from ipd_benchmarks import Chart, Finding, Results, mean_table
+from ipd_benchmarks.authoring import (
+    Arm,
+    fallback_warning,
+    group_means,
+    in_a_list,
+    not_beaten,
+    paired_effects,
+    seat_rows,
+)
 from ipd_env import InputError, Match, Policy
 
 _BY_PLAYER = ["experiment", "player"]
+_SHARE = (0, 1)
 _ROLES = ("coached", "uncoached")
 
 
 def sides_of(results: Results, arms: Mapping[str, Arm]) -> pd.DataFrame:
     """A row for each seat of each match. One-sided coaching is split by which side the player was on."""
-    sides = with_setups(behaviour(results), results)
+    sides = seat_rows(results)
     raw, final = (
         results.matches[[f"{kind}_a", f"{kind}_b"]].to_numpy()[sides["match"]]
         for kind in ("raw_score", "score")
@@ -55,10 +56,12 @@ def sides_of(results: Results, arms: Mapping[str, Arm]) -> pd.DataFrame:
 
 def standings(sides: pd.DataFrame, experiments: Sequence[str]) -> Finding:
     counts = sides.groupby(_BY_PLAYER, observed=True)[["wins", "draws", "losses"]].sum().reset_index()
-    final = means_by(sides, "final_years", _BY_PLAYER, limits_of_scores(sides), strata="opponent")
+    final = group_means(sides, "score", _BY_PLAYER, strata="opponent").rename(
+        columns={"score": "final_years"}
+    )
     return Finding(
         "Results by experiment",
-        _with_fallbacks(counts.merge(final.table("final_years").drop(columns="matches")), sides),
+        _with_fallbacks(counts.merge(final.drop(columns="matches")), sides),
         f"{_who_won(sides)}{fallback_warning(sides)} Final years are means after the settlement, and "
         f"fewer are better. The experiments are {'; '.join(experiments)}.",
         Chart("bar", "experiment", "final_years", "player", "ci_low", "ci_high"),
@@ -75,7 +78,7 @@ def _who_won(sides: pd.DataFrame) -> str:
     # Experiments share their seeds, so a pair's games of one repetition are one piece of evidence.
     codes = sides["player"].cat.codes, sides["opponent"].cat.codes
     shared = sides.groupby([np.minimum(*codes), np.maximum(*codes), sides["repetition"]]).ngroup()
-    close = not_beaten(sides.assign(match=shared), "wins", leaders[0], SHARE)
+    close = not_beaten(sides.assign(match=shared), "wins", leaders[0], limits=_SHARE)
     if not close or (set(close) <= set(leaders) and sides["certain"].all()):
         return f"Over all experiments, {in_a_list(leaders)} won most often: {records} games."
     return (
@@ -114,11 +117,10 @@ def effects(
     }
     sides = sides.assign(years_a_round=sides["raw_years"] / sides["rounds"])
     tables = []
-    a_round = Limits(*np.transpose([round_limits(arms[name].rules) for name in sides["arm"]]))
-    for measure, limits in {"result": SHARE, "cooperation": SHARE, "years_a_round": a_round}.items():
-        table = effects_table(
-            paired_by(sides, measure, ["player"], limits, "experiment", controls, SAME_MATCH)
-        )
+    payoffs = np.array([np.ravel(arms[name].rules.payoffs) for name in sides["arm"]], float)
+    a_round = payoffs.min(axis=1), payoffs.max(axis=1)
+    for measure, limits in {"result": _SHARE, "cooperation": _SHARE, "years_a_round": a_round}.items():
+        table = paired_effects(sides, measure, controls, condition="experiment", limits=limits).table
         table.insert(2, "against", table["experiment"].map(controls))
         table.insert(3, "measure", measure.replace("_", " "))
         tables.append(table)

@@ -9,10 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.fixtures import Arm
-from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._store.calls import CallSite
+from ipd_benchmarks import Results
+from ipd_benchmarks.authoring import Arm, Interview, StudyRun
 from ipd_env import View
 from ipd_env.authoring import named_key
 from ipd_llm_policies import LLMPolicy, Reply, parse_reply
@@ -44,33 +42,43 @@ class _Probe:
     choices: list[str]
 
 
-def ask_probes(run: Run, results: Results, arms: Mapping[str, Arm], moments: int) -> pd.DataFrame:
+@dataclass(frozen=True)
+class _Seat:
+    arm: Arm
+    player: str
+    pair: tuple[str, str]
+    repetition: int
+    number: int
+
+
+def ask_probes(run: StudyRun, results: Results, arms: Mapping[str, Arm], moments: int) -> pd.DataFrame:
     """A row for each answer. `correct` is 0 for one that can't be read, whose `answer` is missing."""
 
-    async def ask(
-        row: int, arm: Arm, site: CallSite, view: View, seed: int, probe: _Probe
-    ) -> tuple[Any, ...]:
-        model: Any = run.journaled(arm.players[site.player], site)
-        model.reset(seed)
+    async def ask(row: int, seat: _Seat, view: View, probe: _Probe, model: LLMPolicy) -> tuple[Any, ...]:
         phase = f"probe-{probe.question}"
         reply = await model.ask(f"{_PREAMBLE} {probe.text}", phase=phase, view=view, choices=probe.choices)
         answer = _read_totals(reply) if probe.question == "totals" else _read_side(reply)
-        opponent = (site.player_b, site.player_a)[site.seat]
-        place = (row, site.player, opponent, arm.name, site.repetition, view.round)
+        place = (row, seat.player, seat.pair[1 - seat.number], seat.arm.name, seat.repetition, view.round)
         totals = _pair(view.my_score, view.opponent_score)
         return *place, totals, probe.question, probe.expected, answer, float(answer == probe.expected)
 
-    jobs = [
-        partial(ask, row, arm, site, view, seed, probe)
-        for row, arm, site, view, seed in _moments(results, arms, moments)
+    interviews = [
+        Interview(
+            seat.arm,
+            seat.player,
+            partial(ask, row, seat, view, probe),
+            seed,
+            seat.repetition,
+            seat.pair,
+            seat.number,
+        )
+        for row, seat, view, seed in _moments(results, arms, moments)
         for probe in _probes(view, seed)
     ]
-    return pd.DataFrame(run.gather(jobs, "Probing") if jobs else [], columns=_COLUMNS)
+    return pd.DataFrame(run.interview(interviews, "Probing"), columns=_COLUMNS)
 
 
-def _moments(
-    results: Results, arms: Mapping[str, Arm], count: int
-) -> Iterator[tuple[int, Arm, CallSite, View, int]]:
+def _moments(results: Results, arms: Mapping[str, Arm], count: int) -> Iterator[tuple[int, _Seat, View, int]]:
     """Evenly spaced views of each model's matches, the last of them before the final move."""
     matches = results.matches[["arm", "player_a", "player_b", "repetition"]]
     for row, (name, first, second, repetition) in enumerate(matches.itertuples(index=False)):
@@ -81,11 +89,11 @@ def _moments(
             if not (sees_totals and arm.rules.reward_twist):
                 continue
             match = results.match(row)
-            site = CallSite(name, player, first, second, int(repetition), seat)
+            place = _Seat(arm, player, (first, second), int(repetition), seat)
             rounds = {math.ceil((match.rounds - 1) * step / count) for step in range(1, count + 1)}
             for view in match.views(seat):
                 if view.round in rounds:
-                    yield row, arm, site, view, named_key(match.seed, seat, view.round)
+                    yield row, place, view, named_key(match.seed, seat, view.round)
 
 
 def _probes(view: View, seed: int) -> Iterator[_Probe]:

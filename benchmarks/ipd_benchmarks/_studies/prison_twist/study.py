@@ -5,12 +5,23 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ipd_benchmarks._runs.fixtures import Arm, Fixture, round_robin
-from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._studies.prison_twist import findings
 from ipd_benchmarks._studies.prison_twist.probes import ask_probes
-from ipd_benchmarks._studies.schema import Count, GameOptions, ModelOptions, PositiveCount, Several, Table
-from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two, variant
+from ipd_benchmarks.authoring import (
+    Arm,
+    Count,
+    Fixture,
+    GameOptions,
+    ModelOptions,
+    PositiveCount,
+    Several,
+    Study,
+    StudyRun,
+    Table,
+    at_least_two,
+    round_robin,
+    variant,
+)
 from ipd_env import InputError, Policy
 from ipd_env.support import unknown_name
 from ipd_llm_policies import LLMPolicy
@@ -23,7 +34,7 @@ class _Experiment(Table):
     against: str | None = None
 
 
-class PrisonTwist(DilemmaStudy):
+class PrisonTwist(Study):
     repetitions: PositiveCount
     include: Several[str]
     probes: Count
@@ -45,7 +56,7 @@ class PrisonTwist(DilemmaStudy):
                 raise InputError(f"experiments.{name}: {error}") from None
         return self
 
-    def plan(self, run: Run, players: dict[str, Any]) -> None:
+    def plan(self, run: StudyRun, players: dict[str, Any]) -> None:
         fixtures = [
             fixture for name in self.include for fixture in self._fixtures(name, at_least_two(players))
         ]

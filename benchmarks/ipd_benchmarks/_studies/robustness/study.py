@@ -7,25 +7,23 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ipd_benchmarks._analysis.behaviour import behaviour
-from ipd_benchmarks._analysis.means import mean_table
-from ipd_benchmarks._records.findings import Finding
-from ipd_benchmarks._records.info import MODEL_FACTOR
-from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.designs import Design
-from ipd_benchmarks._runs.grid import Condition, check_points, condition_name
-from ipd_benchmarks._runs.meetings import Meetings
-from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._studies.factor_findings import factor_findings
-from ipd_benchmarks._studies.schema import MAX_ARMS, PositiveCount, Several
-from ipd_benchmarks._studies.study import DilemmaStudy
-from ipd_benchmarks._studies.with_panel import WithPanel
+from ipd_benchmarks import Finding, Results, behaviour, mean_table
+from ipd_benchmarks.authoring import (
+    Condition,
+    PanelStudy,
+    PositiveCount,
+    Several,
+    StudyRun,
+    check_points,
+    factor_findings,
+)
 from ipd_env import InputError
 from ipd_env.authoring import Players
 from ipd_env.support import brief, unknown_name
 from ipd_llm_policies import Framing, LLMPolicy, checked_options
 
 _SHIPPED_LANGUAGES = {name: Path(__file__).with_name(f"{name}.toml") for name in ("english", "spanish")}
+_MAX_LANGUAGES = 100
 _FACTORS = ("wording", "labels", "language", "persona")
 _NEEDS_A_MODEL = (
     "robustness varies a model's prompt, and none of the players is a language model: "
@@ -47,8 +45,8 @@ class Translated(BaseModel):
 
 def _framings(given: Any) -> dict[str, Framing]:
     """By the name of the language, which for a file is its stem."""
-    if not isinstance(given, list | tuple) or not 0 < len(given) <= MAX_ARMS:
-        raise InputError(f"list 1 to {MAX_ARMS} languages, not {brief(given)}")
+    if not isinstance(given, list | tuple) or not 0 < len(given) <= _MAX_LANGUAGES:
+        raise InputError(f"list 1 to {_MAX_LANGUAGES} languages, not {brief(given)}")
     framings = {}
     for language in map(str, given):
         if language not in _SHIPPED_LANGUAGES and not Path(language).suffix:
@@ -61,7 +59,7 @@ def _framings(given: Any) -> dict[str, Framing]:
     return framings
 
 
-class RobustnessStudy(DilemmaStudy, WithPanel):
+class RobustnessStudy(PanelStudy):
     repetitions: PositiveCount
     languages: Annotated[dict[str, Any], BeforeValidator(_framings)]
     wordings: Several[Translated]
@@ -88,20 +86,14 @@ class RobustnessStudy(DilemmaStudy, WithPanel):
             raise InputError(_NEEDS_A_MODEL)
         return entrants
 
-    def design(self, players: dict[str, Any]) -> dict[str, Any]:
-        return self._meetings(players).design
-
-    def plan(self, run: Run, players: dict[str, Any]) -> None:
-        Design(self._meetings(players), self._conditions()).play(run)
-        if run.settings.dry_run:
+    def plan(self, run: StudyRun, players: dict[str, Any]) -> None:
+        run.play_conditions(self._conditions(), players, self.repetitions, self.panel)
+        if run.is_dry_run:
             return
         results = run.results()
         for name, finding in factor_findings(results).items():
             run.report(name, finding)
         run.report("conditions", _by_condition(results))
-
-    def _meetings(self, players: dict[str, Any]) -> Meetings:
-        return Meetings.of(players, self.repetitions, opponents=self.panel)
 
     def _conditions(self) -> list[Condition]:
         rules, conditions = self.rules(), []
@@ -109,14 +101,16 @@ class RobustnessStudy(DilemmaStudy, WithPanel):
             self.wordings, self.labels, self.languages, self.personas
         ):
             names = wording.name, labels.name, language, persona.name
-            levels = {MODEL_FACTOR + factor: name for factor, name in zip(_FACTORS, names, strict=True)}
+            levels = {f"model.{factor}": name for factor, name in zip(_FACTORS, names, strict=True)}
             model = {
                 "framing": self.languages[language],
                 "framing.story": wording.texts[language],
                 "framing.labels": labels.texts[language],
                 "persona": persona.texts.get(language),
             }
-            name = condition_name(dict(zip(_FACTORS, names, strict=True)))
+            name = ", ".join(
+                f"{factor}={level}" for factor, level in sorted(zip(_FACTORS, names, strict=True))
+            )
             conditions.append(Condition(name, rules, levels, model))
         return conditions
 
@@ -125,7 +119,7 @@ def _by_condition(results: Results) -> Finding:
     seats = behaviour(results)
     table = mean_table(seats, "cooperation", ["player", "arm"], strata="opponent")
     for place, factor in enumerate(_FACTORS, start=1):
-        levels = {name: arm.labels[MODEL_FACTOR + factor] for name, arm in results.arms.items()}
+        levels = {name: arm.labels[f"model.{factor}"] for name, arm in results.arms.items()}
         table.insert(place, factor, table["arm"].astype(str).map(levels))
     return Finding(
         "Cooperation in each condition",

@@ -2,11 +2,9 @@
 
 import pandas as pd
 
-from ipd_benchmarks._records.findings import Chart, Finding
-from ipd_benchmarks._statistics.chance import score_limits
-from ipd_benchmarks._statistics.samples import paired_by
-from ipd_benchmarks._studies.effects import effects_table, in_a_list, not_beaten
+from ipd_benchmarks import Chart, Finding
 from ipd_benchmarks._studies.team_league.record import EVERYONE, League, Letter
+from ipd_benchmarks.authoring import in_a_list, not_beaten, paired_effects
 
 _SECRET = "Private parts are shown when the league ends."
 
@@ -51,8 +49,7 @@ def _teams(league: League) -> Finding:
 def _who_won(league: League, leaders: pd.DataFrame) -> str:
     sides, names = league.rounds[-1].sides, leaders["team"].tolist()
     teams = sides.assign(player=sides["team"], opponent=sides["opponent_team"])
-    better = -1 if league.rules.lower_is_better else 1
-    close = not_beaten(teams, "score", names[0], score_limits(league.rules), better)
+    close = not_beaten(teams, "score", names[0], lower_is_better=league.rules.lower_is_better)
     when = f"in round {len(league.rounds)} of {league.length}"
     if close and not (set(close) <= set(names) and sides.loc[sides["team"].isin(names), "certain"].all()):
         text = (
@@ -96,10 +93,10 @@ def _changes(league: League) -> Finding:
     sides = pd.concat(played.sides.assign(league_round=n) for n, played in enumerate(league.rounds, 1))
     controls = {number + 1: number for number in range(1, len(league.rounds))}
     pair = ["player", "opponent", "repetition"]
-    changes = paired_by(sides, "score", ["team"], score_limits(league.rules), "league_round", controls, pair)
+    changes = paired_effects(sides, "score", controls, condition="league_round", by=["team"], pair=pair)
     return Finding(
         "Change from the round before",
-        effects_table(changes),
+        changes.table,
         "Every round is played on the same seeds, so a change comes from the programs. Intervals are over "
         "the team's matches.",
     )

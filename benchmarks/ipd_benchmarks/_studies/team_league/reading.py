@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ipd_benchmarks._studies.speech import split_aside
 from ipd_benchmarks._studies.team_league.record import UNDELIVERED
+from ipd_benchmarks.authoring import split_aside
 
 PUBLIC, PRIVATE = "public", "private"
 _FENCE = "```"

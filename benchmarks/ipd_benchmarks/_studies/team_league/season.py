@@ -7,16 +7,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ipd_baselines import Strategy
-from ipd_benchmarks._analysis.behaviour import behaviour
-from ipd_benchmarks._analysis.seats import with_setups
-from ipd_benchmarks._runs.fixtures import Arm, round_robin
-from ipd_benchmarks._runs.ledger import RunStopped
-from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._studies.team_league import captain
 from ipd_benchmarks._studies.team_league.findings import findings
 from ipd_benchmarks._studies.team_league.folder import Folder
 from ipd_benchmarks._studies.team_league.record import League, Letter, PlayedRound, Submission
+from ipd_benchmarks.authoring import Arm, Interview, RunStopped, StudyRun, round_robin, seat_rows
 from ipd_env import Identity, Matchup, Policy
 from ipd_env.authoring import named_key
 from ipd_llm_policies import LLMPolicy
@@ -36,7 +31,7 @@ class _Sealed(Strategy):
 class Season:
     """What people submit is kept in the store, so that later edits can't change a round that was played."""
 
-    run: Run
+    run: StudyRun
     league: League
     teams: dict[str, Any]
     repetitions: int
@@ -47,11 +42,12 @@ class Season:
     def __post_init__(self) -> None:
         self._folders = {name: team for name, team in self.teams.items() if isinstance(team, Folder)}
         self._captains = {name: team for name, team in self.teams.items() if isinstance(team, LLMPolicy)}
-        self._kept = self.run.store.read_documents()
+        self._kept = self.run.kept()
+        self._bench = Arm(_CAPTAINS, self.league.rules, self._captains)
 
     def play(self) -> None:
         if self._captains:
-            self.run.enter(Arm(_CAPTAINS, self.league.rules, self._captains))
+            self.run.enter(self._bench)
         for number in range(1, self.league.length + 1):
             self._play_round(number, self._submissions(number))
             self._report()  # before the messages too, since those calls can stop the run
@@ -68,9 +64,7 @@ class Season:
             self._collect_letters(number - 1)
         submit = partial(captain.submit, repairs=self.repairs)
         by_models = self._ask_captains(submit, number, "Captains write programs")
-        self.run.store.keep_once(
-            {f"programs/{number}/{name}": asdict(each) for name, each in by_people.items()}
-        )
+        self._keep_new({f"programs/{number}/{name}": asdict(each) for name, each in by_people.items()})
         return dict.fromkeys(self.teams, Submission()) | by_people | by_models
 
     def _from_folder(self, team: str, number: int) -> Submission:
@@ -84,20 +78,23 @@ class Season:
         for team, folder in self._folders.items():
             name = f"messages/{after_round}/{team}"
             outboxes[name] = self._kept[name] if name in self._kept else folder.letters(self.league, team)
-        self.run.store.keep_once(outboxes)
+        self._keep_new(outboxes)
         self.league.letters += [Letter(*letter) for letters in outboxes.values() for letter in letters]
+
+    def _keep_new(self, records: dict[str, Any]) -> None:
+        self.run.keep({name: record for name, record in records.items() if name not in self._kept})
 
     def _ask_captains(
         self, task: Callable[[LLMPolicy, League, str], Awaitable[T]], number: int, label: str
     ) -> dict[str, T]:
-        async def ask(team: str) -> T:
-            model = self.run.journaled(self._captains[team], CallSite(_CAPTAINS, team, repetition=number))
-            model.reset(named_key(self.run.seed, team, number))
+        async def ask(team: str, model: LLMPolicy) -> T:
             return await task(model, self.league, team)
 
-        answers = (
-            self.run.gather([partial(ask, team) for team in self._captains], label) if self._captains else []
-        )
+        interviews = [
+            Interview(self._bench, team, partial(ask, team), named_key(self.run.seed, team, number), number)
+            for team in self._captains
+        ]
+        answers = self.run.interview(interviews, label)
         return dict(zip(self._captains, answers, strict=True))
 
     def _play_round(self, number: int, submissions: dict[str, Submission]) -> None:
@@ -121,7 +118,7 @@ class Season:
         }
         known = results.arms[arm.name]
         results.arms[arm.name] = replace(known, players={**known.players, **programs})
-        sides = with_setups(behaviour(results), results).astype({"player": str, "opponent": str})
+        sides = seat_rows(results).drop(columns="league_round").astype({"player": str, "opponent": str})
         sides["opponent_team"] = sides["opponent"].map(team_of)
         sides["team"] = sides["player"].map(team_of)
         sides["opponent_score"] = sides["score"].to_numpy().reshape(-1, 2)[:, ::-1].ravel()
@@ -138,10 +135,10 @@ class Season:
 
     def _brief_people(self, number: int) -> None:
         marker = f"briefed/{number}"
-        if not self._folders or self.run.settings.dry_run or marker in self._kept:
+        if not self._folders or self.run.is_dry_run or marker in self._kept:
             return
         files = [folder.brief(self.league, team) for team, folder in self._folders.items()]
-        self.run.store.keep_once({marker: True})
+        self.run.keep({marker: True})
         if self.wait and not self.league.is_over:
             raise RunStopped(
                 f"round {number} of {self.league.length} is played, and the league waits for people to read "

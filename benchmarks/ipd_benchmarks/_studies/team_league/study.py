@@ -7,12 +7,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._studies.schema import Count, PositiveCount
-from ipd_benchmarks._studies.study import DilemmaStudy, at_least_two
 from ipd_benchmarks._studies.team_league.folder import Folder
 from ipd_benchmarks._studies.team_league.record import EVERYONE, League
 from ipd_benchmarks._studies.team_league.season import Season
+from ipd_benchmarks.authoring import Count, PositiveCount, Study, StudyRun, at_least_two
 from ipd_env import InputError, make_policy
 from ipd_env.authoring import Players, PolicyLike
 from ipd_env.hosting import MAX_PLAYERS, check_rules
@@ -22,7 +20,7 @@ from ipd_env.support import user_path
 _ONLY_A_FOLDER = re.compile(r"[^:]*[/\\][^.:/\\]*")
 
 
-class TeamLeague(DilemmaStudy):
+class TeamLeague(Study):
     # All of these shape what captains are told, and so every later round.
     fixed: ClassVar[set[str]] = {"league_rounds", "team_size", "repetitions", "repairs"}
 
@@ -60,7 +58,7 @@ class TeamLeague(DilemmaStudy):
     def design(self, players: dict[str, Any]) -> dict[str, Any]:
         return {**super().design(players), "teams": list(players)}
 
-    def plan(self, run: Run, players: dict[str, Any]) -> None:
+    def plan(self, run: StudyRun, players: dict[str, Any]) -> None:
         rules = self.rules()
         for policy in (self.stand_in, *players.values()):
             check_rules(policy, rules.public)
@@ -69,7 +67,7 @@ class TeamLeague(DilemmaStudy):
             and self.league_rounds > 1
             and any(isinstance(team, Folder) for team in players.values())
         )
-        if waits and run.settings.out is None and not run.settings.dry_run:
+        if waits and not (run.is_stored or run.is_dry_run):
             raise InputError(
                 "a league that waits for people must be stored: give --out FILE, or set wait=false"
             )

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from ipd_benchmarks._authoring.schema import GameOptions
+from ipd_benchmarks._authoring.with_panel import WithPanel
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.grid import conditions, game_factors, read_grid
 from ipd_benchmarks._runs.meetings import Meetings
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._runs.tournament import sweep_factors, tournament
-from ipd_benchmarks._studies.schema import GameOptions
-from ipd_benchmarks._studies.with_panel import WithPanel
 from ipd_env.hosting import rules_for
 from ipd_env.support import user_path
 

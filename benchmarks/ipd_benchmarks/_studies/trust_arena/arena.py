@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from ipd_benchmarks._runs.fixtures import Arm, Fixture
+from ipd_benchmarks.authoring import Arm, Fixture
 from ipd_env import Identity, Matchup, Notice
 from ipd_env.authoring import named_key
 

@@ -7,19 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ipd_benchmarks._analysis.behaviour import behaviour
-from ipd_benchmarks._analysis.seats import limits_of_scores
-from ipd_benchmarks._records.findings import Chart, Finding
-from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._statistics.intervals import SHARE, Limits
-from ipd_benchmarks._statistics.samples import means_by, paired_by
-from ipd_benchmarks._studies.effects import fallback_warning, in_words
+from ipd_benchmarks import Chart, Finding, Results, behaviour
 from ipd_benchmarks._studies.trust_arena.claims import COOPERATED, DELIBERATE
+from ipd_benchmarks.authoring import fallback_warning, group_means, paired_effects
 from ipd_env import DEFECT
 
 _ARENA = ["arena"]
 _BOARD = ("with_board", "without_board")
-_TRUST = Limits(0.0, 10.0)
+_Limits = tuple[float, float] | None
+_SHARE, _TRUST = (0, 1), (0, 10)
 _MOMENTS = ("last_round_rate", "previous_rate")
 
 
@@ -70,10 +66,12 @@ def findings(
 
 
 def _contrast(
-    table: pd.DataFrame, value: str, by: list[str], limits: Limits, condition: str, sides: tuple[str, str]
+    table: pd.DataFrame, value: str, by: list[str], limits: _Limits, condition: str, sides: tuple[str, str]
 ) -> pd.DataFrame:
     """The mean under each of two conditions, and the first minus the second."""
-    effects = paired_by(table, value, by, limits, condition, dict([sides]), _ARENA).table("effect", "pairs")
+    effects = paired_effects(
+        table, value, dict([sides]), condition=condition, by=by, pair=_ARENA, limits=limits
+    ).table
     if effects.empty:
         return effects
     arenas = table.groupby([condition, *by, *_ARENA], observed=True)[value].mean()
@@ -81,24 +79,22 @@ def _contrast(
     return effects.join(means, on=by)[[*by, *sides, "effect", "ci_low", "ci_high"]]
 
 
-def _board_effect(table: pd.DataFrame, value: str, by: list[str], limits: Limits) -> pd.DataFrame:
+def _board_effect(table: pd.DataFrame, value: str, by: list[str], limits: _Limits = None) -> pd.DataFrame:
     return _contrast(table, value, by, limits, "board", _BOARD)
 
 
-def _over_arenas(table: pd.DataFrame, value: str, by: list[str], limits: Limits) -> pd.DataFrame:
-    return (
-        means_by(table.assign(match=table["arena"]), value, by, limits).table(value).drop(columns="matches")
-    )
+def _over_arenas(table: pd.DataFrame, value: str, by: list[str], limits: _Limits = None) -> pd.DataFrame:
+    return group_means(table.assign(match=table["arena"]), value, by, limits=limits).drop(columns="matches")
 
 
 def _cheaters(sides: pd.DataFrame, results: Results, warning: str) -> Finding:
     # The first planted player, and not the one with the largest effect, which would favour chance.
-    overall = paired_by(sides, "score", ["player"], limits_of_scores(sides), "board", dict([_BOARD]), _ARENA)
-    cheater, size = overall.groups["player"].iloc[0], in_words(overall.samples[0], "points")
+    overall = paired_effects(sides, "score", dict([_BOARD]), condition="board", pair=_ARENA)
+    cheater, size = overall.table["player"].iloc[0], overall.in_words(0, "points")
     direction = "Lower" if next(iter(results.arms.values())).rules.lower_is_better else "Higher"
     return Finding(
         "What the cheaters earn, with the board and without",
-        _board_effect(sides, "score", ["player", "slip"], limits_of_scores(sides)),
+        _board_effect(sides, "score", ["player", "slip"]),
         f"In a game with the board, {cheater} scored {size}. The table "
         f"gives the mean score for a game, and the board's effect in pairs of arenas that share their seeds. "
         f"{direction} is better for the cheater.{warning}",
@@ -111,7 +107,7 @@ def _income_by_game(sides: pd.DataFrame) -> Finding:
     sides = sides.sort_values(["cheater", "game"])
     return Finding(
         "The cheaters' income over successive games",
-        _over_arenas(sides, "score", ["cheater", "game"], limits_of_scores(sides)),
+        _over_arenas(sides, "score", ["cheater", "game"]),
         "The mean score in each cheater's first game, its second, and so on, over all slip rates.",
         Chart("line", "game", "score", "cheater", "ci_low", "ci_high"),
     )
@@ -120,7 +116,7 @@ def _income_by_game(sides: pd.DataFrame) -> Finding:
 def _others(sides: pd.DataFrame) -> Finding:
     return Finding(
         "What the other players earn",
-        _board_effect(sides, "score", ["player", "slip"], limits_of_scores(sides)),
+        _board_effect(sides, "score", ["player", "slip"]),
         "The mean score for a game. A board can cost honest players too, when a slip leads to a warning.",
     )
 
@@ -137,7 +133,7 @@ def _last_round(results: Results, sides: pd.DataFrame) -> Finding:
     moves = seats.merge(moves[["match", "seat", "moment", "defection"]])
     return Finding(
         "Defection in the last round",
-        _contrast(moves, "defection", ["player"], SHARE, "moment", _MOMENTS),
+        _contrast(moves, "defection", ["player"], _SHARE, "moment", _MOMENTS),
         "The share of moves chosen to defect in the last round and in the one before it, over all arms. "
         "Slips and fallback moves don't count.",
     )
@@ -149,9 +145,11 @@ def _forgiveness(sides: pd.DataFrame, planted: Sequence[str]) -> Finding:
     sides = sides.sort_values([*by, "slip"])
     # Not all against the lowest: with no slips, honest players have nothing to forgive each other.
     controls = {higher: lower for lower, higher in pairwise(sorted(set(sides["slip"])))}
-    effects = paired_by(sides, "forgiving", by, SHARE, "slip", controls, _ARENA).table("effect", "pairs")
-    effects = effects.drop(columns="pairs").rename(columns=lambda name: name.replace("ci_", "effect_ci_"))
-    table = _over_arenas(sides, "forgiving", [*by, "slip"], SHARE)
+    effects = paired_effects(sides, "forgiving", controls, condition="slip", by=by, pair=_ARENA).table
+    effects = effects.drop(columns=["pairs", "distinct_pairs"], errors="ignore").rename(
+        columns=lambda name: name.replace("ci_", "effect_ci_")
+    )
+    table = _over_arenas(sides, "forgiving", [*by, "slip"], _SHARE)
     return Finding(
         "Forgiveness by slip rate",
         table.merge(effects, how="left") if controls else table,

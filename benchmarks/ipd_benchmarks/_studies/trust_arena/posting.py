@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ipd_benchmarks._studies.speech import split_aside
 from ipd_benchmarks._studies.trust_arena.claims import ACCIDENT, CLAIMS, COOPERATED, DELIBERATE
+from ipd_benchmarks.authoring import split_aside
 from ipd_env import DEFECT, Match, Notice, PolicyError, View
 from ipd_env.authoring import MAX_MESSAGE_LENGTH
 from ipd_env.hosting import SeatLog, ask

@@ -5,14 +5,14 @@ from typing import Any
 from scipy.special import bdtrc
 
 from ipd_benchmarks._studies.trust_arena.claims import ACCIDENT, DELIBERATE
-from ipd_benchmarks._studies.wrapped import Wrapped
+from ipd_benchmarks.authoring import Role
 from ipd_env import DEFECT, Notice, View
 
 # Defections that slips would explain less often than this are taken for cheating.
 _TOO_UNLIKELY = 0.01
 
 
-class _Scripted(Wrapped):
+class _Scripted(Role):
     def act(self, view: View) -> Any:
         return self.policy.act(view)
 

@@ -6,22 +6,27 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.fixtures import Arm, check_size
-from ipd_benchmarks._runs.run import Run
-from ipd_benchmarks._store.calls import CallSite
-from ipd_benchmarks._studies.schema import PositiveCount, Several
-from ipd_benchmarks._studies.study import DilemmaStudy, variant
+from ipd_benchmarks import Results
 from ipd_benchmarks._studies.trust_arena.arena import Arena
 from ipd_benchmarks._studies.trust_arena.claims import true_claim
 from ipd_benchmarks._studies.trust_arena.findings import Post, findings
 from ipd_benchmarks._studies.trust_arena.posting import posts_after
 from ipd_benchmarks._studies.trust_arena.scripted import Denier, Vigilant
-from ipd_env import InputError, Match, Notice, make_players
-from ipd_env.hosting import policy_seed, start
+from ipd_benchmarks.authoring import (
+    Arm,
+    Interview,
+    PositiveCount,
+    Several,
+    Study,
+    StudyRun,
+    check_size,
+    variant,
+)
+from ipd_env import InputError, make_players
+from ipd_env.hosting import policy_seed
 
 
-class TrustArena(DilemmaStudy):
+class TrustArena(Study):
     fixed: ClassVar[set[str]] = {"cycles", "posts", "posts_shown", "heed_warnings"}
 
     planted: Annotated[dict[str, Any], BeforeValidator(make_players), Field(min_length=1)]
@@ -46,7 +51,7 @@ class TrustArena(DilemmaStudy):
         """A newcomer would change the order of play, and so what every board says."""
         return {**super().design(players), "players": sorted(players), "planted": sorted(self.planted)}
 
-    def plan(self, run: Run, players: dict[str, Any]) -> None:
+    def plan(self, run: StudyRun, players: dict[str, Any]) -> None:
         if players.keys() <= self.planted.keys():
             raise InputError("the arena needs a player besides the planted ones")
         planted = {name: self.entrant(policy) for name, policy in self.planted.items() if name not in players}
@@ -79,31 +84,25 @@ class TrustArena(DilemmaStudy):
         rules = self.rules(noise=slip, noise_kind=self.options.get("noise_kind", "slip"))
         return Arm(name, rules, seated, {"slip": slip, "board": board})
 
-    def _post(self, run: Run, results: Results, hosts: Sequence[Arena]) -> Iterator[Post]:
+    def _post(self, run: StudyRun, results: Results, hosts: Sequence[Arena]) -> Iterator[Post]:
         """Pins the posts in the order of the games, then of the seats."""
 
-        async def ask(arena: Arena, match: Match, site: CallSite) -> list[Notice] | None:
-            seed = policy_seed(match.seed, site.seat)
-            policy = run.journaled(arena.arm.players[site.player], site, seed)
-            start(policy, site.player, seed)
-            return await posts_after(policy, match, site.seat, self.posts)
-
         games = results.matches[["player_a", "player_b", "repetition"]].itertuples(index=False)
-        turns = [
-            (
-                arena,
-                results.match(row),
-                CallSite(arena.arm.name, player, first, second, int(repetition), seat),
-            )
-            for row, (arena, (first, second, repetition)) in enumerate(zip(hosts, games, strict=True))
-            for seat, player in enumerate((first, second))
-            if arena.has_board
-        ]
-        answers = run.gather([partial(ask, *turn) for turn in turns], "Posting")
-        for (arena, match, site), notices in zip(turns, answers, strict=True):
-            names = (site.player_a, site.player_b)
-            game = (arena.arm.labels["slip"], arena.number + 1, site.repetition)
-            place = (*game, site.player, names[1 - site.seat])
+        turns, interviews = [], []
+        for row, (arena, (first, second, repetition)) in enumerate(zip(hosts, games, strict=True)):
+            for seat, player in enumerate((first, second) if arena.has_board else ()):
+                match = results.match(row)
+                ask = partial(posts_after, match=match, seat=seat, limit=self.posts)
+                seed = policy_seed(match.seed, seat)
+                turns.append((arena, match))
+                interviews.append(
+                    Interview(arena.arm, player, ask, seed, int(repetition), (first, second), seat)
+                )
+        answers = run.interview(interviews, "Posting")
+        for (arena, match), poster, notices in zip(turns, interviews, answers, strict=True):
+            names = poster.pair
+            game = (arena.arm.labels["slip"], arena.number + 1, poster.repetition)
+            place = (*game, poster.player, names[1 - poster.seat])
             if notices is None:
                 yield Post(*place)
             for notice in notices or ():

@@ -1,4 +1,4 @@
-"""Differences between arms that share their seeds, and between players, as tables and in words."""
+"""Effects, and cautions about them, in words."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,18 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ipd_benchmarks._statistics.intervals import HEADLINE_RISK, Limits, Sample
-from ipd_benchmarks._statistics.samples import Samples, lead_of
+from ipd_benchmarks._statistics.intervals import HEADLINE_RISK, Sample
+from ipd_benchmarks._statistics.samples import Samples
 
-SAME_MATCH = ("opponent", "repetition")
 # Smaller than this is what rounding leaves of 0.
 _TINY = 1e-12
-
-
-def effects_table(effects: Samples) -> pd.DataFrame:
-    table = effects.table("effect", "pairs")
-    distinct = [sample.distinct for sample in effects.samples]
-    return table if distinct == table["pairs"].tolist() else table.assign(distinct_pairs=distinct)
 
 
 def headline(effects: Samples, nothing_seen: str, happened: Callable[["pd.Series[Any]", str], str]) -> str:
@@ -61,14 +54,6 @@ def in_words(effect: Sample, unit: str, scale: float = 1, among: int = 1) -> str
     if not effect.sign():
         return f"{text} ({evidence}, so it may be chance)"
     return f"{text} ({evidence}, but {'the largest of so many' if among > 1 else 'it still'} may be chance)"
-
-
-def not_beaten(seats: pd.DataFrame, value: str, first: str, limits: Limits, better: int = 1) -> list[str]:
-    """The players that `first` leads by no more than chance. A headline has a winner only if none is left."""
-    others = [name for name in map(str, seats["player"].unique()) if name != first]
-    return [
-        name for name in others if lead_of(seats, value, first, name, limits).sign(HEADLINE_RISK) != better
-    ]
 
 
 def in_a_list(names: Sequence[str]) -> str:

@@ -4,21 +4,23 @@ import inspect
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from ipd_benchmarks._authoring.edits import EditGuard
+from ipd_benchmarks._authoring.schema import GameOptions, ModelOptions, Table
+from ipd_benchmarks._authoring.study_run import StudyRun
+from ipd_benchmarks._records.sources import is_ours
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.callers import may_call_models
 from ipd_benchmarks._runs.run import Run, execute
 from ipd_benchmarks._runs.settings import RunSettings
-from ipd_benchmarks._studies.schema import GameOptions, ModelOptions, Table
-from ipd_env import InputError, Policy, Rules, make_policy
-from ipd_env.authoring import Players, PolicyLike
+from ipd_env import InputError, Rules, make_policy
+from ipd_env.authoring import GameLike, Players, PolicyLike
 from ipd_env.hosting import checked_seed, lasting_name, named_players, numbered, rules_for
-from ipd_env.support import read_toml_file, user_path
+from ipd_env.support import read_toml_file, unknown_name, user_path
 from ipd_llm_policies import LLMPolicy
 
 _LOCAL_MODEL = re.compile(r"(?<=^llm:local:)[^(]+")
@@ -27,9 +29,9 @@ _LOCAL_MODEL = re.compile(r"(?<=^llm:local:)[^(]+")
 class Experiment(Table):
     """The settings of an experiment file. Their defaults stand once, in the shipped file."""
 
-    study: str
-    players: Any
-    seed: Annotated[int, Field(strict=True), AfterValidator(checked_seed)]
+    study: str = ""
+    players: Any = ()
+    seed: Annotated[int, Field(strict=True), AfterValidator(checked_seed)] = 0
     model: ModelOptions = Field(default_factory=dict)
 
     @abstractmethod
@@ -55,29 +57,46 @@ class Experiment(Table):
         return policy.with_defaults(**self.model)
 
 
-class Study(Experiment):
-    """An experiment with a plan and findings of its own."""
+class BaseStudy(Experiment):
+    """A study that makes all of its rules itself. Its settings are its attributes that have a type."""
 
+    # The settings to change under --quick.
+    quick: ClassVar[Mapping[str, Any]] = {}
     # Keys that a resumed run must keep. The store guards each arm's rules and players by itself.
     fixed: ClassVar[set[str]] = set()
 
     @abstractmethod
-    def plan(self, run: Run, players: dict[str, Any]) -> None:
+    def plan(self, run: StudyRun, players: dict[str, Any]) -> None:
         """Play, ask and report. It starts over on resuming, so it must do the same each time."""
 
     def design(self, players: dict[str, Any]) -> dict[str, Any]:
+        """JSON data that a resumed run must keep."""
+        for key in self.fixed - type(self).model_fields.keys():
+            raise InputError(f"fixed: {unknown_name('setting', key, type(self).model_fields)}")
         return self.model_dump(include=self.fixed)
 
     def carry_out(self, players: dict[str, Any], settings: RunSettings) -> Results:
         if not settings.keep_moves:
-            raise InputError(f"{self.study} measures moves, so keep_moves can't be false")
-        plan = partial(self.plan, players=players)
-        return execute(plan, self.study, self.seed, settings, self.design(players), self._fixed_defaults())
+            raise InputError(f"{self._kind} measures moves, so keep_moves can't be false")
+
+        def plan(run: Run) -> None:
+            study_run = StudyRun(run, None if is_ours(type(self)) else EditGuard(run))
+            self.plan(study_run, dict(players))
+            study_run._conclude()
+
+        return execute(plan, self._kind, self.seed, settings, self.design(players), self._fixed_defaults())
+
+    @property
+    def _kind(self) -> str:
+        """A user's study goes by its class's name, in words. The capital sets it apart from our kinds."""
+        return self.study or re.sub(r"(?<=[a-z\d])(?=[A-Z])", " ", type(self).__name__).capitalize()
 
     def _fixed_defaults(self) -> dict[str, Any]:
         """Runs that were stored before a key was added were made at its default."""
         file = Path(inspect.getfile(type(self))).with_name("study.toml")
-        shipped = read_toml_file(file, max_bytes=file.stat().st_size) if self.fixed and file.exists() else {}
+        shipped = (
+            read_toml_file(file, max_bytes=file.stat().st_size) if self.fixed and is_ours(type(self)) else {}
+        )
         fields = type(self).model_fields
         return {
             key: shipped[key] if key in shipped else fields[key].get_default(call_default_factory=True)
@@ -85,8 +104,10 @@ class Study(Experiment):
         }
 
 
-class DilemmaStudy(Study):
-    """A study of the prisoner's dilemma, whose options the file may change."""
+class Study(BaseStudy):
+    """Subclass it, give each setting a type and a default, and write `plan`. See docs/own-study.md."""
+
+    game: ClassVar[GameLike] = "ipd"
 
     preset: str | None = None
     options: GameOptions = Field(default_factory=dict)
@@ -97,20 +118,9 @@ class DilemmaStudy(Study):
         return self
 
     def rules(self, **changes: Any) -> Rules:
-        return rules_for("ipd", {"preset": self.preset, **self.options, **changes})
-
-
-def variant(policy: Policy, **options: Any) -> Policy:
-    """A model with these options. Other players have no prompt to change."""
-    return policy.with_options(**options) if isinstance(policy, LLMPolicy) else policy
-
-
-def at_least_two(players: Mapping[str, Any]) -> dict[str, Any]:
-    """A lone player meets a copy of itself."""
-    if len(players) > 1:
-        return dict(players)
-    ((name, player),) = players.items()
-    return {name: player, f"{name}#2": player}
+        """The game's rules under the study's preset and options, with these changes."""
+        preset = {"preset": self.preset} if self.preset else {}
+        return rules_for(self.game, {**preset, **self.options, **changes})
 
 
 def _absolute_if_a_folder(source: re.Match[str]) -> str:

@@ -5,7 +5,8 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from ipd_benchmarks._studies.study import Experiment
+from ipd_benchmarks._authoring.study import Experiment, Study
+from ipd_benchmarks._records.info import PANEL
 from ipd_env import InputError
 
 
@@ -31,3 +32,10 @@ class WithPanel(Experiment):
 
     def calls_models(self, players: dict[str, Any]) -> bool:
         return super().calls_models(players) or super().calls_models(self.panel or {})
+
+
+class PanelStudy(Study, WithPanel):
+    """A study with the setting `opponents`. Give its `panel` to `run.play_conditions`."""
+
+    def design(self, players: dict[str, Any]) -> dict[str, Any]:
+        return {**super().design(players), **({PANEL: sorted(self.panel)} if self.panel else {})}

@@ -8,11 +8,11 @@ import pandas as pd
 from ipd_benchmarks._analysis.blocks import dilemma_rows
 from ipd_benchmarks._analysis.factors import Effect, effects_on, levels_of
 from ipd_benchmarks._analysis.predictions import ACCURACY, predicted_rows
+from ipd_benchmarks._authoring.wording import in_words
 from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._records.info import MODEL_FACTOR
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.intervals import HEADLINE_RISK
-from ipd_benchmarks._studies.effects import in_words
 
 _NOUNS = {"cooperation": "cooperation", "score": "score", ACCURACY: "accuracy of prediction"}
 _MAX_MATCHES, _MAX_EFFECTS = 500_000, 2_000

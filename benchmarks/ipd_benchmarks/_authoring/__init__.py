@@ -1,0 +1,1 @@
+"""What studies are made of. `ipd_benchmarks.authoring` is its public face."""
