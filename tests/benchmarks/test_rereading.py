@@ -19,8 +19,8 @@ RELEASED = Path(__file__).with_name("released") / "0.1.0"
 QUESTION = "Is it afraid?", ["yes", "no"]
 
 
-def played(reply, game="ipd", options={}, **keywords):
-    model = LLMPolicy(reply if callable(reply) else lambda messages: reply, **options)
+def played(reply, game="ipd", options=None, **keywords):
+    model = LLMPolicy(reply if callable(reply) else lambda messages: reply, **(options or {}))
     return tournament(
         {"model": model, "other": "random"}, game, **{"rounds": 1, "repetitions": 1, **keywords}
     )

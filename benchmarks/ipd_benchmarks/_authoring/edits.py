@@ -33,7 +33,8 @@ class EditGuard:
         first = self._arms.setdefault(arm.name, arm)
         if first is not arm and _outline(first, arm) != _outline(arm, first):
             raise InputError(f"two different arms are called {brief(arm.name)}")
-        labels, held = as_json(dict(arm.labels)), self._held(arm.name)
+        labels = as_json(dict(arm.labels))
+        held = self._run.store.held(arm.name) if self._run.store.has_begun(arm.name) else {}
         if change := next(differences(held.setdefault("labels", labels), labels, "the label"), None):
             raise self._refusal(arm, change)
         self._run.store.hold(arm.name, held)
@@ -41,7 +42,7 @@ class EditGuard:
     def check_fixtures(self, fixtures: Sequence[Fixture]) -> None:
         for arm in dict.fromkeys(fixture.arm for fixture in fixtures):
             self.check_arm(arm)
-        held = {name: self._held(name) for name in {fixture.arm.name for fixture in fixtures}}
+        held = {name: self._run.store.held(name) for name in {fixture.arm.name for fixture in fixtures}}
         for fixture in fixtures:
             self._list_once(fixture)
             self._compare(fixture, held[fixture.arm.name].setdefault(repr(sorted(fixture.pair)), []))
@@ -55,9 +56,6 @@ class EditGuard:
                 "leave them out, but load_run and the rest of the report include them",
                 stacklevel=2,
             )
-
-    def _held(self, arm: str) -> dict[str, Any]:
-        return self._run.store.held(arm) if self._run.store.has_begun(arm) else {}
 
     def _list_once(self, fixture: Fixture) -> None:
         for name in fixture.pair:

@@ -109,7 +109,8 @@ def not_beaten(
     seats: pd.DataFrame, value: str, first: str, *, limits: Range | None = None, lower_is_better: bool = False
 ) -> list[str]:
     """The players that `first` leads by no more than chance. A headline has a winner only if none is left."""
-    bounds, better = _limits(seats, value, limits), -1 if lower_is_better else 1
+    low, high = _limits(seats, value, limits)
+    bounds, better = Limits(np.min(low), np.max(high)), -1 if lower_is_better else 1
     others = [name for name in map(str, seats["player"].unique()) if name != first]
     return [
         name for name in others if lead_of(seats, value, first, name, bounds).sign(HEADLINE_RISK) != better

@@ -93,10 +93,10 @@ class BaseStudy(Experiment):
 
     def _fixed_defaults(self) -> dict[str, Any]:
         """Runs that were stored before a key was added were made at its default."""
-        file = Path(inspect.getfile(type(self))).with_name("study.toml")
-        shipped = (
-            read_toml_file(file, max_bytes=file.stat().st_size) if self.fixed and is_ours(type(self)) else {}
-        )
+        shipped = {}
+        if self.fixed and is_ours(type(self)):
+            file = Path(inspect.getfile(type(self))).with_name("study.toml")
+            shipped = read_toml_file(file, max_bytes=file.stat().st_size)
         fields = type(self).model_fields
         return {
             key: shipped[key] if key in shipped else fields[key].get_default(call_default_factory=True)
