@@ -232,7 +232,7 @@ def test_templates_can_be_replaced_and_extended(tmp_path):
     ("source", "cause"),
     [
         ("\n{{ amount.__globals__ }}", "line 2: SecurityError"),
-        ("{{ rules._scoring }}", "SecurityError"),
+        ("{{ rules.__dict__ }}", "SecurityError"),
         ("{{ labels.pop() }}", "SecurityError"),
         ("{{ lables }}", "'lables' is undefined"),
         ('{% include "/etc/hostname" %}', "TemplateNotFound"),
