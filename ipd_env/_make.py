@@ -72,5 +72,7 @@ def register(game: Game | type[Game]) -> None:
 
 
 def enter_in_pettingzoo(game: Game) -> None:
+    if not hasattr(pettingzoo, "register"):  # older versions have no registry
+        return
     pettingzoo.register("parallel", f"ipd_env/{game.id}", partial(make, game.id))
     pettingzoo.register("aec", f"ipd_env/{game.id}", partial(make_aec, game.id))

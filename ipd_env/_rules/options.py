@@ -96,6 +96,8 @@ def _check_names(game: Game, given: Mapping[str, Any], other_names: Iterable[str
         if others := [other.name for other in games() if key in other.options]:
             some = " and ".join(others) if len(others) < 3 else f"games such as {' and '.join(others[:2])}"
             raise InputError(f"option {key!r} doesn't apply to {game.name}, only to {some}")
+        if key == "views":
+            raise InputError("views is only for make, make_aec and make_gym: no other infos hold a view")
         if key == "seed":
             raise InputError("seed is no option of a game: give it to reset() or play()")
         raise unknown_name("option", key, [*sorted(game.options), *other_names])

@@ -26,6 +26,8 @@ from ipd_wrappers._spaces import action_space, surplus_action
 Observation: TypeAlias = NDArray[np.float32]
 _Step: TypeAlias = tuple[Observation, float, bool, bool, dict[str, Any]]
 
+_NO_RESULT: dict[str, Any] = {"raw_score": 0.0, "score": 0.0, "outcome": 0}
+
 
 class SingleAgentEnv(gymnasium.Env[Any, Any]):
     """The opponent is part of the environment: it talks and moves, and the learner never has to wait.
@@ -41,9 +43,12 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         opponent: Players = "random",
         seat: Seat = 0,
         render_mode: str | None = None,
+        *,
+        views: bool = True,
         **options: Any,
     ) -> None:
-        self._game = ipd_env.make(game, render_mode=render_mode, **options)
+        self._game = ipd_env.make(game, render_mode=render_mode, views=views, **options)
+        self._gives_views = views
         self.rules, self.encoder, self.render_mode = self._game.rules, self._game.encoder, render_mode
         self.observation_space = self._game.observation_space(AGENTS[0])
         if is_self_play(opponent):
@@ -74,13 +79,14 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
             None if self._episode else self._seed, {"matchup": matchup(self._name, self._seat)}
         )
         infos = self._let_opponent_talk(infos)
-        step = self._wait_for_turn(self._own_part(observations, infos, 0.0, False))
+        step = self._wait_for_turn(self._own_part(observations, infos, 0.0, False, False))
         self._early_end = None if self._game.agents else step
         observation, *_, info = step
         if self._early_end:
             self._refuse_a_forfeit()
-            info = {"view": info["view"], "action_mask": self.action_masks().astype(np.int8)}
-            return observation.copy(), {**info, "opponent": self._name}
+            # The result is told by the step that collects it.
+            untold = {"view": self.view(), "opponent": self._name} if self._gives_views else _NO_RESULT
+            return observation.copy(), {**untold, "action_mask": self.action_masks().astype(np.int8)}
         return observation, info
 
     def step(self, action: Any) -> _Step:
@@ -99,6 +105,10 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         if self._early_end and self.rules.turns:
             mask[self.rules.turns.pass_action] = True
         return mask
+
+    def view(self) -> ipd_env.View:
+        """The learner's view now."""
+        return self._game.view(self._agent)
 
     def say(self, text: str | None) -> None:
         """Take one of the learner's chat turns. The opponent reads it before its next move."""
@@ -130,16 +140,24 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
             # A step that will be refused must not cost the opponent a call, or change its memory.
             checked_action(action, view.opponent.name, view.round, view.rules, self._seat)
             reply = view.legal_actions[0] if view.waiting else unrecorded_move(self._opponent, view)
-        observations, rewards, over, _, infos = self._game.step({agent: action, other: reply})
-        return self._own_part(observations, self._let_opponent_talk(infos), rewards[agent], over[agent])
+        observations, rewards, terminated, truncated, infos = self._game.step({agent: action, other: reply})
+        infos = self._let_opponent_talk(infos)
+        return self._own_part(observations, infos, rewards[agent], terminated[agent], truncated[agent])
 
     def _own_part(
-        self, observations: dict[str, Observation], infos: dict[str, Any], reward: float, is_over: bool
+        self,
+        observations: dict[str, Observation],
+        infos: dict[str, Any],
+        reward: float,
+        terminated: bool,
+        truncated: bool,
     ) -> _Step:
-        info = {**infos[self._agent], "opponent": self._name}
+        info = dict(infos[self._agent])
+        if self._gives_views:
+            info["opponent"] = self._name
         if missing := self._action_count - len(info["action_mask"]):
             info["action_mask"] = np.pad(info["action_mask"], (0, missing))
-        return observations[self._agent], reward, is_over, False, info
+        return observations[self._agent], reward, terminated, truncated, info
 
     def _let_opponent_talk(self, infos: dict[str, Any]) -> dict[str, Any]:
         if not (self.rules.chat_turns and self._game.agents):

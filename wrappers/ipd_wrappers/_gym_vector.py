@@ -45,7 +45,9 @@ class GymVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         infos = self._infos()
         for name, values in results.items():
             infos[name], infos[f"_{name}"] = np.where(over, values, 0), over.copy()
-        return observations, rewards, over, np.zeros(self.num_envs, np.bool_), infos
+        never = np.zeros(self.num_envs, np.bool_)
+        terminated, truncated = (never, over) if self.rules.truncate else (over, never)
+        return observations, rewards, terminated, truncated, infos
 
     def _infos(self) -> dict[str, Any]:
         learners = self._learners

@@ -23,6 +23,8 @@ _RESULTS = ("raw_score", "score", "outcome")
 
 
 class Step(NamedTuple):
+    """What one step of `Learners` gives, by slot."""
+
     observations: Observations
     rewards: NDArray[np.float64]
     over: Flags

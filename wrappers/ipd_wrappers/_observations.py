@@ -67,18 +67,24 @@ class _SingleObserver(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Rec
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         _, info = self.env.reset(seed=seed, options=options)
-        return self._convert(info["view"]), info
+        return self._convert(self._view()), info
 
     def step(self, action: Any) -> Any:
         _, *results, info = self.env.step(action)
-        return self._convert(info["view"]), *results, info
+        return self._convert(self._view()), *results, info
+
+    def _view(self) -> View:
+        return cast(SingleAgentEnv, self.unwrapped).view()
 
 
 class _ParallelObserver(BaseParallelWrapper[Any, Any, Any]):
     def __init__(self, env: ParallelEnv[Any, Any, Any], kind: type, convert: Callable[[View], Any]) -> None:
         super().__init__(env)
         self.observation_spaces = {agent: _Instances(kind) for agent in env.possible_agents}
-        self._convert = convert
+        self._kind, self._convert = kind, convert
+
+    def fork(self, seed: int | None = None) -> "_ParallelObserver":
+        return _ParallelObserver(cast(GameEnv, self.env).fork(seed), self._kind, self._convert)
 
     def observation_space(self, agent: str) -> gymnasium.Space[Any]:
         return self.observation_spaces[agent]
@@ -92,4 +98,4 @@ class _ParallelObserver(BaseParallelWrapper[Any, Any, Any]):
         return self._observations(infos), *results, infos
 
     def _observations(self, infos: dict[str, Any]) -> dict[str, Any]:
-        return {agent: self._convert(info["view"]) for agent, info in infos.items()}
+        return {agent: self._convert(self.unwrapped.view(agent)) for agent in infos}

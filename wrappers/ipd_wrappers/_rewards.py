@@ -2,12 +2,12 @@
 
 import math
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 
-from ipd_env import InputError
+from ipd_env import GameEnv, InputError
 from ipd_env.support import brief
 
 
@@ -27,6 +27,9 @@ class _MixedRewards(BaseParallelWrapper[Any, Any, Any]):
     def __init__(self, env: ParallelEnv[Any, Any, Any], weight: float) -> None:
         super().__init__(env)
         self._weight = weight
+
+    def fork(self, seed: int | None = None) -> "_MixedRewards":
+        return _MixedRewards(cast(GameEnv, self.env).fork(seed), self._weight)
 
     def step(self, actions: dict[str, Any]) -> Any:
         observations, rewards, *rest = self.env.step(actions)

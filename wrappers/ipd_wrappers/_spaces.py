@@ -26,12 +26,14 @@ def action_space(rules: Rules, seats: Sequence[int]) -> "Discrete[np.int64]":
         "inputs": Encoder.for_rules(rules).size,
         "seats": list(seats),
     }
+    if rules.observation != "history":
+        mark["observation"] = rules.observation
     setattr(space, _MARK, mark)
     return space
 
 
 def mark_of(actions: object) -> dict[str, Any] | None:
-    """The game, memory, number of inputs and seats of the adapter that an action space came from, if any."""
+    """The game, observation and seats of the adapter that an action space came from, if any."""
     return getattr(actions, _MARK, None)
 
 

@@ -4,9 +4,9 @@ A `Lineup` says whom a learner meets. `AgainstOpponents` and `SelfPlay` are `Lea
 at once, which `as_sb3` gives to Stable-Baselines3. `mark_of` tells which game a saved model learnt.
 """
 
-from ipd_wrappers._learners import AgainstOpponents, Learners, SelfPlay
+from ipd_wrappers._learners import AgainstOpponents, Learners, SelfPlay, Step
 from ipd_wrappers._lineup import SELF, Lineup, Seat
 from ipd_wrappers._sb3 import as_sb3
 from ipd_wrappers._spaces import mark_of
 
-__all__ = ["SELF", "AgainstOpponents", "Learners", "Lineup", "Seat", "SelfPlay", "as_sb3", "mark_of"]
+__all__ = ["SELF", "AgainstOpponents", "Learners", "Lineup", "Seat", "SelfPlay", "Step", "as_sb3", "mark_of"]

@@ -1,16 +1,17 @@
 """What an agent knows of its game. A card holds a matrix game whole, so it opens anywhere."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ipd_env import Encoder, Game, InputError, PublicRules, Rules
 from ipd_env.hosting import find_game, stored_rules
-from ipd_env.support import brief
+from ipd_env.support import brief, unknown_name
 
 FORMAT = 1
 CARD_ATTRIBUTE = "ipd_env_card"
 BOTH_SEATS = (0, 1)
+HISTORY, LAST_ROUND = OBSERVATIONS = ("history", "last_round")
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,26 @@ class Card:
     seats: tuple[int, ...] = BOTH_SEATS
     rules: Rules | None = None
     training: Mapping[str, Any] = field(default_factory=dict)
+    observation: str = HISTORY
+
+    def __post_init__(self) -> None:
+        if self.observation not in OBSERVATIONS:
+            raise unknown_name("observation", self.observation, OBSERVATIONS)
 
     @staticmethod
     def of(
-        game: Game, memory: int, seats: tuple[int, ...] = BOTH_SEATS, rules: Rules | None = None
+        game: Game, memory: int, seats: tuple[int, ...] = BOTH_SEATS, observation: str = HISTORY
     ) -> "Card":
-        return Card(game, memory, Encoder(game.name, memory, definition=game).size, seats, rules)
+        inputs = Encoder(game.name, memory, observation=observation, definition=game).size
+        return Card(game, memory, inputs, seats, observation=observation)
+
+    @staticmethod
+    def for_rules(rules: Rules, seats: tuple[int, ...]) -> "Card":
+        return replace(Card.of(rules.definition, rules.memory, seats, rules.observation), rules=rules)
 
     @property
     def encoder(self) -> Encoder:
-        return Encoder(self.game.name, self.memory, definition=self.game)
+        return Encoder(self.game.name, self.memory, observation=self.observation, definition=self.game)
 
     @property
     def outputs(self) -> int:
@@ -53,7 +64,7 @@ class Card:
                 )
         if game.symmetric != own.symmetric:
             raise InputError(f"it was trained on {'a symmetric' if own.symmetric else 'an asymmetric'} table")
-        encoder = Encoder(game.name, self.memory, definition=game)
+        encoder = Encoder(game.name, self.memory, observation=self.observation, definition=game)
         if encoder.size != self.inputs:
             raise InputError(
                 f"it learnt on observations of {self.inputs} numbers, and these rules give {encoder.size}"
@@ -61,11 +72,12 @@ class Card:
         return encoder
 
     def to_dict(self) -> dict[str, Any]:
+        observation = {} if self.observation == HISTORY else {"observation": self.observation}
         return {
             "format": FORMAT,
             "game": self.game.id,
             "definition": {"options": self.game.own_options, "outline": self.game.outline()},
-            "encoder": {"memory": self.memory, "version": Encoder.version},
+            "encoder": {"memory": self.memory, "version": Encoder.version, **observation},
             "inputs": self.inputs,
             "seats": list(self.seats),
             "rules": self.rules.options if self.rules else None,
@@ -82,8 +94,8 @@ class Card:
                 raise InputError(f"its {part} has version {brief(found)}, but this ipd-env expects {known}")
         outline = data["definition"]["outline"] if "definition" in data else None
         rules = None if data["rules"] is None else stored_rules(data["game"], data["rules"], outline)
-        card = Card.from_mark({**data, "memory": data["encoder"]["memory"]})
-        return Card(card.game, card.memory, card.inputs, card.seats, rules, dict(data["training"]))
+        card = Card.from_mark({**data, **data["encoder"]})
+        return replace(card, rules=rules, training=dict(data["training"]))
 
     @staticmethod
     def from_mark(mark: Mapping[str, Any]) -> "Card":
@@ -92,4 +104,5 @@ class Card:
             return Card.of(find_game(mark["game"]), int(mark["memory"]))
         options, outline = mark["definition"]["options"], mark["definition"]["outline"]
         game = stored_rules(mark["game"], options, outline).definition
-        return Card(game, int(mark["memory"]), int(mark["inputs"]), tuple(mark["seats"]))
+        seats, observation = tuple(mark["seats"]), mark.get("observation", HISTORY)
+        return Card(game, int(mark["memory"]), int(mark["inputs"]), seats, observation=observation)

@@ -10,7 +10,6 @@ import os
 import pickle
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ import numpy as np
 
 from ipd_baselines._rl.agent_file import agent_bytes, checked_archive, loading, read_agent
 from ipd_baselines._rl.card import CARD_ATTRIBUTE, Card
-from ipd_baselines._rl.inputs import check_stated, check_unnormalized, find_card
+from ipd_baselines._rl.inputs import Stated, check_stated, check_unnormalized, find_card
 from ipd_baselines._rl.network import Network, Normalization, normalized
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._rl.traces import Traces
@@ -26,16 +25,9 @@ from ipd_env import InputError, MissingExtraError
 from ipd_env.authoring import GameLike
 from ipd_env.support import brief, replacing, require_extra, user_path
 
+__all__ = ["Stated", "from_sb3", "read_checkpoint", "stored_card", "write_checkpoint"]
+
 _ARRAYS_MEMBER = "agent.npz"
-
-
-@dataclass(frozen=True)
-class Stated:
-    """What the user says of a model's training. None is nothing said."""
-
-    game: GameLike | None = None
-    memory: int | None = None
-    vec_normalize: Any = None
 
 
 def from_sb3(
@@ -46,16 +38,19 @@ def from_sb3(
     game: GameLike | None = None,
     memory: int | None = None,
     vec_normalize: Any = None,
+    observation: str | None = None,
 ) -> TrainedPolicy:
     """A frozen copy of a model that learnt on this package's array observations, as a policy.
 
-    `game` and `memory` are for a model that doesn't know its own. `vec_normalize` is the VecNormalize that it
-    learnt under, or that one's saved file, or False for none. By default it is the model's own.
+    `game`, `memory` and `observation` are for a model that doesn't know its own. `vec_normalize` is the
+    VecNormalize that it learnt under, or that one's saved file, or False for none. By default it is the
+    model's own.
     """
     if not hasattr(model, "policy_class"):
         raise InputError(f"expected a Stable-Baselines3 model, not {brief(model)}")
     name = name or type(model).__name__
-    stated = Stated(game, memory, model.get_vec_normalize_env() if vec_normalize is None else vec_normalize)
+    statistics = model.get_vec_normalize_env() if vec_normalize is None else vec_normalize
+    stated = Stated(game, memory, statistics, observation)
     try:
         network, card = _read_model(vars(model), model.get_parameters(), stated)
     except MissingExtraError:
@@ -72,7 +67,7 @@ def read_checkpoint(path: Path, stated: Stated) -> tuple[Network, Card]:
                 network, card = read_agent(arrays)
             if stated.vec_normalize:
                 raise InputError("it comes from train, which doesn't normalise: leave out vec_normalize")
-            check_stated(card, stated.game, stated.memory)
+            check_stated(card, stated)
             return network, card
         if "policy.pth" not in archive.namelist():
             raise InputError("it holds no Stable-Baselines3 model. Plain arrays are played with agent:PATH")
@@ -110,7 +105,7 @@ def _read_model(
 
     statistics = _statistics(stated.vec_normalize)
     traces = Traces(attributes, parameters.get("policy.optimizer", {}), statistics is not None)
-    card = find_card(attributes, traces, stated.game, stated.memory)
+    card = find_card(attributes, traces, stated)
     if stated.vec_normalize is None:
         check_unnormalized(traces, card)
     return normalized(network_of(attributes, parameters["policy"]), statistics, card.inputs), card

@@ -5,17 +5,18 @@ must leave one possibility.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
-from ipd_baselines._rl.card import CARD_ATTRIBUTE, Card
+from ipd_baselines._rl.card import CARD_ATTRIBUTE, HISTORY, LAST_ROUND, OBSERVATIONS, Card
 from ipd_baselines._rl.traces import Traces
 from ipd_env import Game, InputError, MatrixGame
 from ipd_env.authoring import GameLike
 from ipd_env.hosting import find_game, rules_for
-from ipd_env.support import brief
+from ipd_env.support import brief, unknown_name
 from ipd_wrappers.learning import mark_of
 
 # The adapters of every other game have always marked their spaces.
@@ -27,20 +28,35 @@ _STACKED = (
 _GIVE_STATISTICS = "give vec_normalize=PATH, the file that VecNormalize's save wrote"
 
 
-def find_card(model: Mapping[str, Any], traces: Traces, game: GameLike | None, memory: int | None) -> Card:
-    """`model` is its attributes, and `game` and `memory` are what the user says."""
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of a model's training. None is nothing said."""
+
+    game: GameLike | None = None
+    memory: int | None = None
+    vec_normalize: Any = None
+    observation: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.observation not in (None, *OBSERVATIONS):
+            raise unknown_name("observation", self.observation, OBSERVATIONS)
+
+
+def find_card(model: Mapping[str, Any], traces: Traces, stated: Stated) -> Card:
+    """`model` is its attributes."""
     if CARD_ATTRIBUTE in model:
         card = Card.from_dict(model[CARD_ATTRIBUTE])
     elif mark := mark_of(model["action_space"]):
         card = Card.from_mark(mark)
     else:
-        card = _unmarked_card(model, traces, game, memory)
-    check_stated(card, game, memory)
+        card = _unmarked_card(model, traces, stated)
+    check_stated(card, stated)
     _check_spaces(model, card)
     return card
 
 
-def check_stated(card: Card, game: GameLike | None, memory: int | None) -> None:
+def check_stated(card: Card, stated: Stated) -> None:
+    game, memory = stated.game, stated.memory
     if game is not None and not (isinstance(game, str) and game == card.game.name):
         rules = rules_for(game, {}).public
         try:
@@ -49,6 +65,8 @@ def check_stated(card: Card, game: GameLike | None, memory: int | None) -> None:
             raise InputError(f"its game is not {rules.game}: {error}") from None
     if memory is not None and isinstance(card.game, MatrixGame) and memory != card.memory:
         raise InputError(f"it learnt {_words(card)}, not memory={brief(memory)}")
+    if stated.observation not in (None, card.observation):
+        raise InputError(f"it learnt {_words(card)}, not observation={stated.observation}")
 
 
 def check_unnormalized(traces: Traces, card: Card) -> None:
@@ -66,6 +84,8 @@ def check_unnormalized(traces: Traces, card: Card) -> None:
 
 
 def _words(card: Card) -> str:
+    if card.observation != HISTORY:
+        return f"{card.game.name} with observation={card.observation}"
     return (
         f"{card.game.name} with memory={card.memory}" if isinstance(card.game, MatrixGame) else card.game.name
     )
@@ -84,17 +104,17 @@ def _check_spaces(model: Mapping[str, Any], card: Card) -> None:
     )
 
 
-def _unmarked_card(
-    model: Mapping[str, Any], traces: Traces, stated: GameLike | None, memory: int | None
-) -> Card:
+def _unmarked_card(model: Mapping[str, Any], traces: Traces, stated: Stated) -> Card:
     observations, actions = model["observation_space"], model["action_space"]
     outputs, size = getattr(actions, "n", None), int(np.prod(observations.shape or 0))
-    games = map(find_game, _UNMARKED_GAMES) if stated is None else [rules_for(stated, {}).definition]
+    games = (
+        map(find_game, _UNMARKED_GAMES) if stated.game is None else [rules_for(stated.game, {}).definition]
+    )
     readings: dict[int, Card] = {}
     for game in games:
         if seats := tuple(seat for seat in (0, 1) if len(game.actions_of(seat)) == outputs):
-            if memory is not None and isinstance(game, MatrixGame):
-                return Card.of(game, rules_for(game, {**game.own_options, "memory": memory}).memory, seats)
+            if isinstance(game, MatrixGame) and (card := _stated_card(game, seats, size, traces, stated)):
+                return card
             readings = _readings(game, seats, size)
     if 1 not in readings:
         raise InputError(
@@ -112,6 +132,24 @@ def _unmarked_card(
             f"played. If it didn't learn under VecFrameStack, give memory={plain.memory}"
         )
     return plain
+
+
+def _stated_card(
+    game: MatrixGame, seats: tuple[int, ...], size: int, traces: Traces, stated: Stated
+) -> Card | None:
+    rules = rules_for(game, {**game.own_options, "memory": stated.memory})
+    last_round = Card.of(game, rules.memory, seats, LAST_ROUND)
+    if stated.observation == LAST_ROUND:
+        return last_round
+    if stated.memory is not None:
+        return Card.of(game, rules.memory, seats)
+    # In the dilemma, the last round has as many inputs as a history with no memory.
+    if stated.observation is None and size == last_round.inputs and traces.last_are_from(last_round):
+        raise InputError(
+            "its last observations look like those of observation=last_round. "
+            "Say so with observation=last_round, or give observation=history"
+        )
+    return None
 
 
 def _readings(game: Game, seats: tuple[int, ...], size: int) -> dict[int, Card]:

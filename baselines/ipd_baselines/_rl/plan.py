@@ -37,9 +37,7 @@ class Plan:
 
     @property
     def card(self) -> Card:
-        return Card.of(
-            self.rules.definition, self.rules.memory, _seats(self.seat, self.opponents), self.rules
-        )
+        return Card.for_rules(self.rules, _seats(self.seat, self.opponents))
 
     @property
     def fixed_opponents(self) -> dict[str, Any]:

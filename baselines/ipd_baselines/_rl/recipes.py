@@ -65,6 +65,8 @@ RECIPES = {
 _ZERO_SUM_TABLES = {"gamma": 0.9}
 # With less entropy the agent often settles on a losing reply to some opening, and never tries another.
 _TURNS = {"num_envs": 64, "net_arch": [128, 128], "ent_coef": 0.2}
+# For a game with no end and no chance of stopping to take it from, as in Foerster et al. (2018).
+DISCOUNT = 0.96
 _SHORTEST_ROLLOUT, _LONGEST_ROLLOUT = 16, 500
 _MAX_SIZE = 10_000_000
 _COUNTS = ("num_envs", "n_steps", "batch_size", "n_epochs", "buffer_size", "target_update_interval")
@@ -90,6 +92,7 @@ def settings_for(recipe: Recipe, rules: Rules, changes: Mapping[str, Any]) -> di
         # some of the rounds, and the agent would unlearn the others.
         tuned["n_steps"] = math.ceil(_SHORTEST_ROLLOUT / rounds) * rounds
     settings = {**recipe.settings, **tuned, **changes}
+    check_discount(rules, settings["gamma"])
     rollout = settings["num_envs"] * settings.get("n_steps", 1)
     if rollout > _MAX_SIZE:
         raise InputError(f"num_envs times n_steps can't be more than {_MAX_SIZE:,}")
@@ -98,7 +101,18 @@ def settings_for(recipe: Recipe, rules: Rules, changes: Mapping[str, Any]) -> di
     return settings
 
 
+def endless_discount(rules: Rules) -> float:
+    return 1 - rules.horizon.stop_probability if rules.horizon.stop_probability else DISCOUNT
+
+
+def check_discount(rules: Rules, gamma: float) -> None:
+    if rules.truncate and gamma >= 1:
+        raise InputError("with truncate=true the game has no end for a learner, so gamma must be below 1")
+
+
 def _tuning(rules: Rules) -> Mapping[str, Any]:
+    if rules.truncate:
+        return {"gamma": endless_discount(rules)}
     if rules.turns:
         return _TURNS
     return _ZERO_SUM_TABLES if rules.definition.zero_sum and not rules.dilemma else {}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ipd_baselines._rl.card import Card
+from ipd_baselines._rl.card import LAST_ROUND, Card
 from ipd_baselines._rl.network import Array
 from ipd_env import MatrixGame
 
@@ -42,6 +42,9 @@ class Traces:
         if not isinstance(card.game, MatrixGame):
             # A game's own features can be anything, but normalising leaves no whole numbers.
             return True if (rows == rows.round()).all() else None
+        if card.observation == LAST_ROUND:
+            states = rows if card.game.symmetric else rows[:, :-1]
+            return bool(np.isin(rows, (0, 1)).all() and (states.sum(axis=1) == 1).all())
         rounds, (progress, hazard, lead, lead_sign, *flags) = _parts(rows, card)
         own, other = _moves_shown(rounds)
         rules = (
@@ -55,7 +58,7 @@ class Traces:
 
     def sums_are_from(self, card: Card) -> bool | None:
         """Each remembered round shows as many moves of one seat as of the other, and so does any sum."""
-        if self._sums is None or not isinstance(card.game, MatrixGame):
+        if self._sums is None or not isinstance(card.game, MatrixGame) or card.observation == LAST_ROUND:
             return None
         rounds, _ = _parts(self._sums, card)
         if not rounds.any():

@@ -40,7 +40,7 @@ class Trainer:
         self._plan, self._checkpoint, self.points = plan, checkpoint, points
         self._card = plan.card
         self._league = League(self._card) if LEAGUE in plan.opponents else None
-        self._env = _ScaledRewards(as_sb3(self._learners()), plan.rules, self._card.seats)
+        self._env = ScaledRewards(as_sb3(self._learners()), plan.rules, self._card.seats)
         self.model = self._resumed(checkpoint) if checkpoint and points else self._new_model()
         if points:
             self._card = replace(self._card, training=getattr(self.model, CARD_ATTRIBUTE)["training"])
@@ -129,7 +129,7 @@ class _Stages(BaseCallback):
         self._shown = done
 
 
-class _ScaledRewards(VecEnvWrapper):
+class ScaledRewards(VecEnvWrapper):
     """Brings rewards to a size that the default settings suit, and keeps the matches' real results.
 
     In a repeated game lengths don't depend on moves, so taking a constant off each round's reward
