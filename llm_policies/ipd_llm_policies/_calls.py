@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 from ipd_env import IpdError
+from ipd_llm_policies._given_price import GivenPrice
 
 
 class TransportError(IpdError):
@@ -35,6 +36,10 @@ class Request:
     """Whole replies for a local model to score and pick among, in place of writing its own."""
     example_reply: str = field(default="", compare=False)
     """A valid stand-in for dry runs. It is neither sent, stored nor part of the digest."""
+    price: GivenPrice | None = field(default=None, compare=False)
+    """The player's `price=`. It too is neither sent, stored nor part of the digest."""
+    history: str = field(default="", compare=False)
+    """The part of the first user message that the next round will repeat, if a cache needs to be told."""
 
     @cached_property
     def digest(self) -> str:
@@ -83,6 +88,10 @@ class Reply:
     """Why the reply ended, in the server's own word."""
     reasoning_tokens: int = 0
     """The part of `output_tokens` that the model spent on thinking."""
+    cache_write_tokens: int = 0
+    """The part of `input_tokens` that was written to the provider's cache."""
+    priced_by: str | None = None
+    """Is "list" or "price" if `cost` was worked out from the list price or `price=`. None for a bill."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

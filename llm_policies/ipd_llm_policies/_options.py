@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, JsonValue, PlainSerializer, PlainVa
 from ipd_env import InputError
 from ipd_env.authoring import MAX_MESSAGE_LENGTH
 from ipd_env.support import brief, unknown_name
+from ipd_llm_policies._given_price import GivenPrice, read_price
 from ipd_llm_policies._prompts.framings import OVERT, Framing, find_framing
 from ipd_llm_policies._prompts.sources import find_templates
 from ipd_llm_policies._replies.formats import FormatName
@@ -81,6 +82,7 @@ class Options(StoredSettings):
     system_role: bool = True
     predict: bool = False
     chat_format: Literal["plain", "tagged"] = "plain"
+    fast: Literal[False, True, "float32"] = False
     parser: Annotated[
         Parser | None, PlainValidator(find_parser), PlainSerializer(name_of, when_used="unless-none")
     ] = None
@@ -103,6 +105,7 @@ class Transport(Settings):
     requests_per_minute: float | None = Field(default=None, gt=0)
     device: str = "cpu"
     check_truncation: bool = True
+    price: Annotated[GivenPrice | None, PlainValidator(read_price)] = None
 
 
 OPTION_NAMES = (*Options.model_fields, *Transport.model_fields)

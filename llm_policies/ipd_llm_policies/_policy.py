@@ -16,10 +16,12 @@ from ipd_llm_policies._asking import MoveQuestion
 from ipd_llm_policies._calls import CallKey, ChatMessage, Reply, Request
 from ipd_llm_policies._journal import Journal, NoJournal, journal_for
 from ipd_llm_policies._loop import wait_for
+from ipd_llm_policies._models.caching import may_be_cached
 from ipd_llm_policies._models.choose import check_settings, choose_model
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction
 from ipd_llm_policies._models.local import LocalModel
 from ipd_llm_policies._options import SAMPLING, Transport, split_options
+from ipd_llm_policies._prices import send_at_given_price
 from ipd_llm_policies._prompter import Prompter, without_blanks
 from ipd_llm_policies._prompts.framings import with_parts
 from ipd_llm_policies._prompts.messages import PROMPT_VERSION, Messages, Prompt, prompt_hash
@@ -242,9 +244,15 @@ class LLMPolicy:
             settings["seed"] = named_key(self._seed_for(view), key.round, key.phase, key.attempt) % 2**31
         scored = choices if choices and self.scores else None
         messages = self._prompter.for_the_model(messages)
-        request = Request(self._model.name, messages, settings, scored, example_reply)
+        history = ""
+        if view is not None and may_be_cached(self._model.name, messages):
+            history = self._prompt(view).lasting_part()
+        price = self._transport.price
+        request = Request(self._model.name, messages, settings, scored, example_reply, price, history)
         # The journal's request keeps an empty system message, since stored runs hold its digest.
         send = partial(self._model.send, replace(request, messages=without_blanks(messages)), self._transport)
+        if price:
+            send = partial(send_at_given_price, request, send)
         return await journal_for(self.journal, view).call(key, request, send)
 
 

@@ -1,19 +1,67 @@
-"""What a call costs: the server's own figure, or else the list price in the table of genai-prices."""
+"""What a call costs: the server's own figure, or else `price=`, or else the list price in genai-prices."""
+
+import warnings
+from dataclasses import replace
 
 from ipd_env import InputError
+from ipd_llm_policies._calls import Reply, Request
+from ipd_llm_policies._journal import Send, note_failed_attempt
 from ipd_llm_policies._models.address import LOCAL, PROVIDERS, Address, parse_address
 from ipd_llm_policies._models.answers import Answer, Usage
 
+CHARACTERS_A_TOKEN = 4
 _FREE = (LOCAL, "ollama")
 
 
 def price(model: str, input_tokens: int, output_tokens: int) -> float | None:
     """US dollars for one call to a `Request.model`, or None when its price is not known."""
+    return quote(Request(model, ()), input_tokens, output_tokens)
+
+
+def quote(
+    request: Request,
+    input_tokens: int,
+    output_tokens: int,
+    cached_tokens: int = 0,
+    cache_write_tokens: int = 0,
+) -> float | None:
+    """US dollars for a call like this one with these counts, at its player's `price=` or the list price."""
+    counts = (input_tokens, output_tokens, cached_tokens, cache_write_tokens)
+    if request.price:
+        return request.price.of(*counts)
     try:
-        address = parse_address(model)
+        address = parse_address(request.model)
     except InputError:  # a Python function
         return None
-    return _list_price(address.provider, address.model, Usage(input_tokens, output_tokens))
+    return _list_price(address.provider, address.model, Usage(*counts))
+
+
+async def send_at_given_price(request: Request, send: Send) -> Reply:
+    """The reply, and each failed attempt on the way to it, bear the request's price."""
+    note = note_failed_attempt.get()
+    token = note_failed_attempt.set(lambda attempt: note(at_given_price(request, attempt)))
+    try:
+        return at_given_price(request, await send())
+    finally:
+        note_failed_attempt.reset(token)
+
+
+def at_given_price(request: Request, reply: Reply) -> Reply:
+    """A bill stands, unless it is for nothing: gateways say 0 of a model that they don't know."""
+    is_billed = reply.cost and not reply.priced_by
+    if not request.price or is_billed or (reply.refused and not reply.input_tokens):
+        return reply
+    said = len(reply.text) + len(reply.reasoning)
+    sent = reply.input_tokens or sum(len(each.content) for each in request.messages) // CHARACTERS_A_TOKEN + 1
+    written = reply.output_tokens or (said and said // CHARACTERS_A_TOKEN + 1)
+    cost = quote(request, sent, written, reply.cached_tokens, reply.cache_write_tokens)
+    if cost and (not reply.input_tokens or (said and not reply.output_tokens and not reply.logprobs)):
+        warnings.warn(
+            f"{request.model} doesn't count its tokens, so its costs are reckoned at "
+            f"{CHARACTERS_A_TOKEN} characters a token, and leave out any thinking that it doesn't show",
+            stacklevel=1,
+        )
+    return replace(reply, cost=cost, priced_by="price")
 
 
 def cost_of(address: Address, answer: Answer) -> float | None:

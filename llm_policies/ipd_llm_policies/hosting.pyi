@@ -9,6 +9,7 @@ from ._models.choose import check_settings as check_settings
 from ._models.local import DEMO_MODEL as DEMO_MODEL
 from ._options import Options as Options
 from ._prices import price as price
+from ._prices import quote as quote
 from ._prompter import Prompter as Prompter
 from ._prompts.briefing import Briefing as Briefing
 from ._recognition import is_model_player as is_model_player

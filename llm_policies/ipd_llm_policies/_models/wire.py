@@ -17,6 +17,7 @@ from ipd_llm_policies._calls import ChatMessage, Reply, Request
 from ipd_llm_policies._journal import note_failed_attempt
 from ipd_llm_policies._models.address import Address
 from ipd_llm_policies._models.answers import Answer, reader_for
+from ipd_llm_policies._models.caching import cache_blocks
 from ipd_llm_policies._models.connect import build_model
 from ipd_llm_policies._models.dropped import dropped_settings
 from ipd_llm_policies._models.endings import why_failed
@@ -48,7 +49,7 @@ class Client:
         started = time.perf_counter()
         try:
             async with asyncio.timeout(transport.timeout):
-                await self._exchange(exchange, request.messages, request.settings)
+                await self._exchange(exchange, request.messages, request.settings, request.history)
         except TimeoutError:
             failure = Failure("passing", f"timed out after {transport.timeout:g} s")
         except Exception as error:  # a broken body can raise anything, even TypeError
@@ -89,7 +90,7 @@ class Client:
         return exchange.settings
 
     async def _exchange(
-        self, exchange: Exchange, messages: Sequence[ChatMessage], settings: Mapping[str, Any]
+        self, exchange: Exchange, messages: Sequence[ChatMessage], settings: Mapping[str, Any], history: str = ""
     ) -> None:
         settings = dict(settings)
         if self._address.provider == "anthropic" and settings.keys() & {"temperature", "top_p"}:
@@ -99,13 +100,14 @@ class Client:
         with suppress(Finished):
             await model_request(
                 self._model,
-                [_to_message(message) for message in messages],
+                to_messages(messages, history),
                 model_settings=cast(ModelSettings, settings),
                 instrument=False,
             )
 
     def _reply(self, answer: Answer, exchange: Exchange, seconds: float) -> Reply:
         redact, usage = self._key.redact, answer.usage
+        cost = cost_of(self._address, answer)
         return Reply(
             text=redact(answer.text),
             reasoning=redact(answer.reasoning),
@@ -115,12 +117,14 @@ class Client:
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
             cached_tokens=usage.cached_tokens,
-            cost=cost_of(self._address, answer),
+            cost=cost,
             seconds=seconds,
             model=redact(answer.model),
             fingerprint=redact(answer.fingerprint),
             raw_finish_reason=redact(answer.raw_finish_reason),
             reasoning_tokens=usage.reasoning_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
+            priced_by="list" if usage.cost is None and cost is not None else None,
         )
 
     def _warn_if_it_thought(self, request: Request, reply: Reply) -> None:
@@ -170,6 +174,17 @@ def _ending(answer: Answer, sent: Mapping[str, Any]) -> str | None:
     limit = count_at(sent, "max_tokens") or count_at(sent, "max_completion_tokens")
     is_unexplained = answer.ending == "stop" and not answer.raw_finish_reason
     return "length" if is_unexplained and 0 < limit <= answer.usage.output_tokens else answer.ending
+
+
+def to_messages(messages: Sequence[ChatMessage], history: str = "") -> list[parts.ModelMessage]:
+    """With a `Request.history`, the first user message is marked for the cache where that ends."""
+    written = [_to_message(message) for message in messages]
+    if history:
+        first = [message.role for message in messages].index("user")
+        blocks, rest = cache_blocks(messages[first].content, history)
+        if blocks:
+            written[first] = parts.ModelRequest([parts.UserPromptPart([*blocks, parts.CachePoint(), rest])])
+    return written
 
 
 def _to_message(message: ChatMessage) -> parts.ModelMessage:

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+from os.path import commonprefix
 from typing import Any
 
-from ipd_env import View
+from ipd_env import InputError, View
 from ipd_llm_policies._calls import ChatMessage
 from ipd_llm_policies._options import Options
 from ipd_llm_policies._prompts.context import build_context
@@ -31,6 +32,7 @@ class Prompt:
     ) -> None:
         self._templates, self._say = options.templates, wording.phrases.say
         self._briefing = wording.briefing
+        self._history_grows = options.history == "all"
         self._later = later_templates(view.rules, options, wording.framing)
         self._context: dict[str, Any] = {
             **build_context(view, options, wording, seed),
@@ -58,5 +60,20 @@ class Prompt:
         echo = said[:_ECHO_CHARS].encode(errors="replace").decode().strip() or self._say("basics.no_answer")
         return ChatMessage("assistant", echo), ChatMessage("user", self._render("reask", problem=problem))
 
-    def _render(self, name: str, **extra: str) -> str:
+    def lasting_part(self) -> str:
+        """The whole lines that start the situation now, and will still start it after one more round."""
+        now = self._context
+        if not (self._history_grows and now["events"]):
+            return ""
+        situation = self._render("situation")
+        moved_on = {name: now[name] + 1 for name in ("round", "my_score", "other_score")}
+        try:
+            later = self._render("situation", events=[*now["events"], now["events"][-1]], board="", **moved_on)
+        except InputError:  # a user's template need not cope with a round that never comes
+            return ""
+        shared = commonprefix([situation, later + "\n"])
+        lines = shared[: shared.rfind("\n") + 1].rstrip()
+        return lines and lines + "\n"
+
+    def _render(self, name: str, **extra: Any) -> str:
         return render(name, self._templates, self._later, {**self._context, **extra})
