@@ -36,6 +36,8 @@ class Request:
     """Whole replies for a local model to score and pick among, in place of writing its own."""
     example_reply: str = field(default="", compare=False)
     """A valid stand-in for dry runs. It is neither sent, stored nor part of the digest."""
+    batch: bool = field(default=False, compare=False)
+    """Whether it goes through the provider's batch API. That changes the price, but not the digest."""
     price: GivenPrice | None = field(default=None, compare=False)
     """The player's `price=`. It too is neither sent, stored nor part of the digest."""
     history: str = field(default="", compare=False)
@@ -88,6 +90,8 @@ class Reply:
     """Why the reply ended, in the server's own word."""
     reasoning_tokens: int = 0
     """The part of `output_tokens` that the model spent on thinking."""
+    batch_id: str | None = None
+    """The provider's id of the batch job that brought the reply, if one did."""
     cache_write_tokens: int = 0
     """The part of `input_tokens` that was written to the provider's cache."""
     priced_by: str | None = None

@@ -105,6 +105,7 @@ class Transport(Settings):
     requests_per_minute: float | None = Field(default=None, gt=0)
     device: str = "cpu"
     check_truncation: bool = True
+    batch: bool = False
     price: Annotated[GivenPrice | None, PlainValidator(read_price)] = None
 
 

@@ -245,10 +245,11 @@ class LLMPolicy:
         scored = choices if choices and self.scores else None
         messages = self._prompter.for_the_model(messages)
         history = ""
-        if view is not None and may_be_cached(self._model.name, messages):
+        price, batch = self._transport.price, self._transport.batch
+        # A cache entry would lapse between batches, and writing one costs extra.
+        if view is not None and not batch and may_be_cached(self._model.name, messages):
             history = self._prompt(view).lasting_part()
-        price = self._transport.price
-        request = Request(self._model.name, messages, settings, scored, example_reply, price, history)
+        request = Request(self._model.name, messages, settings, scored, example_reply, batch, price, history)
         # The journal's request keeps an empty system message, since stored runs hold its digest.
         send = partial(self._model.send, replace(request, messages=without_blanks(messages)), self._transport)
         if price:

@@ -10,12 +10,13 @@ from ipd_llm_policies._models.address import LOCAL, PROVIDERS, Address, parse_ad
 from ipd_llm_policies._models.answers import Answer, Usage
 
 CHARACTERS_A_TOKEN = 4
+_BATCH_SHARE = 0.5
 _FREE = (LOCAL, "ollama")
 
 
-def price(model: str, input_tokens: int, output_tokens: int) -> float | None:
+def price(model: str, input_tokens: int, output_tokens: int, batch: bool = False) -> float | None:
     """US dollars for one call to a `Request.model`, or None when its price is not known."""
-    return quote(Request(model, ()), input_tokens, output_tokens)
+    return quote(Request(model, (), batch=batch), input_tokens, output_tokens)
 
 
 def quote(
@@ -28,12 +29,13 @@ def quote(
     """US dollars for a call like this one with these counts, at its player's `price=` or the list price."""
     counts = (input_tokens, output_tokens, cached_tokens, cache_write_tokens)
     if request.price:
-        return request.price.of(*counts)
+        return request.price.of(*counts) * (_BATCH_SHARE if request.batch else 1)
     try:
         address = parse_address(request.model)
     except InputError:  # a Python function
         return None
-    return _list_price(address.provider, address.model, Usage(*counts))
+    tier = {"processing": "batch"} if request.batch else {}
+    return _list_price(address.provider, address.model, Usage(*counts, tier=tier))
 
 
 async def send_at_given_price(request: Request, send: Send) -> Reply:
@@ -54,7 +56,8 @@ def at_given_price(request: Request, reply: Reply) -> Reply:
     said = len(reply.text) + len(reply.reasoning)
     sent = reply.input_tokens or sum(len(each.content) for each in request.messages) // CHARACTERS_A_TOKEN + 1
     written = reply.output_tokens or (said and said // CHARACTERS_A_TOKEN + 1)
-    cost = quote(request, sent, written, reply.cached_tokens, reply.cache_write_tokens)
+    as_sent = replace(request, batch=reply.batch_id is not None)
+    cost = quote(as_sent, sent, written, reply.cached_tokens, reply.cache_write_tokens)
     if cost and (not reply.input_tokens or (said and not reply.output_tokens and not reply.logprobs)):
         warnings.warn(
             f"{request.model} doesn't count its tokens, so its costs are reckoned at "

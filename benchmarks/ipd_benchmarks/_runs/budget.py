@@ -17,7 +17,7 @@ class Order(NamedTuple):
     player: str
     characters: int
     ceiling: float = 0.0
-    """Its list price if it runs to its token limit, where both are known."""
+    """Its price if it runs to its token limit, where both are known."""
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Budget:
         characters = 1 + sum(len(message.content) for message in request.messages)
         ceiling = None
         if self.max_cost is not None and (limit := request.settings.get("max_tokens")):
-            ceiling = hosting.price(request.model, characters // _CHARACTERS_A_TOKEN, limit)
+            ceiling = hosting.quote(request, characters // _CHARACTERS_A_TOKEN, limit)
         return Order(request.model, player, characters, ceiling or 0.0)
 
     def has_room_for(self, order: Order) -> bool:
@@ -68,7 +68,7 @@ class Budget:
         return self.can_afford([*self.in_flight, order])
 
     def can_afford(self, orders: list[Order]) -> bool:
-        reserved = sum(max(_HEADROOM * self._foreseen_cost(order), order.ceiling) for order in orders)
+        reserved = sum(max(_HEADROOM * self.foreseen_cost(order), order.ceiling) for order in orders)
         return self.max_cost is None or self.cost + reserved < self.max_cost
 
     def charge(self, order: Order, reply: Reply, usable: bool = True) -> None:
@@ -84,7 +84,7 @@ class Budget:
     def _bills_for(self, order: Order) -> _Bills | None:
         return self._bills.get(order.model, {}).get(order.player)
 
-    def _foreseen_cost(self, order: Order) -> float:
+    def foreseen_cost(self, order: Order) -> float:
         by_player = self._bills.get(order.model, {})
         known = [by_player[order.player]] if order.player in by_player else by_player.values()
         return max(

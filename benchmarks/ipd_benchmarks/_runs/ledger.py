@@ -108,7 +108,10 @@ class Ledger:
             call.keep_reply(reply)
         # A request that a content filter turned away has no bill, whatever the model's price.
         if reply.cost is None and not reply.refused and self.budget.max_cost is not None:
-            problem = f"{order.model} has no known price, so max_cost can't be kept: use max_calls"
+            problem = (
+                f"{order.model} has no known price, so max_cost can't be kept: give the model "
+                "price=[INPUT, OUTPUT] in US dollars for a million tokens, or use max_calls"
+            )
             self.abort(problem)  # now, as calls that are waiting would start before the error gets out
             raise InputError(problem)
         return reply

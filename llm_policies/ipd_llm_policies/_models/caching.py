@@ -1,7 +1,7 @@
 """Marking a match's history for Anthropic's prompt cache.
 
-Anthropic stores a prompt only up to a marked block, and finds it again only if a later prompt has a block that
-ends at the same place, at most 20 blocks before its own mark. So each line of the history is a block.
+Anthropic stores a prompt only up to a marked block, and finds it again only if a later prompt has a block
+that ends at the same place, at most 20 blocks before its own mark. So each line of the history is a block.
 """
 
 import re
@@ -17,7 +17,9 @@ _LINE = re.compile(r"\s*[^\n]*\n?")
 
 def may_be_cached(model: str, messages: Sequence[ChatMessage]) -> bool:
     """Whether this `Request.model` caches only what is marked, and the prompt is long enough to try."""
-    return model.startswith("anthropic:") and sum(len(each.content) for each in messages) >= _FEWEST_CHARACTERS
+    return (
+        model.startswith("anthropic:") and sum(len(each.content) for each in messages) >= _FEWEST_CHARACTERS
+    )
 
 
 def cache_blocks(text: str, history: str) -> tuple[list[str], str]:

@@ -90,7 +90,11 @@ class Client:
         return exchange.settings
 
     async def _exchange(
-        self, exchange: Exchange, messages: Sequence[ChatMessage], settings: Mapping[str, Any], history: str = ""
+        self,
+        exchange: Exchange,
+        messages: Sequence[ChatMessage],
+        settings: Mapping[str, Any],
+        history: str = "",
     ) -> None:
         settings = dict(settings)
         if self._address.provider == "anthropic" and settings.keys() & {"temperature", "top_p"}:

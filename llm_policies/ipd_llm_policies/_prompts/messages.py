@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from ipd_env import InputError, View
@@ -68,12 +68,14 @@ class Prompt:
         situation = self._render("situation")
         moved_on = {name: now[name] + 1 for name in ("round", "my_score", "other_score")}
         try:
-            later = self._render("situation", events=[*now["events"], now["events"][-1]], board="", **moved_on)
+            later = self._render(
+                "situation", events=[*now["events"], now["events"][-1]], board="", **moved_on
+            )
         except InputError:  # a user's template need not cope with a round that never comes
             return ""
-        shared = commonprefix([situation, later + "\n"])
-        lines = shared[: shared.rfind("\n") + 1].rstrip()
-        return lines and lines + "\n"
+        pairs = zip(situation.split("\n"), later.split("\n"), strict=False)
+        shared = "\n".join(line for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)).rstrip()
+        return f"{shared}\n" if shared else ""
 
     def _render(self, name: str, **extra: Any) -> str:
         return render(name, self._templates, self._later, {**self._context, **extra})
