@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from typing import Any, Self
 
 from ipd_benchmarks._store.disks import is_on_local_disk
-from ipd_benchmarks._store.migrations import FORMAT_VERSION, migrate
+from ipd_benchmarks._store.migrations import BATCH_TABLES, FORMAT_VERSION, migrate
 from ipd_env import IpdError
 from ipd_env.support import expanded_path
 
@@ -35,6 +35,7 @@ CREATE TABLE calls (
     PRIMARY KEY (arm, player, player_a, player_b, repetition, seat, round, phase, attempt)
 );
 CREATE TABLE findings (name TEXT PRIMARY KEY, finding TEXT NOT NULL);
+{BATCH_TABLES.format(schema="main")}
 COMMIT;
 """
 # Without a write-ahead log, readers and the writer wait for each other.
