@@ -54,8 +54,21 @@ class Client:
             failure = Failure("passing", f"timed out after {transport.timeout:g} s")
         except Exception as error:  # a broken body can raise anything, even TypeError
             failure = self._failure(error, exchange.body, request)
+        return self.conclude(request, transport, exchange, failure, time.perf_counter() - started)
+
+    def conclude(
+        self,
+        request: Request,
+        transport: Transport,
+        exchange: Exchange,
+        failure: Failure | None,
+        seconds: float,
+    ) -> Reply | Failure:
+        """Judge an answer, whether it came at once or in a batch job."""
         answer = self._read(exchange.body)
-        reply = self._reply(answer, exchange, time.perf_counter() - started)
+        if request.batch:
+            answer = replace(answer, usage=replace(answer.usage, tier={"processing": "batch"}))
+        reply = self._reply(answer, exchange, seconds)
         failure = failure or self._fault_in(reply, exchange.body, request, transport)
         if failure is None:
             self._accepted.add(repr(_lasting_settings(request)))
