@@ -62,7 +62,7 @@ def play(views, **options):
     [
         {},
         {"system_role": False},
-        {"framing": "sales", "examples": 2},
+        {"framing": "sales", "examples": 2, "reasks": 0},
         {"predict": True},
         {
             "templates": {
