@@ -91,7 +91,7 @@ def rows() -> Iterator[Row]:
     scripts = (_AXELROD, _ours(REPETITIONS, "numpy"), _ours(REPETITIONS))
     axelrod, numpy, numba = fastest(*(partial(exec, script, {}) for script in scripts), repeats=6)
     peer = FEW * ROUNDS_A_REPETITION / axelrod
-    for name, seconds, target in (("NumPy", numpy, 300), ("Numba", numba, 2_000)):
+    for name, seconds, target in (("NumPy", numpy, 300), ("Numba", numba, 5_000)):
         ours = REPETITIONS * ROUNDS_A_REPETITION / seconds
         yield Row(
             f"Tournament in {name}, against Axelrod",

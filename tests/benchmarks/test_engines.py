@@ -145,3 +145,10 @@ def test_the_fastest_engine_is_picked(monkeypatch, player, game, engine):
         )
     tournament([player, "random"], game, repetitions=30)
     assert used == {engine}
+
+
+def test_many_long_matches_of_mixed_lengths_are_the_same_when_compiled():
+    how = {"repetitions": 1500, "noise": 0.1, "stop_probability": 0.02}
+    compiled, plain = (tournament(["joss", "grim"], engine=engine, **how) for engine in ("numba", "numpy"))
+    pd.testing.assert_frame_equal(compiled.matches, plain.matches)
+    pd.testing.assert_frame_equal(compiled.rounds, plain.rounds)

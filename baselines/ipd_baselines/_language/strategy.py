@@ -16,6 +16,7 @@ from ipd_baselines._language.parser import MAX_CHARACTERS
 from ipd_baselines._language.problems import StrategyError
 from ipd_baselines._language.scalar import ScalarMachine, ScalarRun
 from ipd_baselines._language.table import explore
+from ipd_baselines._language.tree import Program
 from ipd_env import BatchActor, InputError, Setting, StateTable
 from ipd_env.authoring import TWO_MOVES
 from ipd_env.support import brief, read_text_file
@@ -42,8 +43,8 @@ class Strategy(Follower):
     ) -> None:
         if not isinstance(text, str):
             raise InputError(f"a program is text, not {brief(text)}. To read a file, use Strategy.from_file")
-        program = check(text, parameters or {})
-        super().__init__(program=text, parameters=program.parameters)
+        program = check(text, parameters) if parameters else _as_written(text)
+        super().__init__(program=text, parameters=dict(program.parameters))
         self.name, self.text = name, text
         self._parameters, self._fact_names = tuple(program.parameters.items()), program.facts
         self._draws = draws(program.body)
@@ -80,6 +81,11 @@ class Strategy(Follower):
 def language_reference() -> str:
     """The language's one-page manual in Markdown, which also serves as a prompt for models."""
     return files(__package__).joinpath("reference.md").read_text("utf-8")
+
+
+@functools.lru_cache(maxsize=512)
+def _as_written(text: str) -> Program:
+    return check(text, {})
 
 
 @functools.lru_cache(maxsize=512)

@@ -16,7 +16,9 @@ _numba = require_extra("numba", "fast")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # One match is a chain of dependent lookups; side by side, the processor overlaps them.
-_LANES = 256
+_LANES = 1024
+# This many rounds of each lane are kept side by side, where they are quick to write, and then put in place.
+_STRETCH = 64
 
 
 def _compiled(function: _Function) -> _Function:
@@ -39,11 +41,15 @@ def _mix(word: Any) -> Any:
 
 
 @_compiled
-def _branch(slots: Any, seeds: Any, live: Any, round: int, branches: int, cuts: Any) -> None:
+def _branch(slots: Any, seeds: Any, live: Any, round: int, branches: int, cuts: Any, draws: Any) -> None:
+    if branches == 1:
+        return
     step = _step(round)
-    for _ in range(branches - 1):  # usually once, so a draw is made again rather than kept
+    for lane in range(live):  # in a loop of their own, several draws are made at once
+        draws[lane] = _mix(seeds[lane] + step) >> uint64(11)
+    for _ in range(branches - 1):
         for lane in range(live):
-            slots[lane] += _mix(seeds[lane] + step) >> uint64(11) >= cuts[slots[lane]]
+            slots[lane] += draws[lane] >= cuts[slots[lane]]
 
 
 @_compiled
@@ -70,6 +76,21 @@ def _way(draw: Any, threshold: Any, ways: Any) -> Any:
 
 
 @_compiled
+def _put_away(recent: Any, begin: int, lengths: Any, starts: Any, gains: Any, ticks: Any, moves: Any) -> None:
+    """Add the rounds from `begin` on to each lane's moves and totals."""
+    gains_0, gains_1 = gains[0], gains[1]
+    for lane in range(uint64(len(lengths))):
+        total_0 = total_1 = 0
+        place = uint64(starts[lane] + begin)
+        for row in range(uint64(max(0, min(_STRETCH, lengths[lane] - begin)))):
+            moves[place + row] = code = recent[row, lane]
+            total_0 += gains_0[code]
+            total_1 += gains_1[code]
+        ticks[0, lane] += total_0
+        ticks[1, lane] += total_1
+
+
+@_compiled
 def run_compiled(
     cuts: Any,
     actions: Any,
@@ -91,30 +112,29 @@ def run_compiled(
 ) -> None:
     """Takes a `Machine`'s fields, then those of `Lanes`. Unsigned indices spare a check for sign."""
     count, threshold = uint64(action_count), uint64(noise_threshold)
-    struck, stride = np.zeros(_LANES, np.uint64), count * count
+    struck, draws, stride = np.zeros(_LANES, np.uint64), np.zeros(_LANES, np.uint64), count * count
+    # With rows as long as a power of two, a lane's rounds would compete for one place in the cache.
+    recent = np.zeros((_STRETCH, _LANES + 64), moves.dtype)
     # One lookup gives a round's code in the low half of a word, and each seat's outcome in a quarter.
     rounds = (codes + 2**32 * outcomes[0][codes] + 2**48 * outcomes[1][codes]).astype(np.uint64)
     for first in range(0, len(lengths), _LANES):
-        last = end = min(first + _LANES, len(lengths))
-        slots_0, slots_1, places = states[0, first:last], states[1, first:last], starts[first:last]
-        keys, seeds_0, seeds_1 = noise_keys[first:last], seeds[0, first:last], seeds[1, first:last]
-        for round in range(lengths[first]):
-            while lengths[last - 1] <= round:
-                last -= 1
-            live = uint64(last - first)
-            _branch(slots_0, seeds_0, live, round, branches[0], cuts)
-            _branch(slots_1, seeds_1, live, round, branches[1], cuts)
-            if threshold:
-                _strike(struck, keys, live, round, threshold, noise_ways, stride)
-            for lane in range(live):
-                slot_0, slot_1 = slots_0[lane], slots_1[lane]
-                played = rounds[struck[lane] + actions[slot_0] * count + actions[slot_1]]
-                moves[uint64(places[lane] + round)] = played
-                slots_0[lane] = successors[slot_0 * stride + (played >> uint64(32) & uint64(0xFFFF))]
-                slots_1[lane] = successors[slot_1 * stride + (played >> uint64(48))]
-        for match in range(first, end):
-            total_0 = total_1 = 0
-            for code in moves[starts[match] : starts[match] + lengths[match]]:
-                total_0 += gains[0, code]
-                total_1 += gains[1, code]
-            ticks[0, match], ticks[1, match] = total_0, total_1
+        last = min(first + _LANES, len(lengths))
+        lanes = slice(first, last)
+        slots_0, slots_1 = states[0, lanes].copy(), states[1, lanes].copy()
+        keys, seeds_0, seeds_1 = noise_keys[lanes], seeds[0, lanes], seeds[1, lanes]
+        for begin in range(0, lengths[first], _STRETCH):
+            for round in range(begin, min(begin + _STRETCH, lengths[first])):
+                while lengths[last - 1] <= round:
+                    last -= 1
+                live, row = uint64(last - first), uint64(round - begin)
+                _branch(slots_0, seeds_0, live, round, branches[0], cuts, draws)
+                _branch(slots_1, seeds_1, live, round, branches[1], cuts, draws)
+                if threshold:
+                    _strike(struck, keys, live, round, threshold, noise_ways, stride)
+                for lane in range(live):
+                    slot_0, slot_1 = slots_0[lane], slots_1[lane]
+                    played = rounds[struck[lane] + actions[slot_0] * count + actions[slot_1]]
+                    recent[row, lane] = played
+                    slots_0[lane] = successors[slot_0 * stride + (played >> uint64(32) & uint64(0xFFFF))]
+                    slots_1[lane] = successors[slot_1 * stride + (played >> uint64(48))]
+            _put_away(recent, begin, lengths[lanes], starts[lanes], gains, ticks[:, lanes], moves)

@@ -31,7 +31,7 @@ class Machine(NamedTuple):
 
 
 class Lanes(NamedTuple):
-    """The matches, longest first. A kernel advances `states`, and fills in `ticks` and the moves."""
+    """The matches, longest first. A kernel starts from `states`, and fills in `ticks` and the moves."""
 
     lengths: NDArray[np.int64]
     starts: NDArray[np.int64]

@@ -36,6 +36,7 @@ class Task:
     play: Callable[[], Played]
     stays_here: bool = False
     is_a_retry: bool = False
+    is_compiled: bool = False
 
 
 def tasks_for(
@@ -109,7 +110,8 @@ def _table_tasks(
         counts = np.diff(np.clip(ends, start, start + len(rows)), prepend=start)
         used, seated = np.unique(pairs[counts > 0], return_inverse=True)
         seated = np.repeat(seated.reshape(-1, 2).T, counts[counts > 0], axis=1)
-        yield Task(rows, TableTask(rules, [tables[number] for number in used], seated, seeds[rows], compiled))
+        play = TableTask(rules, [tables[number] for number in used], seated, seeds[rows], compiled)
+        yield Task(rows, play, is_compiled=compiled)
 
 
 def _policy_tasks(seating: Seating, seeds: NDArray[np.int64], engine: str, sent: bool) -> Iterator[Task]:

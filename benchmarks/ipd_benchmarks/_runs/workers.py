@@ -1,12 +1,14 @@
-"""Playing tasks here, in local processes or on a cluster. Only this process sees the store."""
+"""Playing tasks here, in threads, in local processes or on a cluster. Only this process sees the store."""
 
 import pickle
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from ipd_benchmarks._records.played import Played
@@ -20,9 +22,13 @@ from ipd_llm_policies.hosting import Send, refusing_strays, using_journal
 
 # Enough to keep a large cluster busy, and few enough that waiting results don't fill the memory.
 _TASKS_IN_FLIGHT = 256
+# One thread hands out and keeps the work, and it could not keep more than these busy.
+_MOST_THREADS = 8
 _CONNECT_SECONDS = 10
 # If the coordinator is killed, its idle workers leave after this long.
 _IDLE_SECONDS = 20
+
+_PassOn = Callable[[Task, Played | None], None]
 
 
 @contextmanager
@@ -70,12 +76,39 @@ def play_tasks(
     tasks: Iterable[Task], executor: Executor | None, keep_moves: bool, keep: Callable[[Task, Played], None]
 ) -> None:
     """Play every task, and pass each result to `keep` as it arrives. One that needs a model is left."""
+    pass_on = partial(_pass_on, keep)
+    if executor is not None:
+        _play_away(tasks, executor, keep_moves, pass_on)
+        return
+    for is_compiled, alike in groupby(tasks, lambda task: task.is_compiled):
+        if is_compiled:
+            _play_in_threads(alike, keep_moves, pass_on)
+        else:
+            for task in alike:
+                pass_on(task, _play(task.play, keep_moves))
+
+
+def _play_in_threads(tasks: Iterable[Task], keep_moves: bool, pass_on: _PassOn) -> None:
+    """Compiled code lets go of the interpreter, so threads can use every core."""
+    count = min(require_extra("numba", "fast").config.NUMBA_NUM_THREADS, _MOST_THREADS)
+    pending: deque[tuple[Task, Future[Played | None]]] = deque()
+
+    def collect_down_to(most: int) -> None:
+        while len(pending) > most:
+            task, future = pending.popleft()
+            pass_on(task, future.result())
+
+    with ThreadPoolExecutor(count) as threads:
+        for task in tasks:
+            pending.append((task, threads.submit(_play, task.play, keep_moves)))
+            collect_down_to(2 * count)
+        collect_down_to(0)
+
+
+def _play_away(tasks: Iterable[Task], executor: Executor, keep_moves: bool, pass_on: _PassOn) -> None:
     pending: dict[Future[Played | None], Task] = {}
 
-    pass_on = partial(_pass_on, keep)
-
     def send(task: Task) -> None:
-        assert executor is not None
         pending[executor.submit(_play_pickled, _pickled(task), keep_moves)] = task
 
     def collect() -> None:
@@ -88,7 +121,7 @@ def play_tasks(
 
     try:
         for task in tasks:
-            if executor is None or task.stays_here:
+            if task.stays_here:
                 pass_on(task, _play(task.play, keep_moves))
                 continue
             send(task)
