@@ -44,7 +44,7 @@ class Raw:
     """Any other answer. A status of None hangs up."""
 
     status: int | None
-    body: str = ""
+    body: str | bytes = ""
     headers: dict = field(default_factory=dict)
 
 
@@ -146,7 +146,7 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.answer(self.path, headers, json.loads(data))
         if answer.status is None:
             raise ConnectionError
-        content = answer.body.encode()
+        content = answer.body if isinstance(answer.body, bytes) else answer.body.encode()
         self.send_response(answer.status)
         for name, value in {"content-type": "application/json", **answer.headers}.items():
             self.send_header(name, value)

@@ -18,6 +18,11 @@ def build_model(address: Address, secret: str, http: httpx2.AsyncClient) -> Mode
     return _openai_format(address, secret, http)
 
 
+def carries_text_plainly(address: Address) -> bool:
+    """Whether a request holds each message's text as one string, and is otherwise the same for any text."""
+    return address.provider not in ("anthropic", "google", "bedrock")
+
+
 def _anthropic(address: Address, secret: str, http: httpx2.AsyncClient) -> Model:
     sdk = require_extra("anthropic", "llm")
     from pydantic_ai.models.anthropic import AnthropicModel

@@ -1,4 +1,8 @@
-"""The HTTP client under the SDKs. It keeps what was really sent and received, which they would hide."""
+"""What is really sent and received, which the SDKs would hide.
+
+An SDK never reaches the network. It writes a request, which is taken from it and sent by `connection.py`.
+The SDK is run again only to be shown an error, since pydantic-ai knows what each provider's mean.
+"""
 
 import json
 from contextvars import ContextVar
@@ -6,9 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
-
-from ipd_llm_policies._models.answers import decode
-from ipd_llm_policies._models.fields import at
 
 _NOT_SETTINGS = {
     "model",
@@ -20,56 +21,77 @@ _NOT_SETTINGS = {
     "contents",
     "systemInstruction",
 }
-_CONNECT_SECONDS = 10
+# These belong to a connection, not to the request or the answer that it carries.
+_CONNECTION_HEADERS = {
+    *("host", "connection", "content-length", "transfer-encoding"),
+    *("accept-encoding", "content-encoding", "set-cookie"),
+}
+
+
+@dataclass(frozen=True)
+class Written:
+    """A request that is ready to post."""
+
+    url: str
+    headers: dict[str, str] = field(repr=False)  # they hold the key
+    content: bytes = field(repr=False)
+
+    def settings(self) -> dict[str, Any]:
+        body = json.loads(self.content or "{}")
+        for group in ("generationConfig", "inferenceConfig"):
+            body.update(body.pop(group, {}))
+        return {name: value for name, value in body.items() if name not in _NOT_SETTINGS}
+
+
+@dataclass
+class Received:
+    """An answer, or as much of it as has come."""
+
+    status: int = 0
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    content: bytearray = field(default_factory=bytearray, repr=False)
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
 
 
 @dataclass
 class Exchange:
-    is_rehearsal: bool = False
-    """If so, the request is written but not sent."""
     settings: dict[str, Any] = field(default_factory=dict)
-    is_stream: bool = False
     body: Any = None
     """The answer as JSON data, or as much of a stream as came."""
 
 
-class Finished(BaseException):
-    """Ends the SDK's part in an exchange. It would take an `Exception` for a broken connection."""
+class Intercepted(BaseException):
+    """Takes a request from its SDK, which would mistake an `Exception` for a broken connection."""
+
+    def __init__(self, written: Written) -> None:
+        self.written = written
 
 
-current_exchange: ContextVar[Exchange] = ContextVar("current_exchange")
+answer_to_show: ContextVar[Received | None] = ContextVar("answer_to_show", default=None)
+
+
+def intercept(url: str, headers: Any, content: bytes) -> Received:
+    """Stands where an SDK would send its request."""
+    if received := answer_to_show.get():
+        return received
+    raise Intercepted(Written(url, own_headers(headers), content))
+
+
+def own_headers(headers: Any) -> dict[str, str]:
+    pairs = ((name.lower(), value) for name, value in headers.items())
+    return {name: value for name, value in pairs if name not in _CONNECTION_HEADERS}
 
 
 def http_client() -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(
-        # An attempt sets its own deadline, and the gate limits the connections.
-        timeout=httpx2.Timeout(24 * 3600, connect=_CONNECT_SECONDS),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-        event_hooks={"request": [_keep_settings], "response": [_keep_answer]},
-    )
+    """The client to give an SDK."""
+    # Anthropic's SDK refuses a long reply that is not streamed, unless a client has a timeout of its own.
+    return httpx2.AsyncClient(transport=httpx2.MockTransport(_stand_in), timeout=24 * 3600)
 
 
-async def _keep_settings(request: httpx2.Request) -> None:
-    exchange = current_exchange.get()
-    body = json.loads(request.content or "{}")
-    body.update(body.pop("generationConfig", {}))
-    exchange.settings = {name: value for name, value in body.items() if name not in _NOT_SETTINGS}
-    exchange.is_stream = bool(body.get("stream"))
-    if exchange.is_rehearsal:
-        raise Finished
-
-
-async def _keep_answer(response: httpx2.Response) -> None:
-    """Only errors go on to the SDK, since pydantic-ai knows what each provider's mean."""
-    exchange = current_exchange.get()
-    if response.is_success and exchange.is_stream:
-        received = bytearray()
-        try:
-            async for chunk in response.aiter_bytes():
-                received += chunk
-        finally:  # a stream that breaks off has already reported its input tokens
-            exchange.body = decode(bytes(received))
-        raise Finished
-    exchange.body = decode(await response.aread())
-    if response.is_success and exchange.body is not None and not at(exchange.body, "error"):
-        raise Finished
+def _stand_in(request: httpx2.Request) -> httpx2.Response:
+    received = intercept(str(request.url), request.headers, request.content)
+    headers = {name: value.encode("ascii", "replace").decode() for name, value in received.headers.items()}
+    return httpx2.Response(received.status, headers=headers, content=bytes(received.content))

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic_ai import exceptions as errors
 
 from ipd_llm_policies._calls import Request
+from ipd_llm_policies._models.connection import ConnectionFailed
 from ipd_llm_policies._models.fields import at, text_at
 from ipd_llm_policies._models.keys import Key
 
@@ -117,7 +118,7 @@ def _detail(error: Exception | None, report: Any) -> str:
         return f"HTTP {error.status_code}: {said}" if said else f"HTTP {error.status_code}"
     if said or error is None:
         return said or "the server reported an error"
-    if isinstance(error, errors.ModelConnectionError):
+    if isinstance(error, errors.ModelConnectionError | ConnectionFailed):
         return f"the connection failed ({error})"
     if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
         return str(error)

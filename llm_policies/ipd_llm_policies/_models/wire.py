@@ -1,11 +1,10 @@
-"""One attempt at one call: pydantic-ai writes and sends the request, and the answer becomes a Reply."""
+"""One attempt at one call: pydantic-ai writes the request, it is posted, and the answer becomes a Reply."""
 
 import asyncio
 import time
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
@@ -16,14 +15,23 @@ from pydantic_ai.settings import ModelSettings
 from ipd_llm_policies._calls import ChatMessage, Reply, Request
 from ipd_llm_policies._journal import note_failed_attempt
 from ipd_llm_policies._models.address import Address
-from ipd_llm_policies._models.answers import Answer, reader_for
+from ipd_llm_policies._models.answers import Answer, decode, reader_for
 from ipd_llm_policies._models.caching import cache_blocks
-from ipd_llm_policies._models.connect import build_model
+from ipd_llm_policies._models.connect import build_model, carries_text_plainly
+from ipd_llm_policies._models.connection import Connections
 from ipd_llm_policies._models.dropped import dropped_settings
 from ipd_llm_policies._models.endings import why_failed
-from ipd_llm_policies._models.exchange import Exchange, Finished, current_exchange, http_client
+from ipd_llm_policies._models.exchange import (
+    Exchange,
+    Intercepted,
+    Received,
+    Written,
+    answer_to_show,
+    http_client,
+)
 from ipd_llm_policies._models.failures import Failure, failure_from
 from ipd_llm_policies._models.fields import at, count_at
+from ipd_llm_policies._models.forms import Forms
 from ipd_llm_policies._models.keys import Key
 from ipd_llm_policies._models.truncation import PromptWatch
 from ipd_llm_policies._options import Transport
@@ -35,6 +43,8 @@ class Client:
         self._address = address
         self._key = key
         self._model = build_model(address, key.secret or "no-key", http_client())
+        self._forms = Forms(self._write)
+        self._connections = Connections()
         self._read = reader_for(address.provider)
         self._watches: defaultdict[str | None, PromptWatch] = defaultdict(PromptWatch)
         self._checked: set[str] = set()
@@ -49,7 +59,7 @@ class Client:
         started = time.perf_counter()
         try:
             async with asyncio.timeout(transport.timeout):
-                await self._exchange(exchange, request.messages, request.settings, request.history)
+                await self._exchange(exchange, request)
         except TimeoutError:
             failure = Failure("passing", f"timed out after {transport.timeout:g} s")
         except Exception as error:  # a broken body can raise anything, even TypeError
@@ -97,30 +107,53 @@ class Client:
                 self._checked.add(repr(settings))
 
     async def _rehearse(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        exchange = Exchange(is_rehearsal=True)
-        with suppress(Exception):  # settings from which no request can be written fail the call itself
-            await self._exchange(exchange, [ChatMessage("user", "Hello.")], settings)
-        return exchange.settings
+        try:
+            written = await self._write(Request("", (ChatMessage("user", "Hello."),), settings))
+        except Exception:  # settings from which no request can be written fail the call itself
+            return {}
+        return written.settings()
 
-    async def _exchange(
-        self,
-        exchange: Exchange,
-        messages: Sequence[ChatMessage],
-        settings: Mapping[str, Any],
-        history: str = "",
-    ) -> None:
-        settings = dict(settings)
+    async def _exchange(self, exchange: Exchange, request: Request) -> None:
+        written = await (self._forms.write(request) if self._fits_a_form(request) else self._write(request))
+        exchange.settings = written.settings()
+        received = Received()
+        try:
+            await self._connections.post(written, received)
+        finally:
+            exchange.body = decode(bytes(received.content))
+        if not received.is_success or exchange.body is None or at(exchange.body, "error"):
+            await self._run_sdk(request, received)  # to raise its error
+
+    def _fits_a_form(self, request: Request) -> bool:
+        """Whether the SDK would send these texts as they are."""
+        if not carries_text_plainly(self._address):
+            return False
+        if not all(message.content.strip() for message in request.messages):  # it may leave those out
+            return False
+        if not self._model.profile.get("may_tokenize_special_tokens_in_content"):
+            return True
+        messages = to_messages(request.messages)  # it breaks up tokens such as <|im_end|>
+        return self._model.prepare_messages(messages) == messages
+
+    async def _write(self, request: Request) -> Written:
+        try:
+            await self._run_sdk(request, None)
+        except Intercepted as intercepted:
+            return intercepted.written
+        raise RuntimeError("pydantic-ai wrote no request")
+
+    async def _run_sdk(self, request: Request, answer: Received | None) -> None:
+        settings = dict(request.settings)
         if self._address.provider == "anthropic" and settings.keys() & {"temperature", "top_p"}:
             # Later versions of the API take no sampling settings.
             settings["extra_headers"] = {"anthropic-version": "2023-06-01"}
-        current_exchange.set(exchange)
-        with suppress(Finished):
-            await model_request(
-                self._model,
-                to_messages(messages, history),
-                model_settings=cast(ModelSettings, settings),
-                instrument=False,
-            )
+        answer_to_show.set(answer)
+        await model_request(
+            self._model,
+            to_messages(request.messages, request.history),
+            model_settings=cast(ModelSettings, settings),
+            instrument=False,
+        )
 
     def _reply(self, answer: Answer, exchange: Exchange, seconds: float) -> Reply:
         redact, usage = self._key.redact, answer.usage
