@@ -34,20 +34,20 @@ class EditGuard:
         if first is not arm and _outline(first, arm) != _outline(arm, first):
             raise InputError(f"two different arms are called {brief(arm.name)}")
         labels = as_json(dict(arm.labels))
-        held = self._run.store.held(arm.name) if self._run.store.has_begun(arm.name) else {}
+        held = self._run.store.arms.held(arm.name) if self._run.store.arms.has_begun(arm.name) else {}
         if change := next(differences(held.setdefault("labels", labels), labels, "the label"), None):
             raise self._refusal(arm, change)
-        self._run.store.hold(arm.name, held)
+        self._run.store.arms.hold(arm.name, held)
 
     def check_fixtures(self, fixtures: Sequence[Fixture]) -> None:
         for arm in dict.fromkeys(fixture.arm for fixture in fixtures):
             self.check_arm(arm)
-        held = {name: self._run.store.held(name) for name in {fixture.arm.name for fixture in fixtures}}
+        held = {name: self._run.store.arms.held(name) for name in {fixture.arm.name for fixture in fixtures}}
         for fixture in fixtures:
             self._list_once(fixture)
             self._compare(fixture, held[fixture.arm.name].setdefault(repr(sorted(fixture.pair)), []))
         for name, setups in held.items():
-            self._run.store.hold(name, setups)
+            self._run.store.arms.hold(name, setups)
 
     def tell_of_dropped_matches(self) -> None:
         if (dropped := self._run.store.count_matches() - len(self._run.results().matches)) > 0:

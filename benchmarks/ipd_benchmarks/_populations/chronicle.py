@@ -24,7 +24,7 @@ class Chronicle:
         self._history, self._run = PopulationHistory(list(design.arm.players), shape, nodes), run
         self._design = design
         stored = PopulationHistory.from_documents(run.store.read_documents())
-        self._stored = stored.generations if stored and run.store.has_begun(design.arm.name) else []
+        self._stored = stored.generations if stored and run.store.arms.has_begun(design.arm.name) else []
         self._kept, self._committed_at = len(self._stored), time.monotonic()
 
     @property

@@ -170,7 +170,7 @@ class Results:
         """Keep these results as a new stored run, which `out=path` can resume."""
         with Store.for_writing(path, self.info, must_be_new=True) as store:
             for name, arm in self.arms.items():
-                store.enter(name, arm)
+                store.arms.enter(name, arm)
             store.calls.add_rows(call for call in self._read_calls() if call[0] in self.arms)
             store.add_records(self._records)
             store.keep_once(self._documents)

@@ -32,7 +32,7 @@ class Design:
         self._players = {condition: _players_under(condition, meetings.players) for condition in conditions}
 
     def play(self, run: Run) -> None:
-        aliases = run.store.seat_panel(described(self._meetings.panel), self._meetings.players)
+        aliases = run.store.arms.seat_panel(described(self._meetings.panel), self._meetings.players)
         panel = {name: self._meetings.panel[own_name] for name, own_name in aliases.items()}
         arms = [
             Arm(condition.name, condition.rules, {**players, **panel}, condition.labels, aliases)
@@ -41,7 +41,7 @@ class Design:
         fixtures = [fixture for arm in arms for fixture in self._meetings.fixtures(arm)]
         may_pay = waiting_players(fixtures)
         dear = [each for each in fixtures if may_pay(each) or any(map(is_interactive, each.policies))]
-        originals = _originals(dear, run.store.arm_names()) if len(arms) > 1 else {}
+        originals = _originals(dear, run.store.arms.names()) if len(arms) > 1 else {}
         fresh = [fixture for fixture in fixtures if id(fixture) not in originals]
         if run.settings.dry_run:  # only matches with a model cost anything
             run.play(list(filter(may_pay, fresh)))

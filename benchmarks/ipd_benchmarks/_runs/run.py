@@ -114,7 +114,7 @@ class Run:
             if self._entered.get((arm.name, name)) is not policy
         }
         info = ArmInfo.of(arm.rules, arm.labels, new)
-        self.store.enter(arm.name, info, lambda name: last_edited(arm.players[name]))
+        self.store.arms.enter(arm.name, info, lambda name: last_edited(arm.players[name]))
         self._entered.update({(arm.name, name): policy for name, policy in new.items()})
         self._host.meet(new)
         earlier = self._arms.get(arm.name, info)

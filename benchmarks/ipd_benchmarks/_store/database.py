@@ -1,9 +1,10 @@
 """The SQLite file: its schema, its version, and its failures in plain words."""
 
+import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import Any, Self
@@ -117,6 +118,17 @@ class Database:
             yield
         except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise self.error(f"it is damaged ({type(error).__name__}: {error})") from error
+
+    def set(self, **values: Any) -> None:
+        """Commit JSON data to the table `run`."""
+        with self.transaction() as connection:
+            rows = [(key, json.dumps(value)) for key, value in values.items()]
+            connection.executemany("INSERT OR REPLACE INTO run VALUES (?, ?)", rows)
+
+    def refuse(self, changes: Iterable[str]) -> None:
+        """Raises if a resumed run differs from the stored one."""
+        if found := list(changes):
+            raise self.error(f"{'; '.join(found[:5])}. Change it back, or keep this run in a new file")
 
     def error(self, cause: str) -> StoreError:
         return StoreError(f"can't use the run {self.path or 'in memory'}: {cause}")
