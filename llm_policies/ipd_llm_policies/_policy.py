@@ -65,9 +65,11 @@ class LLMPolicy:
         self._options, self._transport = options, _ = split_options(given, key)
         if options.scoring and not self._model.can_score:
             raise InputError(f"scoring=True needs a local model, and {self._model.name} is not one")
+        if options.fast and not isinstance(self._model, LocalModel):
+            raise InputError(f"fast is for local models, and {self._model.name} is not one")
         if isinstance(self._model, LocalModel):
             asked = options.model_dump(include=SAMPLING, exclude_none=True)
-            self._model = replace(self._model, asked=asked, scores=self.scores)
+            self._model = replace(self._model, asked=asked, scores=self.scores, fast=options.fast)
         self._prompter = Prompter(options, self.scores)
         self.name = str(name or _default_name(self._model.name, options.model_dump(exclude_defaults=True)))
 

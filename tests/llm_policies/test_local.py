@@ -52,7 +52,7 @@ def save_tiny_model(folder, kind="llama", template=TEMPLATE, **changes):
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=letters, eos_token="<|end|>", chat_template=template
     )
-    settings = SIZES | KINDS[kind] | changes
+    settings = SIZES | KINDS.get(kind, {}) | changes
     if kind == "rwkv":
         del settings["max_position_embeddings"]
     config = transformers.AutoConfig.for_model(kind, vocab_size=len(vocabulary), **settings)
@@ -86,21 +86,21 @@ def ask(policy, question="?", **options):
     return policy.journal.replies[-1]
 
 
-def assert_scores_right(folder, model, tokenizer, question):
+def assert_scores_right(folder, model, tokenizer, question, **options):
     prompt = tokenizer.encode(f"user:{question}<|end|>assistant:")
     choices = ["abcdefg", "abcxyz", "other"]
-    scored = ask(player(folder), question, choices=choices)
+    scored = ask(player(folder, **options), question, choices=choices)
     expected = {choice: logprob(model, prompt, tokenizer.encode(choice)) for choice in choices}
     assert scored.logprobs == pytest.approx(expected, abs=2e-4)
     return scored
 
 
-def assert_writes_right(folder, model, tokenizer, question):
+def assert_writes_right(folder, model, tokenizer, question, **options):
     prompt, written = tokenizer.encode(f"user:{question}<|end|>assistant:"), []
     with torch.no_grad():
         for _ in range(8):
             written.append(int(model(torch.tensor([prompt + written])).logits[0, -1].argmax()))
-    reply = ask(player(folder, scoring=False, temperature=0, max_tokens=8), question)
+    reply = ask(player(folder, scoring=False, temperature=0, max_tokens=8, **options), question)
     assert reply.text == tokenizer.decode(written).partition("<|end|>")[0]
 
 
@@ -113,16 +113,20 @@ def test_any_architecture_gives_the_results_of_plain_passes(tmp_path, kind):
     assert reply.model == str(tmp_path)
 
 
-def test_positions_whose_encoding_depends_on_the_length(tmp_path):
+@pytest.mark.parametrize(("fast", "shared"), [(False, 64), ("float32", 80)])
+def test_positions_whose_encoding_depends_on_the_length(tmp_path, fast, shared):
     rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [4.0] * 4, "rope_theta": 1e4}
     model, tokenizer = save_tiny_model(
         tmp_path, "phi3", rope_parameters=rope, original_max_position_embeddings=150
     )
     text = string.ascii_letters * 5
-    reused = [assert_scores_right(tmp_path, model, tokenizer, text[:n]).cached_tokens for n in (90, 250, 100)]
-    assert reused == [0, 0, 64]
+    reused = [
+        assert_scores_right(tmp_path, model, tokenizer, text[:n], fast=fast).cached_tokens
+        for n in (90, 250, 100)
+    ]
+    assert reused == [0, 0, shared]
     for length in (131, 250):  # the first reply outgrows the short length as it is written
-        assert_writes_right(tmp_path, model, tokenizer, text[:length])
+        assert_writes_right(tmp_path, model, tokenizer, text[:length], fast=fast)
 
 
 def conversation(opening, finished=""):
@@ -238,6 +242,14 @@ def test_choices_are_drawn_by_their_probability(tmp_path):
     assert [sum(reply.text == choice for reply in replies) / 300 for choice in "abc"] == pytest.approx(
         shares, abs=0.08
     )
+
+
+def test_a_prompt_that_comes_again_is_not_read_again(tmp_path):
+    save_tiny_model(tmp_path)
+    policy = player(tmp_path)
+    first, other, again = (ask(policy, choices=list(letters)) for letters in ("ab", "ba", "ab"))
+    assert first.logprobs == other.logprobs == again.logprobs
+    assert (first.cached_tokens, again.cached_tokens) == (0, again.input_tokens)
 
 
 def test_a_message_cannot_end_its_turn(tmp_path):

@@ -5,7 +5,7 @@ from array import array
 from collections import OrderedDict
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from transformers import DynamicCache
@@ -13,13 +13,15 @@ from transformers import DynamicCache
 BLOCK_TOKENS = 64
 _MAX_BYTES = 512 * 2**20
 
+Tokens = tuple[int, ...]
+_Kept = TypeVar("_Kept")
 _Block = list[tuple[torch.Tensor, torch.Tensor]]  # each layer's keys and values
 
 
 class State(NamedTuple):
     """The model after some tokens."""
 
-    tokens: tuple[int, ...]
+    tokens: Tokens
     cache: Any
     logprobs: torch.Tensor
     """[position, token]. The last row is for the token that comes next."""
@@ -40,17 +42,29 @@ def last_logprobs(output: Any, keep: int) -> torch.Tensor:
     return logprobs
 
 
+class Recent(OrderedDict[bytes, _Kept]):
+    """What was worked out for some tokens, by a hash of them."""
+
+    def keep(self, names: Sequence[bytes], limit: int) -> None:
+        """Note that these were used, and drop the stalest until `limit` are left."""
+        # A block is useless without those before it, so the earlier ones are dropped last.
+        for name in reversed(names):
+            self.move_to_end(name)
+        while len(self) > limit:
+            self.popitem(last=False)
+
+
 class PrefixCache:
     """Rounding depends on how a prompt is cut into passes. So every prompt is cut at the same places,
     cached or not, and the result depends on its tokens alone, never on the calls before it."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self._blocks: OrderedDict[bytes, _Block] = OrderedDict()
+        self._blocks: Recent[_Block] = Recent()
 
     def read(self, tokens: Sequence[int]) -> tuple[State, int]:
         """The state after the tokens, and how many of them were reused."""
-        names = _block_names(tokens)
+        names = block_names(tokens, BLOCK_TOKENS)
         found = next((index for index, name in enumerate(names) if name not in self._blocks), len(names))
         cache = DynamicCache()
         for index, layer in enumerate(zip(*(self._blocks[name] for name in names[:found]), strict=True)):
@@ -63,24 +77,17 @@ class PrefixCache:
                 (layer.keys[..., span, :].clone(), layer.values[..., span, :].clone())
                 for layer in cache.layers
             ]
-        self._keep_recent(names)
+        if names:
+            block_bytes = sum(keys.nbytes + values.nbytes for keys, values in self._blocks[names[0]])
+            self._blocks.keep(names, _MAX_BYTES // block_bytes)
         rest = tokens[len(names) * BLOCK_TOKENS :]
         return State(tuple(tokens), *run(self._model, cache, rest)), found * BLOCK_TOKENS
 
-    def _keep_recent(self, names: list[bytes]) -> None:
-        # A block is useless without those before it, so the earlier ones are dropped last.
-        for name in reversed(names):
-            self._blocks.move_to_end(name)
-        if names:
-            block_bytes = sum(keys.nbytes + values.nbytes for keys, values in self._blocks[names[0]])
-            while len(self._blocks) * block_bytes > _MAX_BYTES:
-                self._blocks.popitem(last=False)
 
-
-def _block_names(tokens: Sequence[int]) -> list[bytes]:
+def block_names(tokens: Sequence[int], size: int) -> list[bytes]:
     """A hash of all that leads up to the end of each block. The last token is always left to run."""
     digest, names = hashlib.sha256(), []
-    for end in range(BLOCK_TOKENS, len(tokens), BLOCK_TOKENS):
-        digest.update(array("q", tokens[end - BLOCK_TOKENS : end]))
+    for end in range(size, len(tokens), size):
+        digest.update(array("q", tokens[end - size : end]))
         names.append(digest.digest())
     return names

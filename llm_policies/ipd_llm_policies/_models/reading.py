@@ -1,13 +1,13 @@
 """How a model reads tokens: by the quickest way that gives the result of one plain pass over them all."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 from transformers import DynamicCache
 
-from ipd_llm_policies._models.prefixes import BLOCK_TOKENS, PrefixCache, State, last_logprobs, run
+from ipd_llm_policies._models.prefixes import BLOCK_TOKENS, PrefixCache, State, Tokens, last_logprobs, run
 
 _ATTENTION_LAYERS = ("DynamicLayer", "DynamicSlidingWindowLayer")
 # These turn a token by its position alone. "dynamic" does so within the context, which no call exceeds.
@@ -16,6 +16,10 @@ _STEADY_ROPE = ("default", "linear", "yarn", "llama3", "proportional", "dynamic"
 _EXACT, _CLOSE = 1e-4, 1e-3
 _ROUNDINGS = 32
 _CHECKED_TOKENS = 4
+SAMPLE_TOKENS = BLOCK_TOKENS + 2 * _CHECKED_TOKENS
+
+# Reads the start of a text, and gives the prediction after each token of the rest.
+_Way = Callable[[Tokens, Tokens], torch.Tensor]
 
 
 class PlainReader:
@@ -31,6 +35,10 @@ class PlainReader:
     def advance(self, state: State, tokens: Sequence[int]) -> State:
         """The state with a prediction after each of these further tokens. The old state is used up."""
         return self.read_whole((*state.tokens, *tokens), len(tokens))
+
+    def predict(self, start: Tokens, rest: Tokens) -> torch.Tensor:
+        """The prediction after each token of `rest`."""
+        return self.advance(self.read(start)[0], rest).logprobs
 
     def read_whole(self, tokens: tuple[int, ...], keep: int) -> State:
         """One pass with no cache, and the predictions after the last few tokens."""
@@ -69,31 +77,40 @@ class _SteppingReader(_ContinuingReader):
         return state._replace(logprobs=torch.cat(rows))
 
 
-def checked_reader(model: Any, sample: Sequence[int]) -> PlainReader:
+def checked_reader(model: Any, sample: Tokens) -> PlainReader:
     """The quickest reader that suits the model's design and agrees with a plain pass on the sample."""
     plain = PlainReader(model)
-    short_length = _short_length(model.config.get_text_config())
-    if short_length is None:
+    short = short_length(model.config.get_text_config())
+    if short is None:
         return plain
-    sample = sample[: BLOCK_TOKENS + 2 * _CHECKED_TOKENS]
-    expected = plain.read_whole(tuple(sample), _CHECKED_TOKENS).logprobs
-    tolerance = max(_CLOSE, _ROUNDINGS * torch.finfo(model.dtype).eps)
-    reusing = _ContinuingReader(model, short_length, PrefixCache(model))
-    if _has_only_attention(model) and _error(reusing, sample, expected) <= tolerance:
+    expected = plain.read_whole(sample, _CHECKED_TOKENS).logprobs
+    tolerance = _tolerance(model.dtype)
+    reusing = _ContinuingReader(model, short, PrefixCache(model))
+    if _has_only_attention(model) and _error(reusing.predict, sample, expected) <= tolerance:
         return reusing
-    stepping, continuing = _SteppingReader(model, short_length), _ContinuingReader(model, short_length)
-    rounding = _error(stepping, sample, expected)
+    stepping, continuing = _SteppingReader(model, short), _ContinuingReader(model, short)
+    rounding = _error(stepping.predict, sample, expected)
     if not rounding <= tolerance:
         return plain
     # A state that is ignored may matter little in the sample, so this has to be as good as stepping.
-    return continuing if _error(continuing, sample, expected) <= min(2 * rounding, _EXACT) else stepping
+    is_as_good = _error(continuing.predict, sample, expected) <= min(2 * rounding, _EXACT)
+    return continuing if is_as_good else stepping
 
 
-def _error(reader: PlainReader, sample: Sequence[int], expected: torch.Tensor) -> float:
+def agrees(model: Any, sample: Tokens, way: _Way, precision: torch.dtype) -> bool:
+    """Whether a way of reading gives the result of a plain pass on the sample, up to rounding."""
+    expected = PlainReader(model).read_whole(sample, _CHECKED_TOKENS).logprobs
+    return _error(way, sample, expected) <= _tolerance(precision)
+
+
+def _tolerance(precision: torch.dtype) -> float:
+    return max(_CLOSE, _ROUNDINGS * torch.finfo(precision).eps)
+
+
+def _error(way: _Way, sample: Tokens, expected: torch.Tensor) -> float:
     """The mean error in log-probability when it goes on from the sample's start to its last tokens."""
     try:
-        state, _ = reader.read(sample[:-_CHECKED_TOKENS])
-        found = reader.advance(state, sample[-_CHECKED_TOKENS:]).logprobs
+        found = way(sample[:-_CHECKED_TOKENS], sample[-_CHECKED_TOKENS:])
     except Exception:  # a model that keeps its state in a way of its own can fail in any way
         return math.inf
     return float((found - expected)[expected.isfinite()].abs().mean())
@@ -105,7 +122,7 @@ def _has_only_attention(model: Any) -> bool:
     return all(type(layer).__name__ in _ATTENTION_LAYERS for layer in layers)
 
 
-def _short_length(config: Any) -> float | None:
+def short_length(config: Any) -> float | None:
     """The length past which a text's positions are all encoded differently, or None if that is unknown.
 
     No short sample would show this.

@@ -4,7 +4,6 @@ from typing import Any
 
 import huggingface_hub
 import huggingface_hub.constants
-import torch
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationError
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
@@ -15,17 +14,19 @@ from ipd_llm_policies._calls import FatalModelError
 _HUB_SECONDS = min(huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT, 60)
 
 
-def load_pretrained(source: str, device: str) -> tuple[Any, Any]:
+def load_pretrained(source: str, device: str, *, in_float32: bool = False) -> tuple[Any, Any]:
     """The model and its tokenizer. A model that is on disk is used as it is, with no word to the hub."""
     folder = expanded_path(source)
+    # Most CPUs are many times slower in half precision.
+    dtype = "float32" if in_float32 or device == "cpu" else "auto"
     try:
         if folder.is_dir():
-            return _load_from_disk(str(folder), device)
+            return _load_from_disk(str(folder), device, dtype)
         try:
-            return _load_from_disk(source, device)
+            return _load_from_disk(source, device, dtype)
         except (OSError, ValueError):
             _check_hub(source)
-        return _load(source, device, local_files_only=False)
+        return _load(source, device, dtype, local_files_only=False)
     except FatalModelError:
         raise
     except Exception as error:  # damaged files raise whatever their reader does
@@ -33,21 +34,19 @@ def load_pretrained(source: str, device: str) -> tuple[Any, Any]:
         raise FatalModelError(f"can't load the local model {source}: {reason[:300]}") from error
 
 
-def _load_from_disk(source: str, device: str) -> tuple[Any, Any]:
+def _load_from_disk(source: str, device: str, dtype: str) -> tuple[Any, Any]:
     """Only a download is slow enough to deserve a progress bar."""
     shows_bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
-        return _load(source, device, local_files_only=True)
+        return _load(source, device, dtype, local_files_only=True)
     finally:
         if shows_bars:
             logging.enable_progress_bar()
 
 
-def _load(source: str, device: str, *, local_files_only: bool) -> tuple[Any, Any]:
+def _load(source: str, device: str, dtype: str, *, local_files_only: bool) -> tuple[Any, Any]:
     options = {"local_files_only": local_files_only, "trust_remote_code": False}
-    # Most CPUs are many times slower in half precision.
-    dtype = torch.float32 if device == "cpu" else "auto"
     model = AutoModelForCausalLM.from_pretrained(source, dtype=dtype, **options)
     return model.to(device).eval(), AutoTokenizer.from_pretrained(source, **options)
 
