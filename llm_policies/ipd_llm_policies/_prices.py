@@ -1,7 +1,9 @@
 """What a call costs: the server's own figure, or else `price=`, or else the list price in genai-prices."""
 
+import time
 import warnings
 from dataclasses import replace
+from functools import lru_cache
 
 from ipd_env import InputError
 from ipd_llm_policies._calls import Reply, Request
@@ -82,16 +84,23 @@ def _list_price(provider: str, model: str, usage: Usage) -> float | None:
         return 0.0
     if (price_list := PROVIDERS[provider].price_list) is None:
         return None
+    counts = (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens)
+    return _looked_up(price_list, model, counts, tuple(usage.tier.items()), int(time.time() // 60))
+
+
+@lru_cache(maxsize=4_096)
+def _looked_up(
+    price_list: str, model: str, counts: tuple[int, ...], tier: tuple[tuple[str, str], ...], minute: int
+) -> float | None:
+    """A run's matches repeat the same counts. Some prices change with the time of day, hence the `minute`."""
+    sent, written, cached, stored = counts
     try:
         import genai_prices
 
         tokens = genai_prices.Usage(
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens,
-            cache_read_tokens=usage.cached_tokens,
-            cache_write_tokens=usage.cache_write_tokens,
+            input_tokens=sent, output_tokens=written, cache_read_tokens=cached, cache_write_tokens=stored
         )
-        priced = genai_prices.calc_price(tokens, model, provider_id=price_list, price_context=usage.tier)
+        priced = genai_prices.calc_price(tokens, model, provider_id=price_list, price_context=dict(tier))
     except (ImportError, LookupError, ValueError):
         return None
     return float(priced.total_price)

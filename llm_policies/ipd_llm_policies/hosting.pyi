@@ -8,6 +8,7 @@ from ._loop import serve as serve
 from ._models.choose import check_settings as check_settings
 from ._models.local import DEMO_MODEL as DEMO_MODEL
 from ._options import Options as Options
+from ._prices import CHARACTERS_A_TOKEN as CHARACTERS_A_TOKEN
 from ._prices import price as price
 from ._prices import quote as quote
 from ._prompter import Prompter as Prompter

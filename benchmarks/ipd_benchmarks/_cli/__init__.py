@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from ipd_benchmarks._cli.terminal import one_line, prepared_streams
+from ipd_benchmarks._cli.terminal import last_words, one_line, prepared_streams
 
 # Each command is the function of its module's name, in the order that help lists them.
 _COMMANDS = {
@@ -42,8 +42,9 @@ app = typer.Typer(
 
 
 @app.callback()
-def _group() -> None:
+def _group(context: typer.Context) -> None:
     """Repeated games for classic strategies, RL agents and language models."""
+    context.with_resource(last_words())
 
 
 for _name, _module in _COMMANDS.items():

@@ -28,6 +28,9 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this D
 Concurrency = Annotated[int, Option(help="Model calls in flight at once.")]
 MaxCost = Annotated[float | None, Option(metavar="DOLLARS", help="Stop, resumably, after spending this.")]
 MaxCalls = Annotated[int | None, Option(help="Stop, resumably, after this many new model calls.")]
+Pilot = Annotated[
+    int | None, Option(metavar="N", help="Make N real calls, keep them, and estimate the rest from them.")
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens and cost, and call no model.")]
 
 

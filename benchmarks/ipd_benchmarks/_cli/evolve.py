@@ -65,6 +65,7 @@ def evolve(
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     dry_run: common.DryRun = False,
+    pilot: common.Pilot = None,
     as_json: common.Json = False,
 ) -> None:
     """Let a population play, generation after generation, and print who spreads."""
@@ -79,6 +80,7 @@ def evolve(
         out=out,
         scheduler=scheduler,
         dry_run=dry_run,
+        pilot=pilot,
         keep_moves=moves,
         workers=workers,
         concurrency=concurrency,

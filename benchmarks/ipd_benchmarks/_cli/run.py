@@ -38,6 +38,7 @@ def run(
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     dry_run: common.DryRun = False,
+    pilot: common.Pilot = None,
     every_table: Annotated[bool, Option("--all", help="Also print the long tables.")] = False,
     as_json: common.Json = False,
 ) -> None:
@@ -55,6 +56,7 @@ def run(
         out=out,
         scheduler=scheduler,
         dry_run=dry_run,
+        pilot=pilot,
         workers=workers,
         concurrency=concurrency,
         max_cost=max_cost,

@@ -13,6 +13,7 @@ import typer
 from ipd_benchmarks._authoring.factor_findings import factor_findings, varies_models
 from ipd_benchmarks._cli.output import note, print_json, print_table, say
 from ipd_benchmarks._records.findings import Finding
+from ipd_benchmarks._records.spending import LOWER_BOUND, dollars, estimate_in_words
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.run import UnfinishedRunWarning
 from ipd_benchmarks._runs.settings import OutIfModelsAreCalled
@@ -32,7 +33,7 @@ def run_settings(
     """A command's options as keywords for a run. One that has a model is always stored."""
     warnings.simplefilter("ignore", UnfinishedRunWarning)  # show_results says it better
     keywords = {"out": out, "executor": scheduler, "dry_run": dry_run, **settings}
-    if out is None and not dry_run:
+    if out is None and (not dry_run or settings.get("pilot")):
         keywords["out"] = _file_for_replies() if has_model else OutIfModelsAreCalled(_file_for_replies)
     return keywords
 
@@ -57,8 +58,8 @@ def separated(given: str) -> list[str]:
 
 def show_results(results: Results, as_json: bool) -> None:
     """Print a run's findings, or else its standings. An unfinished run ends with its own exit code."""
-    if results.estimate is not None:
-        _show_estimate(results.estimate, as_json)
+    if results.estimate is not None and not results.complete:
+        _show_estimate(results, results.estimate, as_json)
         return
     if as_json:
         print_json(_as_data(results))
@@ -108,18 +109,34 @@ def _interval(low: float, high: float) -> str | None:
     return None if pd.isna(low) else f"{low:,.2f} to {high:,.2f}"
 
 
-def _show_estimate(estimate: pd.DataFrame, as_json: bool) -> None:
+def _show_estimate(results: Results, estimate: pd.DataFrame, as_json: bool) -> None:
     if as_json:
-        print_json({"estimate": estimate})
-    elif estimate.empty:
+        print_json({"estimate": estimate, "spent": results.spent and asdict(results.spent)})
+        return
+    if estimate.empty:
         say("Dry run: this run would make no model calls.")
-    else:
-        print_table(estimate, "Dry run: no model was called. Costs are in US dollars.")
-        say(
-            "Tokens are counted as four characters. Cost assumes the shortest valid replies and no re-asks,\n"
-            "so a model that reasons costs more. A dash means no known price, or no max_tokens.",
-            "dim",
-        )
+        return
+    table = estimate[["player", "calls", "input_tokens", "output_tokens"]]
+    table["cost"] = list(map(_cost, estimate["cost"], estimate["basis"]))
+    if estimate["cost_high"].notna().any():
+        table["range"] = list(map(_range, estimate["cost_low"], estimate["cost_high"]))
+    if estimate["cost_at_token_limit"].notna().any():
+        table["at max_tokens"] = estimate["cost_at_token_limit"].map(dollars, na_action="ignore")
+    table["basis"] = estimate["basis"]
+    is_pilot = results.spent and results.spent.calls
+    title = "Pilot: its replies are kept for the run." if is_pilot else "Dry run: no model was called."
+    print_table(table, f"{title} Costs are in US dollars.")
+    say(f"\n{estimate_in_words(estimate)}")
+
+
+def _cost(cost: float, basis: str) -> str:
+    if pd.isna(cost):
+        return "unknown"
+    return f"at least {dollars(cost)}" if cost and basis == LOWER_BOUND else dollars(cost)
+
+
+def _range(low: float, high: float) -> str | None:
+    return None if pd.isna(high) else f"{dollars(low)} to {dollars(high)}"
 
 
 def _as_data(results: Results) -> dict[str, Any]:
@@ -127,6 +144,7 @@ def _as_data(results: Results) -> dict[str, Any]:
     return {
         **asdict(results.info),
         "complete": results.complete,
+        "spent": results.spent and asdict(results.spent),
         "rules": arms,
         "standings": results.standings,
         **({"population": results.population.to_dict("list")} if len(results.population) else {}),

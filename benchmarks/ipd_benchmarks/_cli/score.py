@@ -27,6 +27,7 @@ def score(
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     dry_run: common.DryRun = False,
+    pilot: common.Pilot = None,
     as_json: common.Json = False,
 ) -> None:
     """Grade a player's every move: 100 is optimal play and 0 is random play."""
@@ -41,6 +42,7 @@ def score(
         any(map(may_call_models, players.values())),
         out=out,
         dry_run=dry_run,
+        pilot=pilot,
         concurrency=concurrency,
         max_cost=max_cost,
         max_calls=max_calls,
@@ -49,7 +51,7 @@ def score(
     result = ipd_benchmarks.score(
         players, suite, size=size, seed=seed, split=split, parts=parts or None, **settings
     )
-    if dry_run:
+    if result.results.estimate is not None and not result.results.complete:
         show_results(result.results, as_json)
         return
     if as_json:
@@ -73,6 +75,7 @@ def _as_data(result: "Score") -> dict[str, Any]:
         "seed": info.seed,
         "complete": result.results.complete,
         "unfinished": info.unfinished,
+        "spent": result.results.spent and vars(result.results.spent),
         "score": result.score,
         "low": result.low,
         "high": result.high,

@@ -42,6 +42,7 @@ def tournament(
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     dry_run: common.DryRun = False,
+    pilot: common.Pilot = None,
     as_json: common.Json = False,
 ) -> None:
     """Play a round robin, or against a panel, and print the standings."""
@@ -61,6 +62,7 @@ def tournament(
         out=out,
         scheduler=scheduler,
         dry_run=dry_run,
+        pilot=pilot,
         keep_moves=moves,
         workers=workers,
         concurrency=concurrency,

@@ -60,8 +60,9 @@ def annotate(
         results: A run, or its file. It is only read.
         judge: A language model or its spec. It sees one text at a time, and no player's name.
         texts: Label only the "reasoning" or only the "messages". By default, both.
-        settings: `out`, `max_calls`, `max_cost`, `concurrency`, `dry_run` and `progress`, as in `tournament`.
-            `out` is a file of the labels' own. A dry run gives the estimate in place of the labels.
+        settings: `out`, `max_calls`, `max_cost`, `concurrency`, `dry_run`, `pilot` and `progress`, as in
+            `tournament`. `out` is a file of the labels' own. A dry run or a pilot gives the estimate in place
+            of the labels.
     """
     how = RunSettings.take_from(settings)
     for name in settings:

@@ -104,7 +104,7 @@ def _across_arms(results: Results) -> tuple[str, str]:
 def cautions(results: Results) -> list[tuple[str, str]]:
     """Each has a lead-in and a sentence."""
     found = []
-    if results.estimate is not None:
+    if results.estimate is not None and not (results.spent and results.spent.calls):
         found.append(("Dry run.", "No model was called, so there are no results."))
     elif not results.complete:
         reason = results.info.unfinished.rstrip(".")

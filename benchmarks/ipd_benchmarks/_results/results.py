@@ -16,6 +16,7 @@ from ipd_benchmarks._records.info import EDGES, PANEL, ArmInfo, RunInfo, marked_
 from ipd_benchmarks._records.moves import unpack_moves
 from ipd_benchmarks._records.played import ENDINGS, Details
 from ipd_benchmarks._records.records import Records
+from ipd_benchmarks._records.spending import Spending, estimate_in_words
 from ipd_benchmarks._results import frames
 from ipd_benchmarks._results.standings import COLUMNS, standings
 from ipd_benchmarks._store.database import StoreError
@@ -37,9 +38,10 @@ class Results:
         read_calls: Callable[[], Iterable[tuple[Any, ...]]] = tuple,
         estimate: pd.DataFrame | None = None,
         documents: Mapping[str, Any] = {},
+        spent: Spending | None = None,
     ) -> None:
         self.arms, self.info, self.findings = dict(arms), info, dict(findings)
-        self.estimate = estimate
+        self.estimate, self.spent = estimate, spent
         self._records, self._read_calls, self._documents = records, read_calls, documents
 
     @property
@@ -209,13 +211,15 @@ class Results:
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self._heading())}</p>{table}</div>'
 
     def _headline(self) -> pd.DataFrame:
-        if self.estimate is not None:
+        if self.estimate is not None and not self.complete:
             return self.estimate
         return next(iter(self.findings.values())).table if self.findings else self.standings
 
     def _heading(self) -> str:
         state = "" if self.complete else f" Unfinished: {self.info.unfinished}."
         rules = f" {self.rules}." if len({arm.rules for arm in self.arms.values()}) == 1 else ""
+        if self.estimate is not None and not self.complete:
+            state += f" {estimate_in_words(self.estimate)}"
         return f"{self.info.kind}, {len(self._records):,} matches.{rules}{state}"
 
 

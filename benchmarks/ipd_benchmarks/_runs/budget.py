@@ -32,6 +32,8 @@ class Budget:
 
     def __init__(self, max_calls: int | None, max_cost: float | None) -> None:
         self.calls, self.cost = 0, 0.0
+        # Replies and failed attempts that reported usage, and those of them whose cost is not known.
+        self.answers = self.unpriced = 0
         self.in_flight: list[Order] = []
         self.max_calls, self.max_cost = max_calls, max_cost
         self._bills: dict[str, dict[str, _Bills]] = {}
@@ -72,7 +74,9 @@ class Budget:
         return self.max_cost is None or self.cost + reserved < self.max_cost
 
     def charge(self, order: Order, reply: Reply, usable: bool = True) -> None:
+        self.answers += 1
         if reply.cost is None:
+            self.unpriced += not reply.refused  # a request that was turned away has no bill
             return
         self.cost += reply.cost
         if reply.cost or (usable and not reply.refused):  # a free failure doesn't show a free model

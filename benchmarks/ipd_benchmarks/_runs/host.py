@@ -90,7 +90,7 @@ class Host:
         seatings: Sequence[Seating],
         records: Records,
         keep: Callable[[int, Match], None],
-        watch: Callable[[object], None],
+        watch: Callable[[int, object], None],
     ) -> None:
         def jobs(chosen: Iterable[Seating]) -> Iterator[Job]:
             for seating in chosen:
@@ -140,7 +140,7 @@ class Host:
         records: Records,
         row: int,
         keep: Callable[[int, Match], None],
-        watch: Callable[[object], None],
+        watch: Callable[[int, object], None],
     ) -> None:
         place = (*seating.names, int(records.repetition[row]))
         env, seed = env_for(seating.arm.rules), int(records.seed[row])
@@ -148,7 +148,7 @@ class Host:
             self._seat(policy, CallSite(seating.arm.name, name, *place, seat), seat_seed(seed, seat))
             for seat, (name, policy) in enumerate(zip(seating.names, seating.policies, strict=True))
         ]
-        script = match_script(env, seats, seed, seating.matchup, watch)
+        script = match_script(env, seats, seed, seating.matchup, partial(watch, row))
         match = await run_async(script, self._overlap.stop_if_fatal)
         if self._refusal:  # a player may have caught it, and made up a move
             raise self._refusal

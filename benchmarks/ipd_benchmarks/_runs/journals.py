@@ -70,7 +70,7 @@ class SeatJournal:
         place = self._free_place(key)
         keep_reply = partial(self._ledger.log.add, self.site, place, request)
         keep_failure = partial(self._keep_failure, place, request)
-        return await self._ledger.pay_for(Call(self.site.player, request, send, keep_reply, keep_failure))
+        return await self._ledger.pay_for(Call(self.site, place, request, send, keep_reply, keep_failure))
 
     def _keep_failure(self, key: CallKey, request: Request, attempt: Reply) -> None:
         place = self._free_place(replace(key, phase=f"{key.phase}/failed"))

@@ -2,17 +2,18 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 
 from ipd_benchmarks._runs.budget import Budget, Order
+from ipd_benchmarks._runs.rehearsal import Rehearsal
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._store.calls import CallLog, CallSite
 from ipd_env import InputError, IpdError
-from ipd_llm_policies import Reply, Request, TransportError
+from ipd_llm_policies import CallKey, Reply, Request, TransportError
 from ipd_llm_policies.hosting import Send, watching_attempts
 
 # A model that fails this many more calls in a row than can be in flight is down, and is left alone.
@@ -27,13 +28,26 @@ class RunStopped(IpdError):
     """The run ends here, cleanly, and can go on later."""
 
 
+class SetAside(RunStopped):
+    """A pilot has no more calls for this match. The others go on."""
+
+
+Quota = Counter[Hashable]
+"""The calls that a pilot may make, by `match_of`."""
+
+
+def match_of(site: CallSite) -> Hashable:
+    return site._replace(player="", seat=0) if site.player_a else site
+
+
 class _NoRoomToRetry(Exception):
     """A paid attempt failed near the cost limit, so the call must queue again."""
 
 
 @dataclass
 class Call:
-    player: str
+    site: CallSite
+    key: CallKey
     request: Request
     send: Send
     keep_reply: Callable[[Reply], None]
@@ -51,8 +65,8 @@ class Ledger:
         self.stopped = ""
         self.was_asked = False
         self.is_dry_run = settings.dry_run
-        # In a dry run, what would have been sent, by player.
-        self.rehearsed: list[tuple[str, Request]] = []
+        self.rehearsal = Rehearsal(log)
+        self.quota: Quota | None = None
         # Where stored replies answer prompts that no longer come up.
         self.diverged: set[CallSite] = set()
         self._concurrency = settings.concurrency
@@ -74,8 +88,11 @@ class Ledger:
         """A call that has gone out is seen through and kept, even if its player stops waiting."""
         self.was_asked = True
         if self.is_dry_run:
-            self.rehearsed.append((call.player, call.request))
-            return Reply(call.request.example_reply)
+            return self.rehearsal.answer(call.site, call.key, call.request)
+        if self.quota is not None and not inside_a_call.get():
+            if not self.quota[match_of(call.site)]:
+                raise SetAside("it was a pilot")
+            self.quota[match_of(call.site)] -= 1
         task = asyncio.create_task(self._see_through(call))
         self._calls.add(task)
         task.add_done_callback(self._forget)
@@ -95,7 +112,7 @@ class Ledger:
             task.exception()  # else asyncio prints it, if the player has stopped waiting
 
     async def _see_through(self, call: Call) -> Reply:
-        order, nested = self.budget.order(call.request, call.player), inside_a_call.get()
+        order, nested = self.budget.order(call.request, call.site.player), inside_a_call.get()
         inside_a_call.set(True)
         reply = None
         async with nullcontext() if nested else self._places:

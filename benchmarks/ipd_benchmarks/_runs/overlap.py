@@ -11,7 +11,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ipd_benchmarks._runs.ledger import Ledger, RunStopped
+from ipd_benchmarks._runs.ledger import Ledger, RunStopped, SetAside
 from ipd_benchmarks._runs.signals import WAKE_SECONDS
 from ipd_env import PolicyError
 from ipd_llm_policies import TransportError
@@ -90,6 +90,8 @@ class Overlap:
                 await job()
             except TransportError as error:
                 self.failures.append(str(error))
+            except SetAside:
+                continue
             except RunStopped as stop:
                 self._ledger.stop(str(stop))
             except SystemExit:

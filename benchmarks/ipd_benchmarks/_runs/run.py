@@ -15,12 +15,17 @@ from ipd_benchmarks._records.info import ArmInfo, RunInfo
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._records.sources import is_users, last_edited
+from ipd_benchmarks._records.spending import counted, dollars
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.account import Account, closing_account
 from ipd_benchmarks._runs.callers import may_call_models
 from ipd_benchmarks._runs.estimate import estimate
 from ipd_benchmarks._runs.fixtures import Arm, Fixture
 from ipd_benchmarks._runs.host import Host
-from ipd_benchmarks._runs.ledger import Ledger, RunStopped
+from ipd_benchmarks._runs.ledger import Ledger, Quota, RunStopped
+from ipd_benchmarks._runs.pace import Pace
+from ipd_benchmarks._runs.pilot import fly_pilot
+from ipd_benchmarks._runs.rehearsal import Planned
 from ipd_benchmarks._runs.schedule import Seating, schedule
 from ipd_benchmarks._runs.settings import OutIfModelsAreCalled, RunSettings
 from ipd_benchmarks._runs.signals import stopping_on_sigterm
@@ -28,7 +33,7 @@ from ipd_benchmarks._runs.tasks import tasks_for
 from ipd_benchmarks._runs.workers import open_executor, play_tasks
 from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._store.store import Store
-from ipd_env import Match
+from ipd_env import Match, Round
 from ipd_env.hosting import check_rules, checked_seed, is_interactive
 from ipd_env.support import printable, progress_bar
 
@@ -51,16 +56,21 @@ def execute(
     are not played or asked again. An error or Ctrl-C carries the results so far as `.results`.
     """
     info = RunInfo.new(kind, checked_seed(seed), design)
-    with stopping_on_sigterm():
-        if isinstance(settings.out, OutIfModelsAreCalled):
+    with stopping_on_sigterm(), closing_account(settings) as account:
+
+        def sit(how: RunSettings, quota: Quota | None) -> tuple[Run, Results]:
             with ExitStack() as stack:
-                run = Run(info, defaults, replace(settings, out=None, max_calls=0), stack)
-                results = _carry_out(plan, run)
+                run = Run(info, defaults, how, stack, account, quota)
+                return run, _carry_out(plan, run)
+
+        if settings.pilot:
+            return fly_pilot(sit, settings, account)
+        if isinstance(settings.out, OutIfModelsAreCalled):
+            run, results = sit(replace(settings, out=None, max_calls=0), None)
             if not run.has_asked_models:
                 return results
             settings = replace(settings, out=settings.out.choose())
-        with ExitStack() as stack:
-            return _carry_out(plan, Run(info, defaults, settings, stack))
+        return sit(settings, None)[1]
 
 
 def _carry_out(plan: Callable[["Run"], object], run: "Run") -> Results:
@@ -68,7 +78,8 @@ def _carry_out(plan: Callable[["Run"], object], run: "Run") -> Results:
         plan(run)
     except RunStopped as stop:
         results = run.finish(str(stop))
-        warnings.warn(f"the run is unfinished: {stop}", UnfinishedRunWarning, stacklevel=4)
+        if not run.settings.pilot:  # which is meant to stop
+            warnings.warn(f"the run is unfinished: {stop}", UnfinishedRunWarning, stacklevel=5)
         return results
     except (Exception, KeyboardInterrupt) as error:
         vars(error)["results"] = run.results(str(error) or "it was interrupted")
@@ -82,7 +93,13 @@ class UnfinishedRunWarning(UserWarning):
 
 class Run:
     def __init__(
-        self, info: RunInfo, defaults: Mapping[str, Any], settings: RunSettings, stack: ExitStack
+        self,
+        info: RunInfo,
+        defaults: Mapping[str, Any],
+        settings: RunSettings,
+        stack: ExitStack,
+        account: Account,
+        quota: Quota | None,
     ) -> None:
         self.settings, self.seed = settings, info.seed
         self._stack = stack
@@ -90,6 +107,9 @@ class Run:
             Store.for_writing(settings.out, info, rehearsal=settings.dry_run, defaults=defaults)
         )
         self._ledger = Ledger(self.store.calls, settings)
+        self._ledger.quota = quota
+        self._account, self._pace = account, Pace(0)
+        account.open(self._ledger.budget, self.store.calls)
         self._host = Host(self._ledger, settings.concurrency, stack)
         self._catalog = Catalog()
         self._arms: dict[str, ArmInfo] = {}
@@ -102,6 +122,16 @@ class Run:
     @property
     def has_asked_models(self) -> bool:
         return self._ledger.was_asked
+
+    @property
+    def planned(self) -> list[Planned]:
+        """In a dry run, the calls that would have been made."""
+        return self._ledger.rehearsal.planned
+
+    @property
+    def failures(self) -> list[str]:
+        """Why matches or questions got no reply."""
+        return self._host.failures
 
     def enter(self, arm: Arm) -> None:
         """Check an arm's players against its rules, and both against what is stored under its name."""
@@ -131,7 +161,7 @@ class Run:
             self.enter(arm)
         records, seatings = self._restored(fixtures)
         policies = (policy for seating in seatings for policy in seating.policies)
-        with self.progress(label, len(records), policies) as advance:
+        with self.progress(label, len(records), policies, of_matches=True) as advance:
             advance(int(np.count_nonzero(records.rounds)))
             self._complete(records, seatings, advance)
         return self._results(records, self.store.info)
@@ -143,11 +173,19 @@ class Run:
         return records
 
     @contextmanager
-    def progress(self, label: str, total: int, policies: Iterable[object]) -> Iterator[Callable[[int], None]]:
-        """A bar that also shows the spending. It stays out of the way of a person who plays."""
+    def progress(
+        self, label: str, total: int, policies: Iterable[object], of_matches: bool = False
+    ) -> Iterator[Callable[[int], None]]:
+        """A bar with the spending and the time left. It stays out of the way of a person who plays."""
         attended = any(map(is_interactive, policies))
-        with progress_bar(label, total, False if attended else self.settings.progress) as advance:
-            yield lambda count: advance(count, self._spending())
+        self._pace = pace = Pace(total, of_matches)
+        with progress_bar(label, total, False if attended else self.settings.progress) as show:
+
+            def advance(count: int) -> None:
+                pace.advance(count)
+                show(count, self._spending(), pace.seconds_left())
+
+            yield advance
 
     def journaled(self, policy: T, site: CallSite, seed: int | None = None) -> T:
         """In a job of `gather`: a copy of the policy. The job's model calls are now kept under `site`."""
@@ -156,11 +194,11 @@ class Run:
     def gather(self, jobs: Iterable[Callable[[], Awaitable[T]]], label: str = "Asking") -> list[T]:
         """Do jobs that ask journaled policies, overlapped. Raises `RunStopped` if any is unfinished."""
         numbered, answers = list(enumerate(jobs)), dict[int, T]()
-        with progress_bar(label, len(numbered), self.settings.progress) as advance:
+        with self.progress(label, len(numbered), ()) as advance:
 
             async def answer(number: int, job: Callable[[], Awaitable[T]]) -> None:
                 answers[number] = await job()
-                advance(status=self._spending())
+                advance(1)
 
             self._host.gather(partial(answer, *entry) for entry in numbered)
         if missing := len(numbered) - len(answers):
@@ -180,7 +218,8 @@ class Run:
         if self.settings.dry_run:  # its matches are made of stand-in replies, so none is returned
             empty = Records.unplayed(self._catalog, 0)
             info = replace(self.store.info, unfinished="it was a dry run")
-            return Results(empty, self._arms, info, estimate=estimate(self._ledger.rehearsed))
+            table = estimate(self._ledger.rehearsal, self._arms)
+            return Results(empty, self._arms, info, estimate=table, spent=self._account.spending)
         self._findings = self.store.conclude(self._findings, unfinished)
         self._tell_of_unused_replies()
         return self.results(unfinished)
@@ -197,11 +236,18 @@ class Run:
         keep = partial(self._keep, records, advance)
 
         def keep_match(row: int, match: Match) -> None:
+            self._pace.end_match(row)
             keep(np.array([row], np.int32), Played.from_matches([match]))
+
+        def watch(row: int, event: object) -> None:
+            if isinstance(event, Round):
+                self._pace.end_round(row)
+            advance(0)
 
         def host(chosen: Sequence[Seating]) -> None:
             if chosen:
-                self._host.play(chosen, records, keep_match, lambda event: advance(0))
+                self._pace.expect(chosen, records)
+                self._host.play(chosen, records, keep_match, watch)
 
         # Models go first, so that a bad key shows at once.
         host(list(filter(self._host.waits_for, seatings)))
@@ -215,7 +261,15 @@ class Run:
     def _results(self, records: Records, info: RunInfo) -> Results:
         calls = self.store.calls.reader()
         documents = self.store.read_documents() if self.documents is None else self.documents
-        return Results(records, self._arms, info, self._findings, calls, documents=documents)
+        return Results(
+            records,
+            self._arms,
+            info,
+            self._findings,
+            calls,
+            documents=documents,
+            spent=self._account.spending,
+        )
 
     def _tell_of_unused_replies(self) -> None:
         if sites := sorted(self._ledger.diverged):
@@ -225,7 +279,7 @@ class Run:
                 f"{printable(sites[0].player)}. Either this version of ipd-env reads a stored reply "
                 "differently, or a player doesn't repeat its play from a seed. The earlier replies stay in "
                 "results.calls, and only new prompts were sent",
-                stacklevel=5,
+                stacklevel=6,
             )
 
     @cached_property
@@ -238,8 +292,9 @@ class Run:
         return RunStopped("; ".join(part for part in (remaining, self._ledger.stopped, lost) if part))
 
     def _spending(self) -> str:
-        calls, cost = self._ledger.budget.calls, self._ledger.budget.cost
-        return (f"{calls:,} calls" if calls else "") + (f", ${cost:,.2f}" if cost else "")
+        spent = self._account.spending
+        cost = f", {dollars(spent.cost)} so far" if spent.cost else ""
+        return counted(spent.calls, "call") + cost if spent.calls else ""
 
     def _keep(
         self,

@@ -13,6 +13,7 @@ from ipd_env.support import brief, checked_count, unknown_name
 ENGINES = ("auto", "plain", "numpy", "numba")
 MAX_WORKERS = 1_024
 MAX_CONCURRENCY = 4_096
+MAX_PILOT = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,13 @@ class RunSettings:
     max_cost: float | None = None
     dry_run: bool = False
     progress: bool | None = None
+    pilot: int | None = None
 
     def __post_init__(self) -> None:
         checked_count("workers", self.workers, MAX_WORKERS)
         checked_count("concurrency", self.concurrency, MAX_CONCURRENCY)
+        if self.pilot is not None:
+            checked_count("pilot", self.pilot, MAX_PILOT)
         if self.engine not in ENGINES:
             raise unknown_name("engine", self.engine, ENGINES)
         if self.executor is not None and self.workers > 1:

@@ -42,6 +42,7 @@ def tournament(
     max_calls: int | None = None,
     max_cost: float | None = None,
     dry_run: bool = False,
+    pilot: int | None = None,
     progress: bool | None = None,
     **options: Any,
 ) -> Results:
@@ -60,11 +61,13 @@ def tournament(
         keep_moves: False keeps only the scores of matches without a model, to save memory.
         max_calls, max_cost: Stop, resumably, after this many new model calls or US dollars.
         dry_run: Call no model, and give an estimate as `results.estimate`.
-        progress: Show a progress bar. By default it shows in a terminal or notebook.
+        pilot: Make this many real calls, keep them in `out`, and estimate the rest from them.
+        progress: Show a progress bar. By default it shows in a terminal or notebook. False also leaves out
+            the closing line that says what was spent.
         options: The game's options, as for `ipd_env.make`.
     """
     settings = RunSettings(
-        out, workers, executor, engine, keep_moves, concurrency, max_calls, max_cost, dry_run, progress
+        out, workers, executor, engine, keep_moves, concurrency, max_calls, max_cost, dry_run, progress, pilot
     )
     condition = Condition(ONLY_ARM, rules_for(game, options, _KEYWORDS))
     meetings = Meetings.of(players, repetitions, self_play, opponents, edges)

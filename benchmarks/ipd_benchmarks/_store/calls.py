@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,12 @@ _READER_VERSION = 2
 # What the store adds to a reply's own fields.
 _MARKS = ("reader", "used", "person")
 _ALL = f"SELECT {_PLACE}, digest, request, reply FROM calls ORDER BY {_ORDER}"
+
+_TOTALS = """
+SELECT COUNT(*), TOTAL(json_extract(reply, '$.cost')),
+    COUNT(CASE WHEN json_extract(reply, '$.cost') IS NULL AND NOT json_extract(reply, '$.refused') THEN 1 END)
+FROM calls WHERE CASE WHEN json_valid(reply) THEN json_extract(reply, '$.person') IS NULL END
+"""
 
 
 class CallSite(NamedTuple):
@@ -45,6 +51,12 @@ class StoredCall(NamedTuple):
     read_otherwise: bool
 
 
+class Totals(NamedTuple):
+    calls: int
+    cost: float
+    unpriced: int
+
+
 class CallLog:
     def __init__(self, database: Database, run_id: str) -> None:
         self._database = database
@@ -63,8 +75,7 @@ class CallLog:
 
     def reply_at(self, site: CallSite, key: CallKey) -> Reply:
         with self._database.decoding():
-            fields = self._fields_at(site, key)
-            return Reply.from_dict({name: value for name, value in fields.items() if name not in _MARKS})
+            return _reply_from(self._fields_at(site, key))
 
     def add(self, site: CallSite, key: CallKey, request: Request, reply: Reply, used: bool = True) -> None:
         """Commit a reply. If the store can't take it, it waits in a temporary file for the next resume."""
@@ -80,6 +91,19 @@ class CallLog:
         ]
         with self._database.transaction() as connection:
             connection.executemany(f"UPDATE calls SET reply = ? WHERE {_AT_PLACE}", rows)
+
+    def totals(self) -> Totals:
+        return Totals(*self._database.read(_TOTALS)[0])
+
+    def paid(self) -> Iterator[tuple[CallSite, CallKey, Request, Reply]]:
+        """Every model call, used or not. Prompts are large, so they are read an arm's player at a time."""
+        query = f"SELECT {_PLACE}, request, reply FROM calls WHERE (arm, player) = (?, ?) ORDER BY {_ORDER}"
+        with self._database.decoding():
+            for caller in self._database.read("SELECT DISTINCT arm, player FROM calls"):
+                for *place, request, reply in self._database.read(query, *caller):
+                    if not (fields := dict(json.loads(reply))).get("person"):
+                        site, key = CallSite(*place[:6]), CallKey(*place[6:])
+                        yield site, key, Request.from_dict(json.loads(request)), _reply_from(fields)
 
     def error(self, cause: str) -> StoreError:
         return self._database.error(cause)
@@ -125,6 +149,10 @@ class CallLog:
         if path is None or not self._database.read("SELECT 1 FROM calls LIMIT 1"):
             return partial(list, self._database.read(_ALL))
         return partial(_read_calls, path.resolve())
+
+
+def _reply_from(fields: dict[str, Any]) -> Reply:
+    return Reply.from_dict({name: value for name, value in fields.items() if name not in _MARKS})
 
 
 def _place(site: CallSite, key: CallKey) -> tuple[Any, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ipd_benchmarks._records.spending import estimate_in_words
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.fixtures import Arm, Fixture
 from ipd_benchmarks._runs.run import Run, execute, waiting_players
@@ -53,9 +54,9 @@ class Score:
 
     def __repr__(self) -> str:
         if not self.results.complete:
-            estimate = (
-                "" if self.results.estimate is None else f"\n{self.results.estimate.to_string(index=False)}"
-            )
+            estimate = ""
+            if (table := self.results.estimate) is not None:
+                estimate = f" {estimate_in_words(table)}\n{table.to_string(index=False)}"
             return printable(f"No score: {self.results.info.unfinished}.{estimate}", keep="\n")
         table = self.parts.to_string(index=False, float_format="{:.2f}".format)
         return printable(f"{self.results.findings['score'].note}\n{table}", keep="\n")

@@ -1,0 +1,92 @@
+"""A pilot: a few real calls, spread over the players, from which the rest of the run is priced."""
+
+import math
+import tempfile
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ipd_benchmarks._records.spending import counted
+from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.account import Account
+from ipd_benchmarks._runs.estimate import callers_in
+from ipd_benchmarks._runs.ledger import Quota, match_of
+from ipd_benchmarks._runs.rehearsal import Planned
+from ipd_benchmarks._runs.settings import OutIfModelsAreCalled, RunSettings
+from ipd_benchmarks._store.calls import CallSite
+
+if TYPE_CHECKING:
+    from ipd_benchmarks._runs.run import Run
+
+Sitting = Callable[[RunSettings, Quota | None], tuple["Run", Results]]
+"""Carries the plan out once."""
+
+
+def fly_pilot(sit: Sitting, settings: RunSettings, account: Account) -> Results:
+    """A dry run shows where the calls lie, the chosen ones are made, and another dry run prices the rest."""
+    assert settings.pilot
+    out = None if isinstance(settings.out, OutIfModelsAreCalled) else settings.out
+    survey, surveyed = sit(replace(settings, out=out, dry_run=True), None)
+    if not survey.planned:
+        return surveyed
+    calls = int(min(settings.pilot, math.inf if settings.max_calls is None else settings.max_calls))
+    settings = replace(settings, out=out or _file_for(settings), dry_run=False)
+    # What the chosen matches can't take, as when a plan has stages, goes to the calls that come next.
+    for quota in (_quota(survey.planned, callers_in(surveyed.arms), calls), None):
+        money = None if settings.max_cost is None else max(0, settings.max_cost - account.spending.cost)
+        run, results = sit(replace(settings, max_calls=calls - account.started_calls, max_cost=money), quota)
+        if results.complete or run.failures or account.started_calls >= calls:
+            break
+    if run.failures:
+        warnings.warn(
+            f"{counted(len(run.failures), 'call')} of the pilot got no reply ({run.failures[0]})",
+            stacklevel=4,
+        )
+    if results.complete:
+        assert surveyed.estimate is not None
+        results.estimate = surveyed.estimate.iloc[:0]
+    else:
+        results.estimate = sit(replace(settings, dry_run=True), None)[1].estimate
+        results.info = replace(results.info, unfinished="it was a pilot")
+    return results
+
+
+def _file_for(settings: RunSettings) -> Path:
+    if isinstance(settings.out, OutIfModelsAreCalled):
+        return settings.out.choose()
+    file = Path(tempfile.mkdtemp(prefix="ipd-pilot-"), "run.db")
+    warnings.warn(f"the pilot has no out=, so its replies are in {file}: give the run that", stacklevel=5)
+    return file
+
+
+def _quota(planned: Sequence[Planned], caller: Callable[[CallSite], Hashable], calls: int) -> Quota:
+    """Each player's share goes to a few of its matches, to meet several opponents and later rounds."""
+    matches: dict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+    models: dict[str, dict[Hashable, None]] = defaultdict(dict)
+    for call in sorted(planned, key=lambda call: call.site):
+        matches[caller(call.site)][match_of(call.site)] += 1
+        models[call.request.model][caller(call.site)] = None
+    # If there are too few calls for every variant of a model, each model still gets some.
+    turns = {each: turn for variants in models.values() for turn, each in enumerate(variants)}
+    shares = _dealt(calls, {each: matches[each].total() for each in sorted(matches, key=turns.__getitem__)})
+    waits_for_batches = any(call.request.batch for call in planned)
+    quota: Quota = Counter()
+    for each, share in shares.items():
+        sizes, places = matches[each], list(matches[each])
+        width = share if waits_for_batches else max(math.sqrt(share), share * len(sizes) / sizes.total())
+        count = min(len(places), math.ceil(width))
+        chosen = [places[(2 * number + 1) * len(places) // (2 * count)] for number in range(count)]
+        quota.update(_dealt(share, {place: sizes[place] for place in chosen}))
+    return quota
+
+
+def _dealt(calls: int, room: Mapping[Hashable, int]) -> Counter[Hashable]:
+    """One at a time, in turn, to those that have room."""
+    dealt: Counter[Hashable] = Counter()
+    while calls and (takers := [each for each in room if dealt[each] < room[each]][:calls]):
+        dealt.update(takers)
+        calls -= len(takers)
+    return dealt
