@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+DEMO_INSTALLED := .venv/installed-for-demo
 
 .PHONY: demo install test integrations lint installs bench
 
-demo: $(INSTALLED)
+# The demo installs only what it needs, unless everything is there already.
+demo: $(or $(wildcard $(INSTALLED)),$(DEMO_INSTALLED))
 	$(BIN)/ipd demo
 
 install: $(INSTALLED)
@@ -28,8 +30,9 @@ bench: $(INSTALLED)
 	$(BIN)/python -m speed $(ONLY)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ipd-env needs Python 3.11 or later: make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@echo "Installing ipd-env and every extra into .venv. The first time takes a few minutes."
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
+	@PYTHON=$(PYTHON) bash scripts/install all,dev --compile
+	@touch $@
+
+$(DEMO_INSTALLED): pyproject.toml constraints.txt
+	@PYTHON=$(PYTHON) bash scripts/install rl,local
 	@touch $@

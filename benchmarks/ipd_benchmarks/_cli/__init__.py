@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 import traceback
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -41,8 +41,22 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from ipd_env import __version__
+
+        print(f"ipd-env {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _group(context: typer.Context) -> None:
+def _group(
+    context: typer.Context,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
     """Repeated games for classic strategies, RL agents and language models."""
     context.with_resource(last_words())
 

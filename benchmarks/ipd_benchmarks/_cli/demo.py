@@ -6,7 +6,7 @@ from typer import Option
 from ipd_benchmarks._cli import common
 
 _CLASSICS = ["tit_for_tat", "always_cooperate", "always_defect", "grim", "win_stay_lose_shift"]
-# Small, because each of the model's moves takes most of a second on two cores.
+# Small, because the model makes 120 moves even so.
 _RULES: dict[str, Any] = {"rounds": 5, "noise": 0.05}
 _REPETITIONS = 3
 _TRAINING_STEPS = 40_000
@@ -73,7 +73,7 @@ def _language_model(spec: str | None) -> dict[str, Any]:
     if spec == "none":
         note("     Skipped, as asked.")
         return {}
-    policy = make_policy(spec or f"llm:local:{DEMO_MODEL}")
+    policy = make_policy(spec or f"llm:local:{DEMO_MODEL}(fast=true)")
     try:
         if isinstance(policy, LLMPolicy):
             policy.load()
