@@ -15,6 +15,8 @@ TOPICS = (
     "scale",
     "lattice",
     "model_calls",
+    "local_model",
+    "demo",
     "solver",
     "training",
     "report",

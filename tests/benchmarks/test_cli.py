@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -171,3 +172,9 @@ def test_the_demo_plays_on_without_its_model(ipd, tmp_path):
     scores = load_run("demo").standings.set_index("player")["mean_score"]
     assert scores["ppo"] > scores["always_cooperate"]
     assert ipd_env.play(ipd_env.make(), "sb3:demo/ppo.zip", "grim").rounds == 100
+
+
+def test_the_version_is_the_one_that_is_cited(ipd):
+    assert ipd("--version").out == f"ipd-env {ipd_env.__version__}\n"
+    citation = (Path(__file__).parents[2] / "CITATION.cff").read_text()
+    assert f"version: {ipd_env.__version__}" in citation.splitlines()
