@@ -8,6 +8,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._suites.draws import Draws
@@ -78,7 +79,7 @@ def move_reward(
     position: Sequence[str],
     *,
     completion_ids: Sequence[Sequence[int]] | None = None,
-    eos_token_id: int | None = None,
+    eos_token_id: int | Sequence[int] | None = None,
     model_options: Mapping[str, Any] | None = None,
     **other_columns: Any,
 ) -> list[float]:
@@ -88,20 +89,19 @@ def move_reward(
 
     Args:
         position: The column of that name in `positions`.
-        eos_token_id: If given, a completion that doesn't end with this token is read as cut off.
+        eos_token_id: A token, or several. A completion whose `completion_ids` end with none is cut off.
         model_options: Those that `positions` was given.
     """
+    if isinstance(completions, str) or isinstance(position, str):
+        raise InputError("completions and position are lists: put a single one in a list")
     if len(completions) != len(position):
         raise InputError(f"there are {len(completions):,} completions for {len(position):,} positions")
     prompter = Prompter.without_a_model(model_options or {})
     options_hash, rewards = _hash_of(prompter), []
-    for number, completion in enumerate(completions):
-        instance, view = _find(position[number], options_hash)
-        is_cut_off = (
-            eos_token_id is not None
-            and completion_ids is not None
-            and eos_token_id not in completion_ids[number][-1:]
-        )
+    cut_off = _cut_off(completion_ids, eos_token_id, len(completions))
+    # Not by index, which in a column of a shuffled DataFrame would be another row's.
+    for completion, address, is_cut_off in zip(completions, position, cut_off, strict=True):
+        instance, view = _find(address, options_hash)
         reply = Reply(_text_of(completion), finish_reason="length" if is_cut_off else "stop")
         move, regrets = prompter.read_move(view, reply).action, instance.regrets(view)
         if move is None:
@@ -182,5 +182,21 @@ def _hash_of(prompter: Prompter) -> str:
     return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:8]
 
 
+def _cut_off(
+    completion_ids: Sequence[Sequence[int]] | None, eos_token_id: int | Sequence[int] | None, count: int
+) -> list[bool]:
+    if completion_ids is None or eos_token_id is None:
+        return [False] * count
+    if len(completion_ids) != count:
+        raise InputError(f"there are {len(completion_ids):,} completion_ids for {count:,} completions")
+    endings = np.ravel(eos_token_id).tolist()
+    return [len(tokens) == 0 or int(tokens[-1]) not in endings for tokens in completion_ids]
+
+
 def _text_of(completion: str | Sequence[Mapping[str, Any]]) -> str:
-    return completion if isinstance(completion, str) else completion[-1].get("content") or ""
+    if isinstance(completion, str):
+        return completion
+    try:
+        return completion[-1].get("content") or ""
+    except (TypeError, LookupError, AttributeError):
+        raise InputError(f"a completion is text or a list of messages, not {brief(completion)}") from None

@@ -91,11 +91,23 @@ def test_a_reward_is_the_share_of_the_score_that_a_move_loses(table):
         assert rewards == pytest.approx([*losses, min(losses) - 1], abs=1e-8)
 
 
-def test_a_cut_off_completion_is_no_move(table):
+@pytest.mark.parametrize("eos", [2, [5, 2]])
+def test_a_cut_off_completion_is_no_move(table, eos):
     best, position = table["best"][0][0], table["position"][0]
-    whole, cut = move_reward([best] * 2, [position] * 2, completion_ids=[[7, 2], [7, 8]], eos_token_id=2)
+    whole, cut = move_reward([best] * 2, [position] * 2, completion_ids=[[7, 2], [7, 8]], eos_token_id=eos)
     assert whole == 0
     assert cut <= -1
+
+
+def test_the_columns_of_a_shuffled_table_keep_their_rows_together(table):
+    shuffled = table[:20].sample(frac=1, random_state=0)
+    assert set(move_reward(shuffled["completion"], shuffled["position"])) == {0}
+
+
+@pytest.mark.parametrize("completions", ["1", [None], [[]], [["ROCK"]], [{"content": "ROCK"}]])
+def test_completions_of_another_shape_are_refused(table, completions):
+    with pytest.raises(InputError, match="list"):
+        move_reward(completions, table["position"][:1])
 
 
 def test_rewards_are_read_with_the_options_of_the_prompts():
