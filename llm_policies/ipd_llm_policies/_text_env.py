@@ -163,6 +163,10 @@ def make_text(
         matchup: The names and notices that the players are given, as for `play`.
         options: Those of `ipd_env.make`, and those of `LLMPolicy` that shape prompts and read replies.
     """
+    if not isinstance(matchup, Matchup | None):
+        raise InputError(f"matchup must be a Matchup, not {brief(matchup)}")
+    if mixture is not None and not mixture:
+        raise InputError("the mixture is empty: name its opponents, or leave it out")
     prompter = Prompter.without_a_model({name: options.pop(name) for name in OPTION_NAMES if name in options})
     if not isinstance(game, Rules):
         game = rules_for(game, options, (*OPTION_NAMES, "seat", "regret", "mixture", "matchup"))

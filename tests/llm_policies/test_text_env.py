@@ -169,6 +169,8 @@ def test_a_truncated_game_says_so():
         ({"temperature": 0}, "no effect: temperature"),
         ({"reask": 1}, "reasks"),
         ({"seat": 2}, "seat must be"),
+        ({"mixture": {}}, "mixture is empty"),
+        ({"matchup": "Ann"}, "must be a Matchup"),
         ({"game": "rps", "fallback": "defect"}, "fallback"),
     ],
 )
