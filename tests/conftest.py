@@ -8,6 +8,8 @@ from hypothesis import settings
 
 # Test processes run side by side, and torch's default of a thread a core makes them fight.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# No test may find real AWS credentials, or look for any at the instance metadata address.
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_ACCESS_KEY_ID="none", AWS_SECRET_ACCESS_KEY="none")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -1,4 +1,4 @@
-"""A stand-in for model APIs on 127.0.0.1: OpenAI's two formats, Anthropic's and Google's.
+"""A stand-in for model APIs on 127.0.0.1: OpenAI's two formats, Anthropic's, Google's and Bedrock's.
 
 with FakeServer(lambda call: "DEFECT") as server:
     policy = make_policy(server.spec())
@@ -19,6 +19,8 @@ MODELS = {
     "xai": "grok-3",
     "deepseek": "deepseek-chat",
     "openrouter": "openai/gpt-4o",
+    "azure": "gpt-4o",
+    "bedrock": "us.anthropic.claude-sonnet-4-6",
     "ollama": "llama3.2",
     "compatible": "fake",
 }
@@ -63,6 +65,7 @@ class Call:
     headers: dict
     body: dict
     arrived: float
+    content: bytes = b""
 
     @property
     def prompt(self):
@@ -87,7 +90,7 @@ class FakeServer:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def model(self, provider="compatible", name=None):
-        path = "" if provider in ("anthropic", "google") else "/v1"
+        path = "" if provider in ("anthropic", "google", "azure", "bedrock") else "/v1"
         return f"{provider}:{name or MODELS[provider]}@{self.url}{path}"
 
     def spec(self, provider="compatible", name=None):
@@ -101,9 +104,10 @@ class FakeServer:
         self._server.shutdown()
         self._server.server_close()
 
-    def _answer(self, path, headers, body):
+    def _answer(self, path, headers, content):
+        body = json.loads(content)
         with self._lock:
-            call = Call(len(self.calls), path, headers, body, time.monotonic())
+            call = Call(len(self.calls), path, headers, body, time.monotonic(), content)
             self.calls.append(call)
             self._in_flight += 1
             self.most_in_flight = max(self.most_in_flight, self._in_flight)
@@ -143,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(data := self.rfile.read(length)) < length:
             raise ConnectionError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        answer = self.server.answer(self.path, headers, json.loads(data))
+        answer = self.server.answer(self.path, headers, data)
         if answer.status is None:
             raise ConnectionError
         content = answer.body if isinstance(answer.body, bytes) else answer.body.encode()
@@ -293,7 +297,24 @@ def _google_content(say, model):
     }
 
 
+def _converse(say, _):
+    thought = {"reasoningContent": {"reasoningText": {"text": say.reasoning, "signature": "s"}}}
+    content = [thought, {"text": say.text}] if say.reasoning else [{"text": say.text}]
+    return {
+        "output": {"message": {"role": "assistant", "content": content}},
+        "stopReason": _reason(say, stop="end_turn", length="max_tokens", refusal="guardrail_intervened"),
+        "usage": {
+            "inputTokens": INPUT_TOKENS - CACHED_TOKENS,
+            "cacheReadInputTokens": CACHED_TOKENS,
+            "outputTokens": OUTPUT_TOKENS,
+            "totalTokens": INPUT_TOKENS + OUTPUT_TOKENS,
+        },
+        "metrics": {"latencyMs": 1},
+    }
+
+
 _FORMATS = {
+    "/converse": _converse,
     "/chat/completions": _chat_completion,
     "/responses": _response,
     "/messages": _anthropic_message,

@@ -65,6 +65,7 @@ def test_no_reason_and_no_tokens_is_not_the_models_fault(provider):
 def test_null_counts_keep_the_reply_and_make_up_no_price(provider, max_tokens):
     names = "prompt_tokens completion_tokens total_tokens prompt_tokens_details input_tokens output_tokens"
     names += " input_tokens_details cache_read_input_tokens promptTokenCount candidatesTokenCount"
+    names += " inputTokens outputTokens cacheReadInputTokens"
     say = Say("DEFECT", usage=dict.fromkeys(names.split()))
     move, (reply,), _ = played(say, provider, retries=0, max_tokens=max_tokens)
     assert (move, reply.input_tokens, reply.output_tokens) == (1, 0, 0)

@@ -22,7 +22,7 @@ from .servers import MODELS, FakeServer, Raw, Say, error
 from .support import MemoryJournal, always, view_of
 
 KEY = "sk-test-0123456789abcdef"
-each_format = pytest.mark.parametrize("provider", ["openai", "openai-chat", "anthropic", "google"])
+each_format = pytest.mark.parametrize("provider", ["openai", "openai-chat", "anthropic", "google", "bedrock"])
 pytestmark = pytest.mark.filterwarnings("ignore::pydantic_ai.exceptions.DeprecatedModelWarning")
 
 
@@ -267,6 +267,13 @@ def test_a_copy_keeps_a_given_key_and_a_pickle_says_that_it_has_none():
 def test_a_providers_key_is_not_sent_to_another_server(provider, monkeypatch):
     for name in ("OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI", "XAI", "DEEPSEEK", "OPENROUTER", "OLLAMA"):
         monkeypatch.setenv(f"{name}_API_KEY", KEY)
+    for name in (
+        "AZURE_OPENAI_API_KEY",
+        "AZURE_OPENAI_AD_TOKEN",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "AWS_ACCESS_KEY_ID",
+    ):
+        monkeypatch.setenv(name, KEY)
     with FakeServer() as server:
         ipd_env.make_policy(server.spec(provider)).act(view_of())
     assert KEY not in repr(server.calls)

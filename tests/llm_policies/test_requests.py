@@ -30,7 +30,7 @@ texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=5), min_size=1, max
 
 
 @pytest.mark.parametrize(
-    "provider", ["openai", "openai-chat", "xai", "deepseek", "openrouter", "ollama", "compatible"]
+    "provider", ["openai", "openai-chat", "xai", "deepseek", "openrouter", "azure", "ollama", "compatible"]
 )
 def test_requests_are_those_of_the_sdk(provider):
     with FakeServer() as server:

@@ -1,4 +1,4 @@
-"""Reading a server's answer, in each of the four formats.
+"""Reading a server's answer, in each of the five formats.
 
 The SDKs turn a whole paid answer away for one null count, and hide its finish reason and its bill. So the
 few fields that matter are read here.
@@ -47,7 +47,8 @@ class Answer:
 
 
 def reader_for(provider: str) -> Callable[[Any], Answer]:
-    return {"openai": _response, "anthropic": _message, "google": _gemini}.get(provider, _chat_completion)
+    readers = {"openai": _response, "anthropic": _message, "google": _gemini, "bedrock": _converse}
+    return readers.get(provider, _chat_completion)
 
 
 def decode(content: bytes) -> Any:
@@ -196,6 +197,28 @@ def _gemini(body: Any) -> Answer:
             reasoning_tokens=thought,
         ),
         model=_word(at(body, "modelVersion")),
+    )
+
+
+def _converse(body: Any) -> Answer:
+    message, usage, reason = at(body, "output", "message"), at(body, "usage"), at(body, "stopReason")
+    blocks = list_at(message, "content")
+    cached, stored = count_at(usage, "cacheReadInputTokens"), count_at(usage, "cacheWriteInputTokens")
+    ending = known_ending(reason, has_tokens=False)  # Bedrock always says
+    return Answer(
+        text="".join(text_at(block, "text") for block in blocks),
+        reasoning=_paragraphs(
+            text_at(block, "reasoningContent", "reasoningText", "text") for block in blocks
+        ),
+        ending=None if ending == "stop" and not isinstance(message, dict) else ending,
+        raw_finish_reason=_word(reason),
+        usage=Usage(
+            input_tokens=count_at(usage, "inputTokens") + cached + stored,
+            output_tokens=count_at(usage, "outputTokens"),
+            cached_tokens=cached,
+            cache_write_tokens=stored,
+        ),
+        model=_word(at(body, "trace", "promptRouter", "invokedModelId")),
     )
 
 

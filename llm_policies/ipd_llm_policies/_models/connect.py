@@ -7,6 +7,7 @@ from pydantic_ai.models import Model
 
 from ipd_env.support import require_extra
 from ipd_llm_policies._models.address import Address
+from ipd_llm_policies._models.azure import azure_model, forget_openai_account
 
 
 def build_model(address: Address, secret: str, http: httpx2.AsyncClient) -> Model:
@@ -15,6 +16,8 @@ def build_model(address: Address, secret: str, http: httpx2.AsyncClient) -> Mode
         return _anthropic(address, secret, http)
     if address.provider == "google":
         return _google(address, secret, http)
+    if address.provider == "azure":
+        return azure_model(address, secret, http)
     return _openai_format(address, secret, http)
 
 
@@ -66,8 +69,7 @@ def _openai_format(address: Address, secret: str, http: httpx2.AsyncClient) -> M
 
     client = sdk.AsyncOpenAI(api_key=secret, base_url=address.url, http_client=http, max_retries=0)
     if not (address.provider in ("openai", "openai-chat") and address.is_providers_own):
-        client.organization = client.project = client.admin_api_key = None
-        client._custom_headers = {}  # OPENAI_CUSTOM_HEADERS, which the SDK has no option to ignore
+        forget_openai_account(client)
     profile: Any = _thinking_profile(address)
     classes: dict[str, tuple[Any, Any]] = {
         "openai": (OpenAIResponsesModel, OpenAIProvider),

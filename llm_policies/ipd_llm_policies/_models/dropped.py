@@ -1,6 +1,7 @@
 """Finding the settings that would have no effect, by comparing the requests that would really go out."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -32,12 +33,21 @@ async def dropped_settings(
                 if level != value and await rehearse({**settings, setting: level}) == sent
             ]
             if trouble := _thinking_trouble(value, alike, sent, always_thinks):
-                found.append(f"{name}: {trouble}")
+                found.append(f"{name}: {trouble}{_deployment_advice(name)}")
         elif value != {} and await rehearse({**settings, setting: _another(value)}) == sent:
             shown = {"seed": "the seed", "extra_body": "extra_body"}.get(setting, f"{setting}={value}")
             advice = "" if setting == "extra_body" else f". {_ADVICE}"
             found.append(f"{name}: {shown} is not sent, and has no effect{advice}")
     return found
+
+
+def _deployment_advice(name: str) -> str:
+    """A name that an account chose doesn't say which settings the model takes."""
+    if re.fullmatch(r"azure:[^/@]+(@.*)?", name):
+        return ". If the deployment is not named after its model, write azure:MODEL/DEPLOYMENT"
+    if re.match(r"bedrock:arn:[^/]+:application-inference-profile/", name):
+        return ". To say which model the profile is for, write bedrock:MODEL/ARN"
+    return ""
 
 
 def _another(value: Any) -> Any:
@@ -63,7 +73,8 @@ def _thinking_trouble(
 
 
 def _refuse_budget_over_limit(name: str, sent: dict[str, Any]) -> None:
-    budget, limit = at(sent, "thinking", "budget_tokens"), sent.get("max_tokens")
+    budget = at(sent.get("additionalModelRequestFields", sent), "thinking", "budget_tokens")
+    limit = sent.get("max_tokens", sent.get("maxTokens"))
     if isinstance(budget, int) and isinstance(limit, int) and limit <= budget:
         raise FatalModelError(
             f"{name}: max_tokens={limit} leaves no room for an answer after a thinking budget of {budget} "

@@ -7,9 +7,10 @@ from typing import Any, Literal
 from pydantic_ai import exceptions as errors
 
 from ipd_llm_policies._calls import Request
+from ipd_llm_policies._models.bedrock import aws_trouble
 from ipd_llm_policies._models.connection import ConnectionFailed
-from ipd_llm_policies._models.fields import at, text_at
-from ipd_llm_policies._models.keys import Key
+from ipd_llm_policies._models.fields import amount, at, text_at
+from ipd_llm_policies._models.keys import AwsCredentials, Key
 
 # Most servers give these a status that also means something else, so only their words tell.
 _MODERATION = re.compile(
@@ -27,10 +28,11 @@ _OVERFLOW = re.compile(
 _NO_CREDIT = re.compile(r"available credits|any credits|spending limit|insufficient balance", re.IGNORECASE)
 _NO_SYSTEM_ROLE = re.compile(
     r"(system|developer) (role|message|prompt|instruction)s? (is |are )?not (support|allow|enabl)"
-    r"|(not support|unsupported|not allow)[^.]{0,30}\b(system|developer)\b"
+    r"|(not support|n't support|unsupported|not allow)[^.]{0,30}\b(system|developer)\b"
     r"|roles must alternate|only user and assistant roles",
     re.IGNORECASE,
 )
+_MESSAGE_FIELDS = ("error", "message", "Message", "detail")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ def failure_from(error: Exception | None, body: Any, request: Request, key: Key,
 
     `has_worked` says that the model has answered another prompt with the same settings.
     """
+    if error and type(error).__module__.startswith("botocore") and body is None:  # nothing was sent
+        return Failure("fatal", one_line(key.redact(aws_trouble(error))))
     report = at(body, "error") or at(body, "choices", 0, "error") or body
     detail = one_line(key.redact(_detail(error, report)))
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _words(report) or detail)  # some write codes in CamelCase
@@ -76,14 +80,20 @@ def failure_from(error: Exception | None, body: Any, request: Request, key: Key,
     if any(message.role == "system" for message in request.messages) and _NO_SYSTEM_ROLE.search(words):
         return Failure("fatal", f"the model takes no system message: set system_role=false ({detail})")
     if isinstance(error, errors.ModelAuthenticationError):
-        if key.secret is None:
-            return Failure("fatal", f"the server wants a key: name its variable with api_key_env= ({detail})")
-        return Failure("fatal", f"the key in {key.source} was refused ({detail})")
+        return Failure("fatal", f"{_why_unauthorised(key)} ({detail})")
     if isinstance(error, errors.ModelNotFoundError):
-        return Failure("fatal", f"the server knows no such model or path ({detail})")
+        return Failure("fatal", f"the server knows no such model, deployment or path ({detail})")
     if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
         return Failure("lasting" if has_worked else "fatal", f"the request was rejected ({detail})")
     return Failure("passing", detail, wait)
+
+
+def _why_unauthorised(key: Key) -> str:
+    if isinstance(key, AwsCredentials):
+        return "the AWS credentials were refused, have expired or give no access to this model"
+    if key.secret is None:
+        return "the server wants a key: name its variable with api_key_env="
+    return f"the key in {key.source} was refused"
 
 
 def one_line(text: str) -> str:
@@ -98,14 +108,17 @@ def _words(report: Any) -> str:
 
 
 def _message(report: Any) -> str:
-    while inner := at(report, "error") or at(report, "message") or at(report, "detail"):
+    while inner := next(filter(None, (at(report, name) for name in _MESSAGE_FIELDS)), None):
         report = inner
     return report if isinstance(report, str) else ""
 
 
 def _retry_after(error: Exception | None, report: Any) -> float | None:
     """pydantic-ai reads whole seconds and dates, but servers also send fractions."""
-    header = text_at(getattr(error, "headers", None), "retry-after")
+    headers = getattr(error, "headers", None)
+    if (milliseconds := amount(at(headers, "retry-after-ms"))) is not None:  # Azure
+        return milliseconds / 1000
+    header = text_at(headers, "retry-after")
     header = header or text_at(report, "metadata", "headers", "Retry-After")
     return float(header) if re.fullmatch(r"\d+(\.\d+)?", header) else getattr(error, "retry_after", None)
 

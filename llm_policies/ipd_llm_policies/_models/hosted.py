@@ -38,6 +38,11 @@ class HostedModel:
         await self._client(None).check(settings)
 
     async def _connect(self, transport: Transport) -> "Client":
+        if self.address.provider == "azure" and not self.address.url:
+            raise FatalModelError(
+                f"{self.name} needs its resource's endpoint, such as https://NAME.openai.azure.com: "
+                "set AZURE_OPENAI_ENDPOINT, or add @ and the endpoint to the model's name"
+            )
         return self._client(find_key(self.address, self.key, transport.api_key_env))
 
     def _client(self, key: Key | None) -> "Client":
@@ -50,7 +55,9 @@ class HostedModel:
         client = await self._connect(transport)
         await client.check_once(request)
         attempt = partial(self._attempt, client, request, transport)
-        return await send_with_retries(self.name, attempt, transport, self.address.url)
+        return await send_with_retries(
+            self.name, attempt, transport, self.address.url or self.address.provider
+        )
 
     async def _attempt(self, client: "Client", request: Request, transport: Transport) -> Reply | Setback:
         outcome = await client.attempt(request, transport)

@@ -15,19 +15,36 @@ class Key:
     def __init__(self, secret: str | None, source: str) -> None:
         self.secret = secret.strip() if secret else None
         self.source = source
+        self._hidden: tuple[str, ...] = ()
+        self.also_hide(self.secret)
+
+    def also_hide(self, *secrets: str | None) -> None:
+        for secret in secrets:
+            if secret and len(secret) >= _SHORTEST_SECRET and secret not in self._hidden:
+                self._hidden += (secret,)
 
     def __reduce__(self) -> tuple[type[Self], tuple[None, str]]:
         return type(self), (None, "api_key=, which is never pickled: use api_key_env=")
 
     def redact(self, data: Any) -> Any:
         """Text or other JSON data, without the secret."""
-        if not self.secret or len(self.secret) < _SHORTEST_SECRET:
+        if not self._hidden:
             return data
         if isinstance(data, dict):
             return {self.redact(name): self.redact(value) for name, value in data.items()}
         if isinstance(data, list):
             return [self.redact(item) for item in data]
-        return data.replace(self.secret, "[key]") if isinstance(data, str) else data
+        if isinstance(data, str):
+            for secret in self._hidden:
+                data = data.replace(secret, "[key]")
+        return data
+
+
+class AwsCredentials(Key):
+    """Stands for those that boto3 finds in variables, profiles, single sign-on or the machine's role."""
+
+    def __init__(self) -> None:
+        super().__init__(None, "the AWS credentials")
 
 
 def find_key(address: Address, given: Key | None, variable: str | None) -> Key | None:
@@ -38,6 +55,8 @@ def find_key(address: Address, given: Key | None, variable: str | None) -> Key |
         if not variables or not (variable or address.is_providers_own):
             return None
         name = next((name for name in variables if os.environ.get(name)), variables[0])
+        if address.provider == "bedrock" and not variable and not os.environ.get(name):
+            return AwsCredentials()
         # A key that was mistaken for the name of a variable must not be shown.
         shown = name if name.isupper() or name in os.environ else "that api_key_env names"
         given = Key(os.environ.get(name), f"the environment variable {shown}")

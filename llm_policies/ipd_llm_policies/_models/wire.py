@@ -16,6 +16,7 @@ from ipd_llm_policies._calls import ChatMessage, Reply, Request
 from ipd_llm_policies._journal import note_failed_attempt
 from ipd_llm_policies._models.address import Address
 from ipd_llm_policies._models.answers import Answer, decode, reader_for
+from ipd_llm_policies._models.bedrock import bedrock_model
 from ipd_llm_policies._models.caching import cache_blocks
 from ipd_llm_policies._models.connect import build_model, carries_text_plainly
 from ipd_llm_policies._models.connection import Connections
@@ -42,7 +43,10 @@ class Client:
     def __init__(self, address: Address, key: Key) -> None:
         self._address = address
         self._key = key
-        self._model = build_model(address, key.secret or "no-key", http_client())
+        if address.provider == "bedrock":
+            self._model = bedrock_model(address, key)
+        else:
+            self._model = build_model(address, key.secret or "no-key", http_client())
         self._forms = Forms(self._write)
         self._connections = Connections()
         self._read = reader_for(address.provider)
@@ -147,6 +151,8 @@ class Client:
         if self._address.provider == "anthropic" and settings.keys() & {"temperature", "top_p"}:
             # Later versions of the API take no sampling settings.
             settings["extra_headers"] = {"anthropic-version": "2023-06-01"}
+        if self._address.provider == "bedrock" and "extra_body" in settings:
+            settings["bedrock_additional_model_requests_fields"] = settings.pop("extra_body")
         answer_to_show.set(answer)
         await model_request(
             self._model,
@@ -204,12 +210,12 @@ class Client:
         return None
 
 
-_clients: dict[tuple[asyncio.AbstractEventLoop, Address, str | None, str], Client] = {}
+_clients: dict[tuple[asyncio.AbstractEventLoop, Address, str | None, str | None, str], Client] = {}
 
 
 def client_for(address: Address, key: Key | None) -> Client:
     key = key or Key(None, "")
-    identity = (asyncio.get_running_loop(), address, key.secret, key.source)
+    identity = (asyncio.get_running_loop(), address, address.url, key.secret, key.source)
     if identity not in _clients:
         _clients[identity] = Client(address, key)
     return _clients[identity]
