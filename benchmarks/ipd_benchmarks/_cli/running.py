@@ -124,7 +124,11 @@ def _show_estimate(results: Results, estimate: pd.DataFrame, as_json: bool) -> N
         table["at max_tokens"] = estimate["cost_at_token_limit"].map(dollars, na_action="ignore")
     table["basis"] = estimate["basis"]
     is_pilot = results.spent and results.spent.calls
-    title = "Pilot: its replies are kept for the run." if is_pilot else "Dry run: no model was called."
+    title = (
+        "Pilot: without --pilot, the run goes on from these calls."
+        if is_pilot
+        else "Dry run: no model was called."
+    )
     print_table(table, f"{title} Costs are in US dollars.")
     say(f"\n{estimate_in_words(estimate)}")
 

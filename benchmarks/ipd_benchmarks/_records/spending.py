@@ -34,6 +34,11 @@ class Spending:
     total_cost: float = 0.0
     total_unpriced_calls: int = 0
 
+    def in_brief(self) -> str:
+        """For a progress bar."""
+        cost = f", {dollars(self.cost)} so far" if self.cost else ""
+        return counted(self.calls, "call") + cost if self.calls else ""
+
     def __str__(self) -> str:
         if not self.calls:
             words = "Spent nothing: no new model call was answered."

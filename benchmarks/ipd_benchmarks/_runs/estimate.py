@@ -24,8 +24,9 @@ _COLUMNS = [
     *("cost_low", "cost_high", "basis"),
 ]
 _SUMS = _COLUMNS[1:-1]
-# Providers that cache by themselves, or when asked to, start at this size.
+# Most providers cache only prompts of this size.
 _FEWEST_CACHED_TOKENS = 1_024
+_CACHE_ANY_SIZE = ("deepseek", "grok")
 # Other wording can make one model's replies much longer or shorter.
 _SIMILAR_FACTOR = 3
 
@@ -128,7 +129,7 @@ def _from_evidence(calls: Sequence[Planned], stored: Sequence[Observed]) -> _For
 
 def _costs(request: Request, stored: Sequence[Observed], prompts: Range, replies: Range) -> list[float]:
     """Low, expected and high. They are NaN if no price is known for a token."""
-    long = [call.reply for call in stored if call.reply.input_tokens >= _FEWEST_CACHED_TOKENS]
+    long = [call.reply for call in stored if call.reply.input_tokens >= _fewest_cached(request)]
     cached = sum(reply.cached_tokens for reply in long) / max(1, sum(reply.input_tokens for reply in long))
     markup = _markup(request, stored)
     return [
@@ -170,6 +171,13 @@ def _as_tokens(characters: Sequence[int]) -> Numbers:
     return np.asarray(np.array(characters, float) // hosting.CHARACTERS_A_TOKEN + 1)
 
 
+def _fewest_cached(request: Request) -> int:
+    is_own_rate = request.price and request.price.cached is not None
+    return (
+        0 if is_own_rate or any(name in request.model for name in _CACHE_ANY_SIZE) else _FEWEST_CACHED_TOKENS
+    )
+
+
 def _limit(request: Request) -> Any:
     """The most output tokens that a call is billed for. xAI bills thinking on top of `max_tokens`."""
     return None if request.model.startswith("xai:") else request.settings.get("max_tokens")
@@ -185,7 +193,7 @@ def _quoted(request: Request, sent: Numbers, written: Numbers, cached: float = 0
         return np.nan
     if not np.isfinite(written).all():
         return np.inf if hosting.quote(request, 1, 1) else 0
-    from_cache = np.where(sent >= _FEWEST_CACHED_TOKENS, cached * sent, 0)
+    from_cache = np.where(sent >= _fewest_cached(request), cached * sent, 0)
     sizes, counts = np.unique(np.rint([sent, written, from_cache]).astype(int).T, axis=0, return_counts=True)
     return float(counts @ [hosting.quote(request, *size) or 0 for size in sizes.tolist()])
 

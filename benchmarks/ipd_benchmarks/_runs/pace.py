@@ -52,6 +52,11 @@ class Pace:
     def end_match(self, row: int) -> None:
         self._rounds_done += self._rounds_left.pop(row, 0)
 
+    def start_afresh(self) -> None:
+        """What was done so far says nothing of the rate."""
+        self._readings.clear()
+        self._started = time.monotonic()
+
     def seconds_left(self) -> float | None:
         now, done, readings = time.monotonic(), self._share_done(), self._readings
         if not readings or now - readings[-1][0] >= _SECONDS_BETWEEN_READINGS:
@@ -65,7 +70,7 @@ class Pace:
 
     def _count_rounds(self, rounds: int) -> None:
         if self._steps_are_matches and (rounds or self._rounds):  # the measure changes
-            self._readings.clear()
+            self.start_afresh()
         self._rounds, self._rounds_done = rounds, 0
 
     def _share_done(self) -> float:

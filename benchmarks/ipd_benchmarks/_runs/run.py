@@ -15,7 +15,6 @@ from ipd_benchmarks._records.info import ArmInfo, RunInfo
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._records.sources import is_users, last_edited
-from ipd_benchmarks._records.spending import counted, dollars
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.account import Account, closing_account
 from ipd_benchmarks._runs.callers import may_call_models
@@ -183,7 +182,10 @@ class Run:
 
             def advance(count: int) -> None:
                 pace.advance(count)
-                show(count, self._spending(), pace.seconds_left())
+                spent = self._account.spending
+                if spent.total_calls and not spent.calls:  # only replaying so far
+                    pace.start_afresh()
+                show(count, spent.in_brief(), pace.seconds_left())
 
             yield advance
 
@@ -290,11 +292,6 @@ class Run:
         failures = self._host.failures
         lost = f"{len(failures):,} lost the connection or got no reply ({failures[0]})" if failures else ""
         return RunStopped("; ".join(part for part in (remaining, self._ledger.stopped, lost) if part))
-
-    def _spending(self) -> str:
-        spent = self._account.spending
-        cost = f", {dollars(spent.cost)} so far" if spent.cost else ""
-        return counted(spent.calls, "call") + cost if spent.calls else ""
 
     def _keep(
         self,
