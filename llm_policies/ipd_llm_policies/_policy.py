@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 from ipd_env import InputError, PublicRules, View
@@ -14,6 +13,7 @@ from ipd_env.authoring import named_key
 from ipd_env.support import checked_seat, fingerprint
 from ipd_llm_policies._asking import MoveQuestion
 from ipd_llm_policies._calls import CallKey, ChatMessage, Reply, Request
+from ipd_llm_policies._dispatch import Dispatch, check_can_batch
 from ipd_llm_policies._journal import Journal, NoJournal, journal_for
 from ipd_llm_policies._loop import wait_for
 from ipd_llm_policies._models.caching import may_be_cached
@@ -21,7 +21,6 @@ from ipd_llm_policies._models.choose import check_settings, choose_model
 from ipd_llm_policies._models.function import FunctionModel, ModelFunction
 from ipd_llm_policies._models.local import LocalModel
 from ipd_llm_policies._options import SAMPLING, Transport, split_options
-from ipd_llm_policies._prices import send_at_given_price
 from ipd_llm_policies._prompter import Prompter, without_blanks
 from ipd_llm_policies._prompts.framings import with_parts
 from ipd_llm_policies._prompts.messages import PROMPT_VERSION, Messages, Prompt, prompt_hash
@@ -67,6 +66,8 @@ class LLMPolicy:
             raise InputError(f"scoring=True needs a local model, and {self._model.name} is not one")
         if options.fast and not isinstance(self._model, LocalModel):
             raise InputError(f"fast is for local models, and {self._model.name} is not one")
+        if self.batched:
+            check_can_batch(self._model)
         if isinstance(self._model, LocalModel):
             asked = options.model_dump(include=SAMPLING, exclude_none=True)
             self._model = replace(self._model, asked=asked, scores=self.scores, fast=options.fast)
@@ -77,6 +78,11 @@ class LLMPolicy:
     def scores(self) -> bool:
         """Whether the model picks among given answers by their probability, in place of writing one."""
         return self._model.can_score and self._options.scoring is not False
+
+    @property
+    def batched(self) -> bool:
+        """Whether a run sends this player's calls through its provider's batch API."""
+        return self._transport.batch
 
     @property
     def options(self) -> dict[str, Any]:
@@ -253,9 +259,7 @@ class LLMPolicy:
             history = self._prompt(view).lasting_part()
         request = Request(self._model.name, messages, settings, scored, example_reply, batch, price, history)
         # The journal's request keeps an empty system message, since stored runs hold its digest.
-        send = partial(self._model.send, replace(request, messages=without_blanks(messages)), self._transport)
-        if price:
-            send = partial(send_at_given_price, request, send)
+        send = Dispatch(self._model, replace(request, messages=without_blanks(messages)), self._transport)
         return await journal_for(self.journal, view).call(key, request, send)
 
 

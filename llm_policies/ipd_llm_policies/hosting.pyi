@@ -1,3 +1,7 @@
+from ._batches.contract import BatchApi as BatchApi
+from ._batches.contract import BatchLine as BatchLine
+from ._batches.contract import BatchOutcome as BatchOutcome
+from ._dispatch import Dispatch as Dispatch
 from ._journal import Send as Send
 from ._journal import pin_journal as pin_journal
 from ._journal import refusing_strays as refusing_strays

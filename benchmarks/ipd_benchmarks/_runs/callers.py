@@ -43,6 +43,13 @@ def may_call_models(policy: object) -> bool:
     return bool(models_in(policy)) or (is_users(policy) and any(map(_is_model, parts_of(policy))))
 
 
+def batched_model_in(policy: object) -> str | None:
+    """The name of a model with batch=true that it holds or names."""
+    parts = [*models_in(policy), *(parts_of(policy) if is_users(policy) else ())]
+    models: list[Any] = list(filter(is_model_player, parts))
+    return next((model.name for model in models if model.batched), None)
+
+
 def must_play_alone(policy: object) -> bool:
     """Copies of a player share a model that isn't its attribute, and its `reset` may reseed that model."""
     if not is_users(policy) or not hasattr(policy, "reset") or isinstance(policy, FunctionPolicy):

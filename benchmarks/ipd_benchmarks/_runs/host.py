@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import ipd_llm_policies
 from ipd_benchmarks._records.records import Records
 from ipd_benchmarks._records.sources import is_users
-from ipd_benchmarks._runs.callers import may_call_models, models_in, must_play_alone
+from ipd_benchmarks._runs.batches import cannot_batch
+from ipd_benchmarks._runs.callers import batched_model_in, may_call_models, models_in, must_play_alone
 from ipd_benchmarks._runs.journals import Prefixed, SeatJournal
 from ipd_benchmarks._runs.ledger import Ledger
 from ipd_benchmarks._runs.overlap import Job, Overlap
@@ -24,6 +25,12 @@ from ipd_llm_policies.hosting import Send, pin_journal, refusing_strays, using_j
 T = TypeVar("T")
 
 _job_scope: ContextVar[ExitStack] = ContextVar("job_scope")
+
+_PERSON_PLAYS = "a person plays one match at a time"
+_ONE_AT_A_TIME = "concurrency=1 keeps the matches of your Python players apart: raise it"
+_MODEL_IS_SHARED = (
+    "a player's matches must be played one at a time: make its model an attribute of the player"
+)
 
 
 class _OutsideAnySeat:
@@ -59,6 +66,7 @@ class Host:
         self._callers: set[int] = set()
         self._awaited: set[int] = set()
         self._loners: set[int] = set()
+        self._batched: dict[int, str] = {}
         self._has_users_code = False
         self._askers: dict[tuple[CallSite, CallKey], object] = {}
         self._refusal: InputError | None = None
@@ -77,6 +85,8 @@ class Host:
             self._has_users_code |= is_users(policy)
             if may_call_models(policy):
                 self._callers.add(id(policy))
+                if model := batched_model_in(policy):
+                    self._batched[id(policy)] = model
                 if must_play_alone(policy):
                     self._loners.add(id(policy))
             if id(policy) in self._callers or hasattr(policy, "act_async") or is_interactive(policy):
@@ -98,8 +108,13 @@ class Host:
                     yield partial(self._play_one, seating, records, row, keep, watch)
 
         attended = any(is_interactive(policy) for seating in seatings for policy in seating.policies)
-        self._run(jobs(filter(self._may_overlap, seatings)), 1 if attended else self._concurrency)
-        self._run(jobs(seating for seating in seatings if not self._may_overlap(seating)), 1)
+        together = list(filter(self._may_overlap, seatings))
+        alone = [seating for seating in seatings if not self._may_overlap(seating)]
+        obstacle = _PERSON_PLAYS if attended else self._obstacle
+        self._check_batches(together, obstacle)
+        self._check_batches(alone, _MODEL_IS_SHARED)
+        self._run(jobs(together), 1 if attended else self._concurrency, obstacle)
+        self._run(jobs(alone), 1, _MODEL_IS_SHARED)
 
     def gather(self, jobs: Iterable[Job]) -> None:
         async def scoped(job: Callable[[], Awaitable[Any]]) -> None:
@@ -107,7 +122,7 @@ class Host:
                 _job_scope.set(scope)
                 await job()
 
-        self._run((partial(scoped, job) for job in jobs), self._concurrency)
+        self._run((partial(scoped, job) for job in jobs), self._concurrency, self._obstacle)
 
     def journaled(self, policy: T, site: CallSite, seed: int | None) -> T:
         self._has_users_code |= is_users(policy)
@@ -119,11 +134,23 @@ class Host:
         """A model that nobody foresaw may be shared among matches in ways that nobody foresaw."""
         return self.waits_for(seating) and not any(id(policy) in self._loners for policy in seating.policies)
 
-    def _run(self, jobs: Iterable[Job], width: int) -> None:
+    @property
+    def _obstacle(self) -> str:
+        """A player that keeps a match's state in a global relies on concurrency=1."""
+        return _ONE_AT_A_TIME if self._concurrency == 1 and self._has_users_code else ""
+
+    def _check_batches(self, seatings: Iterable[Seating], obstacle: str) -> None:
+        """Before any call. The ledger refuses a batched model that wasn't foreseen."""
+        for seating in seatings if obstacle and self._batched else ():
+            for policy in seating.policies:
+                if model := self._batched.get(id(policy)):
+                    raise cannot_batch(model, obstacle)
+
+    def _run(self, jobs: Iterable[Job], width: int, obstacle: str) -> None:
         with ExitStack() as stack:
             if self._has_users_code:
                 stack.enter_context(refusing_strays(self._refuse_stray))
-            self._overlap.run(jobs, width)
+            self._overlap.run(jobs, width, obstacle)
 
     def _refuse_stray(self, request: Request) -> InputError:
         error = self._refusal = InputError(

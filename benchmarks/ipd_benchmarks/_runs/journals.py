@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from itertools import count
 
 from ipd_benchmarks._runs.ledger import Call, Ledger, inside_a_call
+from ipd_benchmarks._runs.parking import new_asker
 from ipd_benchmarks._store.calls import CallSite, StoredCall
 from ipd_env import IpdError
 from ipd_llm_policies import CallKey, FatalModelError, Reply, Request, TransportError
@@ -30,6 +31,9 @@ class SeatJournal:
         # The run's own errors must end the match even if the player catches them.
         self.stop: IpdError | None = None
         self.model_failure: IpdError | None = None
+        self.asker = new_asker()
+        # The calls that were in an open batch job when this player first asked.
+        self._submitted: set[CallKey] = set()
         self._taken: set[CallKey] = set()
         self._numbers: dict[CallKey, Iterator[int]] = defaultdict(partial(count, 2))
 
@@ -46,11 +50,8 @@ class SeatJournal:
             raise
 
     def replay(self, key: CallKey, request: Request) -> Reply | None:
-        for stored in self._unclaimed(key):
-            if stored.digest == request.digest:
-                self._taken.add(stored.key)
-                return self._ledger.log.reply_at(self.site, stored.key)
-        return None
+        place = self._claim(key, request)
+        return self._ledger.log.reply_at(self.site, place) if place else None
 
     def keep_entry(self, key: CallKey, request: Request, text: str) -> None:
         """Commit what a person typed."""
@@ -59,18 +60,32 @@ class SeatJournal:
     def close(self) -> None:
         """At the end of a match, mark the stored replies that had no part in it."""
         left = [stored for calls in self._stored.values() for stored in calls if self._is_waiting(stored)]
+        left = [stored for stored in left if self._is_answered(stored.key)]
         if left and not self._ledger.is_dry_run:
             self._ledger.log.mark_unused(self.site, [stored.key for stored in left])
             self._ledger.diverged.add(self.site)
 
     async def _call(self, key: CallKey, request: Request, send: Send) -> Reply:
-        if reply := self.replay(key, request):
-            return reply
-        self._check_departure(key)
-        place = self._free_place(key)
+        place = self._claim(key, request)
+        if place and self._is_answered(place):
+            return self._ledger.log.reply_at(self.site, place)
+        if not place:
+            self._check_departure(key)
+            place = self._free_place(key)
         keep_reply = partial(self._ledger.log.add, self.site, place, request)
         keep_failure = partial(self._keep_failure, place, request)
-        return await self._ledger.pay_for(Call(self.site, place, request, send, keep_reply, keep_failure))
+        call = Call(self.site, place, request, send, keep_reply, keep_failure, self.asker)
+        return await self._ledger.pay_for(call)
+
+    def _claim(self, key: CallKey, request: Request) -> CallKey | None:
+        for stored in self._unclaimed(key):
+            if stored.digest == request.digest:
+                self._taken.add(stored.key)
+                return stored.key
+        return None
+
+    def _is_answered(self, place: CallKey) -> bool:
+        return place not in self._submitted or (self.site, place) in self._ledger.batches.open.brought
 
     def _keep_failure(self, key: CallKey, request: Request, attempt: Reply) -> None:
         place = self._free_place(replace(key, phase=f"{key.phase}/failed"))
@@ -116,8 +131,12 @@ class SeatJournal:
     @cached_property
     def _stored(self) -> dict[CallKey, list[StoredCall]]:
         """What was there before this player's first call."""
-        families = defaultdict(list)
-        for stored in sorted(self._ledger.log.stored_at(self.site), key=_in_order):
+        families, calls = defaultdict(list), self._ledger.log.stored_at(self.site)
+        read_otherwise = any(stored.read_otherwise for stored in calls)
+        for item in self._ledger.batches.open.items_at(self.site):
+            self._submitted.add(item.key)
+            calls.append(StoredCall(item.key, item.request.digest, True, read_otherwise))
+        for stored in sorted(calls, key=_in_order):
             families[_family(stored.key)].append(stored)
         return families
 

@@ -8,11 +8,16 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 
+from ipd_benchmarks._runs.batch_budget import no_known_price
+from ipd_benchmarks._runs.batch_jobs import OpenJobs
+from ipd_benchmarks._runs.batches import Batches, cannot_batch
 from ipd_benchmarks._runs.budget import Budget, Order
+from ipd_benchmarks._runs.parking import Asker
 from ipd_benchmarks._runs.rehearsal import Rehearsal
 from ipd_benchmarks._runs.settings import RunSettings
+from ipd_benchmarks._store.batches import BatchLog
 from ipd_benchmarks._store.calls import CallLog, CallSite
-from ipd_env import InputError, IpdError
+from ipd_env import IpdError
 from ipd_llm_policies import CallKey, Reply, Request, TransportError
 from ipd_llm_policies.hosting import Send, watching_attempts
 
@@ -52,6 +57,7 @@ class Call:
     send: Send
     keep_reply: Callable[[Reply], None]
     keep_failure: Callable[[Reply], None]
+    asker: Asker
     started: bool = False
     wanted: bool = True
     paid_in_vain: bool = False
@@ -60,8 +66,10 @@ class Call:
 class Ledger:
     """Its coroutines run on the models' loop, which no player can block."""
 
-    def __init__(self, log: CallLog, settings: RunSettings) -> None:
+    def __init__(self, log: CallLog, batch_log: BatchLog, settings: RunSettings) -> None:
         self.log, self.budget = log, Budget(settings.max_calls, settings.max_cost)
+        jobs = OpenJobs(batch_log, log, self.budget, is_quiet=settings.progress is False)
+        self.batches = Batches(self, jobs, is_stored=settings.out is not None)
         self.stopped = ""
         self.was_asked = False
         self.is_dry_run = settings.dry_run
@@ -84,15 +92,27 @@ class Ledger:
         self.stop(reason)
         self._aborted = True
 
+    def refusal(self) -> RunStopped:
+        return RunStopped(self.stopped)
+
+    def raise_if_aborted(self) -> None:
+        if self._aborted:
+            raise self.refusal()
+
     async def pay_for(self, call: Call) -> Reply:
         """A call that has gone out is seen through and kept, even if its player stops waiting."""
         self.was_asked = True
+        is_paid_for = self.batches.open.holding(call.site, call.key) is not None
+        if self.is_dry_run and is_paid_for:
+            return Reply(call.request.example_reply)
         if self.is_dry_run:
             return self.rehearsal.answer(call.site, call.key, call.request)
-        if self.quota is not None and not inside_a_call.get():
+        if self.quota is not None and not (inside_a_call.get() or is_paid_for):
             if not self.quota[match_of(call.site)]:
                 raise SetAside("it was a pilot")
             self.quota[match_of(call.site)] -= 1
+        if (call.request.batch or is_paid_for) and (reply := await self._wait_for_batch(call)):
+            return reply
         task = asyncio.create_task(self._see_through(call))
         self._calls.add(task)
         task.add_done_callback(self._forget)
@@ -104,7 +124,7 @@ class Ledger:
 
     async def settle(self) -> None:
         """Wait for the calls that their players have left behind. Cancelling this drops them."""
-        await asyncio.gather(*self._calls, return_exceptions=True)
+        await asyncio.gather(*self._calls, *filter(None, [self.batches.driver]), return_exceptions=True)
 
     def _forget(self, task: "asyncio.Task[Reply]") -> None:
         self._calls.discard(task)
@@ -123,14 +143,22 @@ class Ledger:
                 with suppress(_NoRoomToRetry):
                     reply = await self._send(call, order)
             call.keep_reply(reply)
+        return self._priced(call, reply)
+
+    async def _wait_for_batch(self, call: Call) -> Reply | None:
+        if call.request.batch and inside_a_call.get():
+            raise cannot_batch(call.request.model, "it is asked from within another model's call")
+        if call.request.batch and call.asker.strand.obstacle:
+            raise cannot_batch(call.request.model, call.asker.strand.obstacle)
+        reply = await self.batches.wait_for(call)
+        return reply and self._priced(call, reply)
+
+    def _priced(self, call: Call, reply: Reply) -> Reply:
         # A request that a content filter turned away has no bill, whatever the model's price.
         if reply.cost is None and not reply.refused and self.budget.max_cost is not None:
-            problem = (
-                f"{order.model} has no known price, so max_cost can't be kept: give the model "
-                "price=[INPUT, OUTPUT] in US dollars for a million tokens, or use max_calls"
-            )
-            self.abort(problem)  # now, as calls that are waiting would start before the error gets out
-            raise InputError(problem)
+            error = no_known_price(call.request.model)
+            self.abort(str(error))  # now, as calls that are waiting would start before the error gets out
+            raise error
         return reply
 
     def _admit(self, call: Call) -> None:
@@ -173,8 +201,7 @@ class Ledger:
             raise asyncio.CancelledError
         if spent := self.budget.cost_limit_reached():
             self.abort(spent)
-        if self._aborted:
-            raise RunStopped(self.stopped)
+        self.raise_if_aborted()
         in_flight = self.budget.in_flight
         if call.paid_in_vain and len(in_flight) > 1 and not self.budget.can_afford(in_flight):
             raise _NoRoomToRetry

@@ -12,12 +12,15 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from ipd_benchmarks._runs.ledger import Ledger, RunStopped, SetAside
+from ipd_benchmarks._runs.parking import Strand, current_strand
 from ipd_benchmarks._runs.signals import WAKE_SECONDS
 from ipd_env import PolicyError
 from ipd_llm_policies import TransportError
 from ipd_llm_policies.hosting import in_background, serve
 
 _LAST_COMMIT_SECONDS = 1
+# Each match that waits for a batch is held in memory. Further ones start as these end.
+_MOST_UNDER_WAY = 50_000
 
 Job = Callable[[], Awaitable[Any]]
 
@@ -33,9 +36,18 @@ class Overlap:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=serve, args=[self._loop], name="ipd-matches", daemon=True)
         self._thread.start()
+        self._under_way: set[Strand] = set()
+        # For each job that holds one of the places, what would give its place to the next.
+        self._awaited: dict[Strand, list[asyncio.Future[None]]] = {}
+        self._obstacle = ""
+        ledger.batches.all_matches_wait = self._all_wait
 
-    def run(self, jobs: Iterable[Job], width: int) -> None:
-        """Do the jobs, `width` at a time. One that loses its connection is noted, and the rest go on."""
+    def run(self, jobs: Iterable[Job], width: int, obstacle: str = "") -> None:
+        """Do the jobs, `width` at a time. One that loses its connection is noted, and the rest go on.
+
+        One that waits for a batch makes way for the next, unless there is an `obstacle` to that.
+        """
+        self._obstacle = obstacle
         future = asyncio.run_coroutine_threadsafe(self._drain(iter(jobs), width), self._loop)
         future.add_done_callback(lambda _: self._errands.put(lambda: None))
         try:
@@ -73,7 +85,9 @@ class Overlap:
         try:
             if self._ledger.budget.in_flight:
                 print("Waiting to keep the replies in flight. Ctrl-C again drops them.", file=sys.stderr)
-            while self._ledger.budget.in_flight:
+            elif self._ledger.batches.open.submitting:
+                print("Waiting for the id of the batch that is being submitted.", file=sys.stderr)
+            while self._ledger.budget.in_flight or self._ledger.batches.open.submitting:
                 wait([settled], WAKE_SECONDS)
             wait([future], _LAST_COMMIT_SECONDS)
         finally:
@@ -81,23 +95,45 @@ class Overlap:
             future.cancel()
 
     async def _drain(self, jobs: Iterator[Job], width: int) -> None:
-        await asyncio.gather(*(self._work(jobs) for _ in range(width)))
+        async with asyncio.TaskGroup() as group:
+            for _ in range(width):
+                group.create_task(self._work(jobs, group))
         await in_background(self._ledger.settle())
 
-    async def _work(self, jobs: Iterator[Job]) -> None:
+    async def _work(self, jobs: Iterator[Job], group: asyncio.TaskGroup) -> None:
         while not self._ledger.stopped and (job := next(jobs, None)):
-            try:
-                await job()
-            except TransportError as error:
-                self.failures.append(str(error))
-            except SetAside:
-                continue
-            except RunStopped as stop:
-                self._ledger.stop(str(stop))
-            except SystemExit:
-                self.stop_if_fatal(PolicyError("a player or its model called sys.exit()"))
-            except (Exception, KeyboardInterrupt) as error:
-                self.stop_if_fatal(error)
+            self._under_way.add(strand := Strand(self._obstacle))
+            ends: list[asyncio.Future[None]] = [group.create_task(self._do(job, strand))]
+            if not self._obstacle and len(self._under_way) < _MOST_UNDER_WAY:
+                ends.append(strand.has_parked)
+            self._awaited[strand] = ends
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            del self._awaited[strand]
+
+    async def _all_wait(self) -> bool:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._is_idle(), self._loop))
+
+    async def _is_idle(self) -> bool:
+        """Whether no job can go on, and no other is about to start."""
+        ends = [end for awaited in self._awaited.values() for end in awaited]
+        return not any(end.done() for end in ends) and all(strand.waits for strand in self._under_way)
+
+    async def _do(self, job: Job, strand: Strand) -> None:
+        current_strand.set(strand)
+        try:
+            await job()
+        except TransportError as error:
+            self.failures.append(str(error))
+        except SetAside:
+            pass
+        except RunStopped as stop:
+            self._ledger.stop(str(stop))
+        except SystemExit:
+            self.stop_if_fatal(PolicyError("a player or its model called sys.exit()"))
+        except (Exception, KeyboardInterrupt) as error:
+            self.stop_if_fatal(error)
+        finally:
+            self._under_way.remove(strand)
 
 
 def _run_errand(future: "Future[Any]", work: Callable[[], Any]) -> None:

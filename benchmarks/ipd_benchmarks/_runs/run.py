@@ -105,7 +105,9 @@ class Run:
         self.store = stack.enter_context(
             Store.for_writing(settings.out, info, rehearsal=settings.dry_run, defaults=defaults)
         )
-        self._ledger = Ledger(self.store.calls, settings)
+        self._ledger = Ledger(self.store.calls, self.store.batches, settings)
+        if settings.out is not None and not settings.dry_run:
+            stack.callback(self._ledger.batches.open.tell_of_those_left)
         self._ledger.quota = quota
         self._account, self._pace = account, Pace(0)
         account.open(self._ledger.budget, self.store.calls)
@@ -185,8 +187,10 @@ class Run:
                 spent = self._account.spending
                 if spent.total_calls and not spent.calls:  # only replaying so far
                     pace.start_afresh()
-                show(count, spent.in_brief(), pace.seconds_left())
+                status = "; ".join(filter(None, [spent.in_brief(), self._ledger.batches.open.status()]))
+                show(count, status, pace.seconds_left())
 
+            self._ledger.batches.show_progress = partial(advance, 0)
             yield advance
 
     def journaled(self, policy: T, site: CallSite, seed: int | None = None) -> T:

@@ -53,6 +53,7 @@ class Seat:
         """If a call failed, that is the cause, whatever the player made of it."""
         journal = self._journal
         journal.model_failure = None
+        journal.asker.is_asked = True
         try:
             with using_journal(journal, view):
                 yield
@@ -60,6 +61,8 @@ class Seat:
             if (cause := journal.stop or journal.model_failure) and isinstance(error, PolicyError):
                 raise cause from None
             raise
+        finally:
+            journal.asker.is_asked = False
         if journal.stop:
             raise journal.stop
 
