@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -98,7 +99,9 @@ class Reply:
     """Is "list" or "price" if `cost` was worked out from the list price or `price=`. None for a bill."""
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {
+            name: deepcopy(value) if isinstance(value, dict) else value for name, value in vars(self).items()
+        }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:

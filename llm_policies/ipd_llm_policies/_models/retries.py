@@ -34,8 +34,10 @@ async def send_with_retries(
     while True:
         async with AsyncExitStack() as place:
             if gate:
-                entry = gate.enter(transport.max_concurrency, transport.requests_per_minute)
-                await _unless_stopped(place.enter_async_context(entry))
+                limits = transport.max_concurrency, transport.requests_per_minute
+                entry = place.enter_async_context(gate.enter(*limits))
+                await (entry if gate.is_open(*limits) else _unless_stopped(entry))
+                raise_if_stopped.get()()
             outcome = await attempt()
             if isinstance(outcome, Reply):
                 return outcome

@@ -7,8 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2 import DictLoader, Environment, StrictUndefined, TemplateSyntaxError
 
 from ipd_env import InputError
 from ipd_env.support import brief, read_text_file, unknown_name, user_path
@@ -81,13 +80,11 @@ def _read_folder(folder: Path) -> dict[str, str]:
 
 
 @lru_cache(maxsize=64)
-def _environment(
-    replacements: tuple[tuple[str, str], ...], later: tuple[str, ...]
-) -> ImmutableSandboxedEnvironment:
+def _environment(replacements: tuple[tuple[str, str], ...], later: tuple[str, ...]) -> Environment:
     ours = built_in_sources() | {name: _later_sources()[name] for name in later}
     originals = {f"built_in/{name}": text for name, text in ours.items()}
-    # Our own templates need no limits, however long a match grows.
-    kind = BoundedEnvironment if replacements else ImmutableSandboxedEnvironment
+    # Our own templates need no sandbox and no limits, however long a match grows.
+    kind = BoundedEnvironment if replacements else Environment
     environment = kind(
         loader=DictLoader({**originals, **ours, **dict(replacements)}),
         undefined=StrictUndefined,
