@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO_INSTALLED := .venv/installed-for-demo
 
-.PHONY: demo install test integrations lint installs bench
+.PHONY: demo install test integrations lint docs installs bench
 
 # The demo installs only what it needs, unless everything is there already.
 demo: $(or $(wildcard $(INSTALLED)),$(DEMO_INSTALLED))
@@ -22,6 +22,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not installed: skipped"; fi
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build
 
 installs:
 	PYTHON=$(PYTHON) bash .ci/installs

@@ -1,7 +1,8 @@
-"""The code in the docs and the examples runs, and the docs' links lead somewhere."""
+"""The code in the docs and the examples runs. `make docs` checks the links."""
 
 import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
@@ -11,15 +12,48 @@ from tests.llm_policies.servers import FakeServer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"(<!-- not run: .*? -->\s*)?^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"(<!-- not run: .*? -->\s*)?^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+HOSTED = re.compile(r"llm:(?!local:)([\w-]+):([^@(]+)(?:@[^(]+)?")
+# Pages that train an agent.
+SLOW = {"opponent.md", "training.md"}
 
 
 def name(path):
     return str(path.relative_to(ROOT))
 
 
-def runnable(page):
-    return [code for skipped, code in BLOCK.findall(page.read_text("utf-8")) if not skipped]
+def blocks(page, *languages):
+    found = BLOCK.findall(page.read_text("utf-8"))
+    return [(kind, code) for skipped, kind, code in found if kind in languages and not skipped]
+
+
+def commands(code):
+    lines = code.replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("ipd ")]
+
+
+def last_option(call):
+    """A scripted reply: the last move that the question offers."""
+    question = call.body.get("messages") or call.body["input"]
+    offer = str(question[-1]["content"]).splitlines()[-1]
+    return [*re.findall(r"\b(?:[A-Z]{2,}|\d)\b", offer), "COOPERATE"][-2:][0]
+
+
+def run_page(page, ipd, *languages):
+    """Commands that name a hosted model get a stand-in on this machine."""
+    namespace = {"__name__": "page"}
+    with FakeServer(last_option) as server:
+        for kind, code in blocks(page, *languages):
+            if kind == "python":
+                exec(compile(code, name(page), "exec"), namespace)
+                continue
+            for words in commands(code):
+                local = [HOSTED.sub(lambda spec: server.spec(*spec.groups()), word) for word in words]
+                ipd(*local)
+
+
+def is_a_walk_through(page):
+    return page.name in SLOW or page.name == "model.md"
 
 
 @pytest.fixture(autouse=True)
@@ -27,21 +61,27 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=name)
-def test_code_in_the_docs_runs(page):
-    namespace = {"__name__": "page"}
-    for code in runnable(page):
-        exec(compile(code, name(page), "exec"), namespace)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") and not is_a_walk_through(page)], ids=name
+)
+def test_code_in_the_docs_runs(page, ipd):
+    run_page(page, ipd, "python")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")):
-        linked = page.parent / target if target else page
-        assert linked.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+@pytest.mark.integration
+@pytest.mark.parametrize("page", list(filter(is_a_walk_through, PAGES)), ids=name)
+def test_code_and_commands_in_the_docs_run_together(page, ipd):
+    run_page(page, ipd, "python", *(["sh"] if page.parent.name == "tutorials" else []))
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("file", sorted(ROOT.glob("docs/**/*.ipynb")), ids=name)
+def test_notebooks_run_in_a_kernel(file):
+    import nbclient
+    import nbformat
+
+    notebook = nbclient.execute(nbformat.read(file, as_version=4))
+    assert all(cell.outputs for cell in notebook.cells if cell.cell_type == "code")
 
 
 @pytest.mark.filterwarnings("ignore:the run is unfinished")

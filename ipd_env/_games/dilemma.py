@@ -8,7 +8,10 @@ from ipd_env._games.matrix import PLAIN_TITLE, MatrixGame
 from ipd_env._games.tables import Matrix, checked_payoff
 from ipd_env._support.errors import InputError, brief, unknown_name
 
-COOPERATE, DEFECT = 0, 1
+COOPERATE = 0
+"""The dilemma's move that helps the other player."""
+DEFECT = 1
+"""The dilemma's move that pays more in any one round."""
 
 PAYOFFS: dict[str, Matrix] = {
     "axelrod": ((3.0, 0.0), (5.0, 1.0)),
