@@ -153,6 +153,14 @@ def test_a_processor_uses_the_precision_that_it_has_and_the_reply_names_it(tmp_p
     assert replies[0].settings["fast"] == ("bfloat16" if rounds else "float32")
 
 
+@pytest.mark.integration
+@pytest.mark.filterwarnings("error:.*ignores fast")
+@pytest.mark.parametrize("design", batching.DESIGNS)
+def test_each_design_stays_close_in_the_precision_of_this_processor(tmp_path, design):
+    tiny = save_tiny_model(tmp_path, design, pad_token_id=0, **PECULIARITIES.get(design, {}))
+    assert_batch_right(tmp_path, *tiny, tolerance=0.3, fast=True)
+
+
 def test_a_run_resumes_only_in_the_mode_that_it_began_in(tmp_path):
     save_tiny_model(tmp_path / "model")
 

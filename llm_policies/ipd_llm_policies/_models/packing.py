@@ -4,13 +4,16 @@ from typing import Any
 
 import torch
 
+# What these give goes straight to another product, which would round it again.
+_INNER_LAYERS = ("gate_proj", "up_proj")
+
 
 class _PackedLinear(torch.nn.Module):
     """A linear layer whose weights are laid out for the processor once, and not in every product."""
 
-    def __init__(self, layer: torch.nn.Linear, precision: torch.dtype) -> None:
+    def __init__(self, layer: torch.nn.Linear, precision: torch.dtype, is_inner: bool = False) -> None:
         super().__init__()
-        self._precision = precision
+        self._precision, self._result = precision, precision if is_inner else torch.float32
         self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach().to(precision), 64)
         self._bias = None if layer.bias is None else layer.bias.detach().to(precision)
 
@@ -22,7 +25,7 @@ class _PackedLinear(torch.nn.Module):
         outputs: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
             rows, self._weight, self._bias, "none", [], ""
         )
-        return outputs[:count].to(inputs.dtype).view(*inputs.shape[:-1], -1)
+        return outputs[:count].to(self._result).view(*inputs.shape[:-1], -1)
 
 
 def pack_products(model: Any, may_round: bool) -> torch.dtype:
@@ -37,7 +40,8 @@ def pack_products(model: Any, may_round: bool) -> torch.dtype:
     precision, head = torch.bfloat16 if rounds else torch.float32, model.get_output_embeddings()
     for name in [name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear]:
         layer = model.get_submodule(name)
-        model.set_submodule(name, _PackedLinear(layer, torch.float32 if layer is head else precision))
+        own_precision = torch.float32 if layer is head else precision
+        model.set_submodule(name, _PackedLinear(layer, own_precision, name.endswith(_INNER_LAYERS)))
     return precision
 
 
