@@ -2,11 +2,14 @@ from ._bridges.axelrod import to_axelrod as to_axelrod
 from ._descriptions import PlayerNote as PlayerNote
 from ._descriptions import built_in_players as built_in_players
 from ._descriptions import from_description as from_description
+from ._expected.scores import expected_scores as expected_scores
 from ._language.checker import check_strategy as check_strategy
 from ._language.problems import Problem as Problem
 from ._language.problems import StrategyError as StrategyError
 from ._language.strategy import Strategy as Strategy
 from ._language.strategy import language_reference as language_reference
+from ._pairs.training import PairTraining as PairTraining
+from ._pairs.training import train_pair as train_pair
 from ._rl.checkpoint import from_sb3 as from_sb3
 from ._rl.policy import TrainedPolicy as TrainedPolicy
 from ._rl.training import Training as Training

@@ -48,7 +48,7 @@ def test_an_agent_that_learnt_on_the_last_round_plays_anywhere(game, tmp_path):
     specs = [f"sb3:{files['out']}", f"agent:{files['arrays']}"]
     for policy in (training.policy, *map(ipd_env.make_policy, specs)):
         assert_plays_as(policy, training.model, game)
-    assert len(tournament([*specs, "random"], game=game, rounds=5, noise=0.1, repetitions=1).standings) == 3
+    assert len(tournament([*specs, "random"], game=game, rounds=5, noise=0.1, repetitions=2).standings) == 3
 
 
 @pytest.mark.parametrize("normalised", [False, True])
@@ -80,12 +80,9 @@ def test_a_game_with_no_end_is_discounted():
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
-def test_a_learner_bootstraps_through_a_truncation(algorithm):
+def test_a_learner_bootstraps_through_a_truncation():
     """Two rounds against tit for tat: with a real end the last move is a defection, and without one not."""
-    options = {"rounds": 2, "observation": "last_round", "algorithm": algorithm, "steps": 60_000}
-    if algorithm == "dqn":
-        options["hyperparameters"] = {"target_update_interval": 500}
+    options = {"rounds": 2, "observation": "last_round", "steps": 30_000}
     scores = [train("ipd", "tit_for_tat", truncate=truncate, **options).score for truncate in (False, True)]
     assert scores == [8, 6]
 

@@ -141,6 +141,10 @@ def new_model(recipe: Recipe, settings: Mapping[str, Any], env: Any, seed: int) 
 
     arguments = {key: value for key, value in settings.items() if key != "num_envs"}
     network = {key: arguments.pop(key) for key in _NETWORK_SETTINGS if key in arguments}
-    rate = arguments["learning_rate"]
-    arguments["learning_rate"] = LinearSchedule(rate, rate / 10, 1.0)
-    return recipe.load()(recipe.policy, env, policy_kwargs=network, seed=seed, device="cpu", **arguments)
+    try:
+        rate = arguments["learning_rate"]
+        arguments["learning_rate"] = LinearSchedule(rate, rate / 10, 1.0)
+        return recipe.load()(recipe.policy, env, policy_kwargs=network, seed=seed, device="cpu", **arguments)
+    except (AssertionError, TypeError, ValueError, RuntimeError, MemoryError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{recipe.class_name} refuses these hyperparameters: {reason}") from error

@@ -24,7 +24,7 @@ from ipd_baselines._rl.plan import LEAGUE, Plan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._rl.recipes import new_model
 from ipd_baselines._rl.torch_network import network_of
-from ipd_env import InputError, IpdError, Rules
+from ipd_env import IpdError, Rules
 from ipd_env.authoring import named_key
 from ipd_wrappers.learning import SELF, AgainstOpponents, Learners, Lineup, SelfPlay, as_sb3
 
@@ -95,13 +95,7 @@ class Trainer:
         return named_key(self._plan.seed, *purpose) >> 33  # SB3 takes 32 bits, and adds to them
 
     def _new_model(self) -> Any:
-        try:
-            return new_model(self._plan.recipe, self._plan.settings, self._env, self._seed("training", 0))
-        except (AssertionError, TypeError, ValueError, RuntimeError, MemoryError) as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(
-                f"{self._plan.recipe.class_name} refuses these hyperparameters: {reason}"
-            ) from error
+        return new_model(self._plan.recipe, self._plan.settings, self._env, self._seed("training", 0))
 
     def _resumed(self, path: Path) -> Any:
         with loading(path), zipfile.ZipFile(path) as archive:

@@ -1,0 +1,1 @@
+"""The exact result of a match between two known players."""

@@ -1,0 +1,1 @@
+"""Two independent learners in the same matches."""

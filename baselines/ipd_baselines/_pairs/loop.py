@@ -1,0 +1,105 @@
+"""Stepping two learners through the same matches, and measuring them as they go."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ipd_baselines._pairs.learner import Learner, Outcome, Sight
+from ipd_baselines._pairs.plan import PairPlan
+from ipd_baselines._rl.evaluation import mean_length
+from ipd_baselines._rl.network import Array
+from ipd_baselines._rl.policy import TrainedPolicy
+from ipd_env import Rules, VectorGame
+
+_STAGES = 20
+_MAX_EVALUATION_MATCHES = 256
+_SEATS = (0, 1)
+
+
+def run_pair(
+    plan: PairPlan, game: VectorGame, learners: Sequence[Learner], advance: Callable[..., None]
+) -> list[dict[str, float]]:
+    """Trains both, and gives the curve."""
+    observations, infos = game.reset(plan.seed_for("matches"))
+    actions = [learners[seat].start(_sight(game, observations, infos, seat)) for seat in _SEATS]
+    tally, rounds = _Tally(plan.rules), plan.steps // plan.num_envs
+    points = [_point(plan, learners, 0, tally)]
+    for round in range(1, rounds + 1):
+        moves = np.stack(actions, axis=1)
+        if turns := plan.rules.turns:  # a waiting seat's action is ignored
+            moves = np.where(infos["action_mask"][..., turns.pass_action], turns.pass_action, moves)
+        observations, rewards, terminated, truncated, infos = game.step(moves)
+        over, reached = terminated | truncated, observations
+        if "score" in infos:
+            reached = np.where(over[:, None, None], infos["final_observation"], observations)
+        tally.add(infos, over, np.ones_like(over))
+        for seat in _SEATS:
+            results = {name: infos[name][:, seat] for name in ("score", "outcome") if name in infos}
+            sight = _sight(game, observations, infos, seat)
+            actions[seat] = learners[seat].step(
+                Outcome(rewards[:, seat], over, reached[:, seat], results, sight)
+            )
+        advance(plan.num_envs)
+        if round * _STAGES // rounds > (round - 1) * _STAGES // rounds:
+            points.append(_point(plan, learners, round * plan.num_envs, tally))
+            tally = _Tally(plan.rules)
+    return points
+
+
+def policies_of(plan: PairPlan, learners: Sequence[Learner]) -> tuple[TrainedPolicy, TrainedPolicy]:
+    first, second = (
+        TrainedPolicy(learner.network(), learner.card, f"{plan.algorithms[seat]}_{seat}")
+        for seat, learner in enumerate(learners)
+    )
+    return first, second
+
+
+def _sight(game: VectorGame, observations: Array, infos: dict[str, Array], seat: int) -> Sight:
+    return Sight(observations[:, seat], infos["action_mask"][:, seat, : game.rules.action_counts[seat]])
+
+
+def _point(plan: PairPlan, learners: Sequence[Learner], steps: int, training: "_Tally") -> dict[str, float]:
+    """All evaluations together play at most about as many rounds as the training."""
+    matches = int(np.clip(plan.steps / _STAGES / mean_length(plan.rules), 1, _MAX_EVALUATION_MATCHES))
+    game, tally = VectorGame(plan.rules, matches), _Tally(plan.rules)
+    game.reset(plan.seed_for("evaluation"))
+    actors = [game.actor(policy, seat) for seat, policy in enumerate(policies_of(plan, learners))]
+    playing = np.ones(matches, np.bool_)
+    while playing.any():
+        moves = np.stack([actors[seat].act(game.views(seat)) for seat in _SEATS], axis=1)
+        *_, terminated, truncated, infos = game.step(moves)
+        over = (terminated | truncated) & playing
+        tally.add(infos, over, playing)
+        playing &= ~over
+    return {"steps": steps, "matches": matches, **tally.means(""), **training.means("training_")}
+
+
+class _Tally:
+    """Cooperation is pooled over executed moves, and scores over the matches that ended."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._has_cooperation = rules.dilemma is not None
+        self._sums = {name: np.zeros(2) for name in ("cooperation", "score", "outcome")}
+        self._counts = dict.fromkeys(self._sums, 0)
+
+    def add(self, infos: dict[str, Any], over: Array, playing: Array) -> None:
+        if self._has_cooperation:
+            self._add("cooperation", infos["executed"][playing] == 0)
+        if "score" in infos:
+            self._add("score", infos["score"][over])
+            self._add("outcome", infos["outcome"][over])
+
+    def _add(self, name: str, by_seat: Array) -> None:
+        self._sums[name] += by_seat.sum(axis=0)
+        self._counts[name] += len(by_seat)
+
+    def means(self, prefix: str) -> dict[str, float]:
+        return {
+            f"{prefix}{name}_{seat}": float(sums[seat] / self._counts[name])
+            if self._counts[name]
+            else math.nan
+            for name, sums in self._sums.items()
+            for seat in _SEATS
+        }
