@@ -108,6 +108,11 @@ def test_a_deployment_is_priced_as_the_model_that_answers(server):
     assert price("azure:gpt-4o/lab-chat", 10**6, 0) == 2.5
 
 
+def test_an_answer_in_the_deployments_name_is_priced_as_the_model_named(server):
+    _, reply = played("azure:gpt-4o/lab-chat")
+    assert (reply.model, reply.cost) == ("lab-chat", pytest.approx((60 * 2.5 + 40 * 1.25 + 10 * 10) / 1e6))
+
+
 def test_the_model_behind_a_deployment_decides_its_settings(server):
     with pytest.warns(UserWarning, match="thinking=low is not sent.*azure:MODEL/DEPLOYMENT"):
         played("azure:lab-chat", thinking="low")

@@ -163,7 +163,9 @@ class Client:
 
     def _reply(self, answer: Answer, exchange: Exchange, seconds: float) -> Reply:
         redact, usage = self._key.redact, answer.usage
-        cost = cost_of(self._address, answer)
+        # A gateway may answer in the deployment's name, which no price list has.
+        names_no_model = answer.model and answer.model == self._address.deployment
+        cost = cost_of(self._address, replace(answer, model=None) if names_no_model else answer)
         return Reply(
             text=redact(answer.text),
             reasoning=redact(answer.reasoning),
