@@ -27,7 +27,7 @@ def without_digest(results):
 
 
 @pytest.mark.parametrize("study", STUDIES)
-def test_a_dry_run_and_a_run_stopped_by_its_budget_agree_with_a_whole_run(study, tmp_path):
+def test_a_dry_run_and_a_piloted_run_stopped_by_its_budget_agree_with_a_whole_run(study, tmp_path):
     double, out = Double(valid_answer), tmp_path / "run.db"
     players = {"model": double.policy, "random": "random"}
     estimate = run_study(study, players, quick=True, dry_run=True, out=out).estimate
@@ -39,8 +39,9 @@ def test_a_dry_run_and_a_run_stopped_by_its_budget_agree_with_a_whole_run(study,
     assert whole.complete
     assert estimate["calls"].sum() == calls == len(whole.calls)
 
+    assert run_study(study, players, quick=True, out=out, pilot=calls // 3).spent.calls == calls // 3
     with pytest.warns(UnfinishedRunWarning):
-        assert not run_study(study, players, quick=True, out=out, max_calls=calls * 2 // 3).complete
+        assert not run_study(study, players, quick=True, out=out, max_calls=calls // 3).complete
     resumed = run_study(study, players, quick=True, out=out)
     assert len(double.prompts) == 2 * calls
     assert without_digest(resumed) == without_digest(whole)
