@@ -16,7 +16,8 @@ from ipd_benchmarks._cli import app
 from ipd_benchmarks._runs import pace
 from ipd_env import InputError
 from ipd_llm_policies import LLMPolicy, Reply
-from tests.llm_policies.servers import FakeServer, Say
+from tests.llm_policies.batch_servers import BatchServer
+from tests.llm_policies.servers import INPUT_TOKENS, OUTPUT_TOKENS, FakeServer, Say
 
 pytestmark = pytest.mark.filterwarnings("ignore::ipd_benchmarks.UnfinishedRunWarning")
 
@@ -235,6 +236,16 @@ def test_the_command_line(tmp_path, monkeypatch):
         (out,) = tmp_path.glob("runs/*.db")
         spent = json.loads(command("--out", str(out), "--json").stdout)["spent"]
     assert (spent["calls"], spent["total_cost"], len(server.calls)) == (5, pytest.approx(0.8), 8)
+
+
+def test_a_batched_pilot_is_one_batch_and_foresees_half_the_given_price(tmp_path):
+    with BatchServer(lambda call: "DEFECT") as server:
+        players = [LLMPolicy(server.model("openai"), batch=True, backoff=0, price=PRICE), "random"]
+        pilot = ipd.tournament(players, rounds=2, repetitions=4, pilot=4, out=tmp_path / "run.db")
+    a_call = (2 * INPUT_TOKENS + 10 * OUTPUT_TOKENS) / 1e6 / 2
+    assert pilot.calls["round"].tolist() == [1] * 4
+    assert pilot.spent.cost == pytest.approx(4 * a_call)
+    assert pilot.estimate["cost"].item() == pytest.approx(4 * a_call, rel=0.15)
 
 
 def test_no_ceiling_is_claimed_where_max_tokens_leaves_thinking_out():
