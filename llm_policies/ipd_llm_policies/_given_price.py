@@ -40,6 +40,7 @@ def read_price(given: Any) -> GivenPrice | None:
     if given is None or isinstance(given, GivenPrice):
         return given
     names = [field.name for field in fields(GivenPrice)]
+    rates: dict[Any, Any]
     if _is_number(given) and given == 0:
         rates = {"input": 0, "output": 0}
     elif isinstance(given, Mapping):

@@ -112,8 +112,9 @@ def _from_evidence(calls: Sequence[Planned], stored: Sequence[Observed]) -> _For
         lengths, bills = np.array([(call.characters, call.reply.cost) for call in billed], float).T
         low, cost, high = (each.sum() for each in projection.amounts(lengths, bills, characters))
     # A re-ask that is due next shows an invalid reply just as a stored one does.
-    repeats = sum(is_repeat(call.key) for call in (*stored, *calls))
-    share = 1 + repeats / max(1, sum(not is_repeat(call.key) for call in stored))
+    repeated = sum(is_repeat(call.key) for call in stored)
+    repeats = repeated + sum(is_repeat(call.key) for call in calls)
+    share = 1 + repeats / max(1, len(stored) - repeated)
     doubt = 2 * (share - 1) / np.sqrt(max(1, repeats))
     return _Forecast(
         share * len(calls),

@@ -55,8 +55,8 @@ class Score:
     def __repr__(self) -> str:
         if not self.results.complete:
             estimate = ""
-            if (table := self.results.estimate) is not None:
-                estimate = f" {estimate_in_words(table)}\n{table.to_string(index=False)}"
+            if (due := self.results.estimate) is not None:
+                estimate = f" {estimate_in_words(due)}\n{due.to_string(index=False)}"
             return printable(f"No score: {self.results.info.unfinished}.{estimate}", keep="\n")
         table = self.parts.to_string(index=False, float_format="{:.2f}".format)
         return printable(f"{self.results.findings['score'].note}\n{table}", keep="\n")
