@@ -2,7 +2,6 @@
 
 import asyncio
 import sqlite3
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -13,14 +12,12 @@ import ipd_env
 from ipd_benchmarks import StoreError, UnfinishedRunWarning, tournament
 from ipd_env import InputError
 from ipd_llm_policies import FatalModelError, LLMPolicy
-from tests.llm_policies.batch_servers import PROVIDERS, BatchServer, Fail
+from tests.llm_policies.batch_servers import CREATING, PROVIDERS, BatchServer, Fail, by_prompt
 from tests.llm_policies.servers import Raw, Say, error
 
-every_provider = pytest.mark.parametrize("provider", PROVIDERS)
-
-
-def by_prompt(call):
-    return ("COOPERATE", "DEFECT")[zlib.crc32(call.prompt.encode()) % 2]
+every_provider = pytest.mark.parametrize(
+    "provider", ["openai", *(pytest.param(name, marks=pytest.mark.integration) for name in PROVIDERS[1:])]
+)
 
 
 @pytest.fixture
@@ -52,7 +49,7 @@ def open_jobs(path):
         return connection.execute("SELECT COUNT(*) FROM batches").fetchone()[0]
 
 
-@every_provider
+@pytest.mark.parametrize("provider", PROVIDERS)
 def test_a_batched_run_equals_a_direct_one_at_half_the_price(server, run, provider, tmp_path, monkeypatch):
     monkeypatch.setattr("tests.llm_policies.servers.CACHED_TOKENS", 0)  # not every list halves their price
     options = {"temperature": 0.5, "max_tokens": 50}
@@ -85,7 +82,8 @@ def test_models_of_several_providers_and_a_direct_one_stay_in_step(server, run):
 
 def test_players_of_one_model_share_a_batch_for_each_chat_turn_and_move(server, run):
     players = [model(server, name="plain"), model(server, name="cheat", persona="always_cheater")]
-    assert tournament(players, rounds=1, repetitions=3, chat_turns=1, out=None, progress=False).complete
+    with pytest.warns(UserWarning, match="without out="):
+        assert tournament(players, rounds=1, repetitions=3, chat_turns=1).complete
     assert server.sizes == [3, 3, 6]
 
 
@@ -183,9 +181,8 @@ def test_a_job_whose_id_never_arrives_is_found_and_not_submitted_twice(server, r
 def test_a_job_that_the_provider_never_got_is_submitted_again(server, run, provider, answer):
     run(model(server, provider), out="another.db", rounds=1)  # its job is alike in size and time
     setbacks = [answer]
-    creates = ("/batches", ":batchGenerateContent")
     server.intercept = lambda method, path: (
-        method == "POST" and path.endswith(creates) and setbacks and setbacks.pop()
+        method == "POST" and path.endswith(CREATING) and setbacks and setbacks.pop()
     )
     assert run(model(server, provider), rounds=1).complete
     assert server.sizes == [3, 3] and not setbacks
@@ -300,6 +297,20 @@ def test_jobs_shrink_until_the_accounts_queue_takes_them(server, run):
     server.on_job = limit_queue
     assert run(model(server, retries=0), rounds=1, repetitions=8).complete
     assert server.sizes == [8, 4, 2, 2, 2, 2]
+
+
+def test_a_refused_key_is_told_while_another_batch_is_still_out(server, run, capsys):
+    def refuse_anthropic(method, path):
+        if "was refused" in capsys.readouterr().err:
+            told.append(True)
+        for job in server.jobs:
+            job.held = not told
+        return "/messages/" in path and error(401, code="authentication_error")
+
+    server.intercept, told = refuse_anthropic, []
+    with pytest.raises(FatalModelError, match="was refused") as stop:
+        run(model(server), model(server, "anthropic", name="other", api_key="a-wrong-secret"))
+    assert len(stop.value.results.calls) == 6
 
 
 def test_progress_says_what_is_waited_for(server, run, capsys):

@@ -7,6 +7,7 @@ import json
 import re
 import threading
 import time
+import zlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email import message_from_bytes
@@ -15,7 +16,14 @@ from urllib.parse import parse_qs, urlsplit
 from tests.llm_policies.servers import _FORMATS, MODELS, Call, FakeServer, Raw, Say, _Handler, error
 
 PROVIDERS = ("openai", "anthropic", "google")
+CREATING = ("/batches", ":batchGenerateContent")
+DOWNLOADING = ("/content", "/results", ":download")
 _PAGE = 2  # so that lists have several pages
+
+
+def by_prompt(call):
+    """A script whose answers don't depend on the order of the calls."""
+    return ("COOPERATE", "DEFECT")[zlib.crc32(call.prompt.encode()) % 2]
 
 
 @dataclass

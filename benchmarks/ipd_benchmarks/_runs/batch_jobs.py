@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
+from ipd_benchmarks._records.spending import counted
 from ipd_benchmarks._runs.budget import Budget
 from ipd_benchmarks._store.batches import BatchLog, Item, StoredJob
 from ipd_benchmarks._store.calls import CallLog, CallSite
@@ -124,9 +125,11 @@ class OpenJobs:
             del self._by_site[item.site][item.key]
             if outcome.reply:
                 self.brought.add((item.site, item.key))
-        if problems := Counter(outcome.problem for _, outcome in fresh if outcome.problem):
+        if problems := Counter(str(each.error or each.problem) for _, each in fresh if not each.reply):
             commonest = problems.most_common(1)[0][0]
-            self._tell(f"{api.name} left {problems.total():,} of {_calls(len(job.items))} open: {commonest}")
+            self._tell(
+                f"{problems.total():,} of {_calls(len(job.items))} to {api.name} got no reply: {commonest}"
+            )
         return {(item.site, item.key): outcome for item, outcome in fresh}
 
     def _tell(self, news: str) -> None:
@@ -136,4 +139,4 @@ class OpenJobs:
 
 
 def _calls(count: int) -> str:
-    return f"{count:,} call{'s' * (count != 1)}"
+    return counted(count, "call")
