@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pandas as pd
 import pytest
@@ -311,6 +311,14 @@ def test_a_refused_key_is_told_while_another_batch_is_still_out(server, run, cap
     with pytest.raises(FatalModelError, match="was refused") as stop:
         run(model(server), model(server, "anthropic", name="other", api_key="a-wrong-secret"))
     assert len(stop.value.results.calls) == 6
+
+
+def test_the_bar_says_that_a_batch_is_waited_for(server, run, monkeypatch):
+    shown = set()
+    bar = nullcontext(lambda count, status, seconds_left: shown.add(status))
+    monkeypatch.setattr("ipd_benchmarks._runs.run.progress_bar", lambda *_: bar)
+    run(model(server, price=[0, 1e5]))
+    assert {"waiting 0 min for a batch", "$1.50 so far; waiting 0 min for a batch"} <= shown
 
 
 def test_progress_says_what_is_waited_for(server, run, capsys):

@@ -44,7 +44,7 @@ class OpenJobs:
             return ""
         minutes = int(max(time.time() - min(job.ticket["created"] for job in jobs), 0) // 60)
         batches = "a batch" if len(jobs) == 1 else f"{len(jobs)} batches"
-        return f"waiting {minutes:,} min for {batches} of {_calls(sum(len(job.items) for job in jobs))}"
+        return f"waiting {minutes:,} min for {batches}"
 
     def tell_of_those_left(self) -> None:
         for job in list(self.jobs):

@@ -15,6 +15,7 @@ from ipd_benchmarks._records.info import ArmInfo, RunInfo
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._records.records import Catalog, Records
 from ipd_benchmarks._records.sources import is_users, last_edited
+from ipd_benchmarks._records.spending import dollars
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.account import Account, closing_account
 from ipd_benchmarks._runs.callers import may_call_models
@@ -187,7 +188,9 @@ class Run:
                 spent = self._account.spending
                 if spent.total_calls and not spent.calls:  # only replaying so far
                     pace.start_afresh()
-                status = "; ".join(filter(None, [spent.in_brief(), self._ledger.batches.open.status()]))
+                status = spent.in_brief()
+                if waiting := self._ledger.batches.open.status():  # the bar has no room for the calls too
+                    status = f"{dollars(spent.cost)} so far; {waiting}" if spent.cost else waiting
                 show(count, status, pace.seconds_left())
 
             self._ledger.batches.show_progress = partial(advance, 0)
