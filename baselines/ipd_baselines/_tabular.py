@@ -3,12 +3,15 @@
 from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ipd_baselines._follower import Follower, Run
 from ipd_env import Setting, StateTable
 from ipd_env.authoring import A_TABLE, uniform
+from ipd_env.hosting import blaming, faster_form, table_of
 
 
 class TablePlayer(Follower):
@@ -58,3 +61,31 @@ def automaton_table(moves: Sequence[int], transitions: Sequence[Sequence[int]], 
     """State s plays `moves[s]`, and goes to `transitions[s][opponent's move]`."""
     targets = np.array(transitions)[:, None, None, :]
     return StateTable(np.ones((len(moves), 1)), np.array(moves)[:, None], targets.repeat(own_moves, 2))
+
+
+def chance_table_of(policy: object, setting: Setting) -> StateTable | None:
+    """A table with the player's chance of each move. Unlike with `table_of`, its draws may be its own."""
+    if table := table_of(policy, setting):
+        return table
+    make_table = faster_form(policy, "chance_table")
+    with blaming(setting.me.name, "when asked for its table"):
+        return make_table(setting) if make_table else None
+
+
+def merged_states(outputs: NDArray[Any], successors: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The smallest automaton that plays as this one, by Moore's refinement. Both start in state 0."""
+    targets = successors.reshape(len(outputs), -1)
+    classes = np.unique(outputs, return_inverse=True)[1]
+    while True:
+        finer = np.unique(np.column_stack([classes, classes[targets]]), axis=0, return_inverse=True)[1]
+        if finer.max() == classes.max():
+            break
+        classes = finer
+    kept, numbers = [0], np.full(len(outputs), -1)
+    numbers[classes[0]] = 0
+    for state in kept:
+        for target in targets[state].tolist():
+            if numbers[classes[target]] < 0:
+                numbers[classes[target]] = len(kept)
+                kept.append(target)
+    return outputs[kept], numbers[classes[successors[kept]]]

@@ -1,0 +1,41 @@
+"""An Axelrod player in one of our matches."""
+
+from typing import Any
+
+from ipd_env.support import require_extra
+
+
+def library() -> Any:
+    return require_extra("axelrod", "peers")
+
+
+class AxelrodRun:
+    def __init__(self, player: Any) -> None:
+        axelrod = library()
+        # The opponent is a bare history, so there is nothing in it to inspect or to alter.
+        self._player, self._opponent = player, axelrod.Player()
+        self._actions = axelrod.Action.C, axelrod.Action.D
+
+    def choose(self, round: int) -> int:
+        return self._actions.index(self._player.strategy(self._opponent))
+
+    def observe(self, own: int, opponent: int, intended: int) -> None:
+        self._player.update_history(self._actions[own], self._actions[opponent])
+        self._opponent.update_history(self._actions[opponent], self._actions[own])
+
+
+class DarwinRun(AxelrodRun):
+    """Darwin learns in a class attribute, which would tie each match to those played before it."""
+
+    def __init__(self, player: Any) -> None:
+        super().__init__(player)
+        player.response = self._actions[0]
+        self._genome = [player.response]
+
+    def choose(self, round: int) -> int:
+        darwin = type(self._player)
+        shared, darwin.genome = darwin.genome, self._genome
+        try:
+            return super().choose(round)
+        finally:
+            darwin.genome = shared
