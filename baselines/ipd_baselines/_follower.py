@@ -42,6 +42,15 @@ class Scripted(ABC):
     @abstractmethod
     def act(self, view: View) -> int: ...
 
+    @property
+    def function_of_view(self) -> bool:
+        """With no part for the seed, the view decides, and so a solver may ask about any position."""
+        return bool(vars(self).get("function_of_view", self.deterministic is True))
+
+    @function_of_view.setter
+    def function_of_view(self, declared: bool) -> None:
+        vars(self)["function_of_view"] = declared
+
     def describe(self) -> dict[str, Any]:
         return {"player": self.name, **self._definition}
 

@@ -55,6 +55,8 @@ class FunctionPolicy:
     def __init__(self, function: Callable[[View], int]) -> None:
         self.name = getattr(function, "__name__", type(function).__name__).strip("<>")
         self._function = function
+        if hasattr(function, "function_of_view"):
+            self.function_of_view = function.function_of_view
 
     def reset(self, seed: int) -> None:
         """A function has nothing to reset."""

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,19 @@ import numpy as np
 from ipd_baselines._rl.agent_file import agent_bytes
 from ipd_baselines._rl.card import Card
 from ipd_baselines._rl.network import Array, Network, weights_digest
-from ipd_env import BatchActor, BatchView, Encoder, InputError, PublicRules, Rules, Setting, View
+from ipd_baselines._rl.window_table import window_table
+from ipd_env import (
+    BatchActor,
+    BatchView,
+    Encoder,
+    InputError,
+    PublicRules,
+    Rules,
+    Setting,
+    StateTable,
+    TurnState,
+    View,
+)
 from ipd_env.authoring import ScalarOrArray, uniform
 from ipd_env.hosting import BatchEncoder, SeatLog
 from ipd_env.support import brief, replacing
@@ -55,12 +68,30 @@ class TrainedPolicy:
         }
 
     def act(self, view: View) -> int:
-        if not (self._recall and self._recall.follows(view)):
-            self._recall = _Recall(self._network, self._take_seat(view.setting), view)
         mask = np.zeros((1, view.rules.action_counts[view.seat]), np.bool_)
         mask[0, list(view.legal_actions)] = True
-        logits = self._recall.logits_for(view)
+        logits = self._logits_for(view)
         return int(self._choose(logits, mask, view.seed if self._seed is None else self._seed, view.round)[0])
+
+    def table(self, setting: Setting) -> StateTable | None:
+        """Its states, if it reads only the last few moves."""
+        return window_table(self._network, self._take_seat(setting), setting, self.deterministic)
+
+    def view_chances(self, view: View) -> dict[int, float]:
+        """Its chance of each move that it may make at this view."""
+        return self._chances(self._logits_for(view)[0], view.legal_actions)
+
+    def view_key(self, view: View) -> Hashable:
+        """Equal for two views of one round from which it plays on alike. None for a recurrent network."""
+        if self._network.state_size:
+            return None
+        mine, theirs = view.ticks
+        return self._encoder_for(view.rules).encode(view).tobytes(), mine - theirs
+
+    @property
+    def move_chances(self) -> Callable[[PublicRules, TurnState], dict[int, float]] | None:
+        """Its chances in a game of turns, by the position. None for a recurrent network, which reads more."""
+        return None if self._network.state_size else self._chances_in
 
     def batch(self, setting: Setting, size: int) -> BatchActor:
         return _Actor(self, BatchEncoder(self._take_seat(setting), setting.rules, size), size)
@@ -74,6 +105,25 @@ class TrainedPolicy:
 
     def __repr__(self) -> str:
         return f"TrainedPolicy({self.name!r}, game={self.encoder.game!r})"
+
+    def _logits_for(self, view: View) -> Array:
+        if not (self._recall and self._recall.follows(view)):
+            self._recall = _Recall(self._network, self._take_seat(view.setting), view)
+        return self._recall.logits_for(view)
+
+    def _chances_in(self, rules: PublicRules, state: TurnState) -> dict[int, float]:
+        assert rules.turns
+        observation = np.array([rules.turns.observe(state, state.mover)], np.float32)
+        logits, _ = self._network.forward(observation, np.zeros((1, 0), np.float32))
+        return self._chances(logits[0], rules.turns.moves_in(state))
+
+    def _chances(self, logits: Array, legal: Sequence[int]) -> dict[int, float]:
+        moves = sorted(legal)
+        logits = logits[moves]
+        if self.deterministic:
+            return {moves[logits.argmax()]: 1.0}
+        weights = np.exp(logits - logits.max(), dtype=np.float64)
+        return dict(zip(moves, (weights / weights.sum()).tolist(), strict=True))
 
     def _encoder_for(self, rules: PublicRules) -> Encoder:
         try:

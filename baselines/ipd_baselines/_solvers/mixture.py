@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ipd_baselines._solvers.asking import HOW_TO_DECLARE
 from ipd_baselines._solvers.limits import UnsolvableError
-from ipd_env import InputError, Policy, PublicRules, Setting, StateTable, make_policy
+from ipd_baselines._solvers.unrolling import solvable_table
+from ipd_env import Identity, InputError, Policy, PublicRules, Setting, StateTable, make_policy
 from ipd_env.authoring import PolicyLike, name_of
-from ipd_env.hosting import check_rules, table_of
+from ipd_env.hosting import check_rules
 from ipd_env.support import brief
 
 OpponentLike: TypeAlias = PolicyLike | Sequence[PolicyLike] | Mapping[Any, float]
@@ -53,9 +56,9 @@ class Mixture:
         for member in self.members:
             check_rules(member.policy, rules)
 
-    def table(self, setting: Setting) -> StateTable:
+    def table(self, setting: Setting, longest: int | None = None) -> StateTable:
         """The members' states, after a first one whose hidden branch picks the member and its first move."""
-        tables = [_table_of(member, setting) for member in self.members]
+        tables = [_table_of(member, setting, longest) for member in self.members]
         offsets = np.cumsum([1, *(len(table.cuts) for table in tables)])[:-1]
         targets = [table.successors + offset for table, offset in zip(tables, offsets, strict=True)]
         chances = [m.chance * table.probabilities[0] for m, table in zip(self.members, tables, strict=True)]
@@ -92,9 +95,10 @@ def _definition(member: Member) -> Any:
     return describe() if describe else member.name
 
 
-def _table_of(member: Member, setting: Setting) -> StateTable:
-    if (table := table_of(member.policy, setting)) is None:
+def _table_of(member: Member, setting: Setting, longest: int | None) -> StateTable:
+    if (table := solvable_table(member.policy, replace(setting, me=Identity(member.name)), longest)) is None:
         raise UnsolvableError(
-            f"can't solve the mixture exactly: {member.name} gives no finite state table in this game"
+            f"can't solve the mixture exactly: {member.name} gives no finite state table in this game. "
+            + HOW_TO_DECLARE
         )
     return table

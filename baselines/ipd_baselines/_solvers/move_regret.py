@@ -107,7 +107,7 @@ def _minimax_choices(match: Match, seat: int) -> _Choices:
 
 def _plan_choices(match: Match, seat: int, opponent: Policy | Mixture) -> _Choices:
     rules, setting = match.rules, match.matchup.setting(match.rules.public, 1 - seat)
-    plan = plan_for(table_for(opponent, setting), rules, setting)
+    plan = plan_for(table_for(opponent, setting, rules.horizon.high), rules, setting)
     run, ticks = PlanRun(plan, rules), 0
     for round, actions in enumerate(match.actions):
         own, other = actions[seat], actions[1 - seat]

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ipd_baselines._follower import Follower, Scripted
+from ipd_baselines._solvers.asking import HOW_TO_DECLARE
 from ipd_baselines._solvers.limits import UnsolvableError
 from ipd_baselines._solvers.minimax import rules_of
 from ipd_baselines._solvers.mixed_turns import turn_plan_against
 from ipd_baselines._solvers.mixture import Mixture, OpponentLike, as_opponent, opponent_name
 from ipd_baselines._solvers.plan import Plan, fingerprint, plan_against
 from ipd_baselines._solvers.turn_plan import TurnPlan
+from ipd_baselines._solvers.unrolling import solvable_table
 from ipd_env import (
     GameEnv,
     Identity,
@@ -23,10 +25,12 @@ from ipd_env import (
     View,
 )
 from ipd_env.authoring import TURNS
-from ipd_env.hosting import check_rules, table_of
+from ipd_env.hosting import check_rules
 from ipd_env.support import checked_seat
 
 _NAME = "best_response"
+# A response is the same whatever these are.
+_UNUSED_OPTIONS = ("memory", "observation", "truncate", "chat_turns", "chat_every_round")
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,9 @@ class BestResponse:
 
 
 def best_response(env: GameEnv | Rules, opponent: OpponentLike, *, seat: int = 0) -> BestResponse:
-    """The best play from `seat` against a finite-state opponent. Any other raises `UnsolvableError`.
+    """The best play from `seat` against an opponent that is finite-state, or a function of the view.
 
+    Any other raises `UnsolvableError`.
     A list of opponents, or a mapping from them to weights, is a mixture: one is drawn, unseen, before play.
     """
     rules, seat = rules_of(env), checked_seat(seat)
@@ -63,19 +68,22 @@ def best_response(env: GameEnv | Rules, opponent: OpponentLike, *, seat: int = 0
         responder = _TurnResponder(policy, setting)
         value, score = responder.plan_for(seat).value(rules.turns.first_state())
         return BestResponse(score, value, responder, _knowledge(rules, policy))
-    table = table_for(policy, setting)
+    table = table_for(policy, setting, rules.horizon.high)
     plan = plan_for(table, rules, setting)
     score = plan.stakes.scoring.sign * plan.signed_score + 0.0
     return BestResponse(score, plan.value + 0.0, _Responder(table, rules, seat), _knowledge(rules, policy))
 
 
-def table_for(opponent: Policy | Mixture, setting: Setting) -> StateTable:
+def table_for(opponent: Policy | Mixture, setting: Setting, longest: int | None = None) -> StateTable:
+    """`longest` is the match's cap, which a player with no table of its own needs and `setting` may hide."""
     check_rules(opponent, setting.rules)
-    table = table_of(opponent, setting)
+    if isinstance(opponent, Mixture):
+        return opponent.table(setting, longest)
+    table = solvable_table(opponent, setting, longest)
     if table is None:
         raise UnsolvableError(
             f"can't solve {setting.me.name} exactly: it gives no finite state table in this game. "
-            "ipd exploit estimates a response to any player"
+            f"{HOW_TO_DECLARE}. ipd exploit estimates a response to any player"
         )
     return table
 
@@ -117,7 +125,7 @@ class _Responder(Follower):
 
     def check_rules(self, rules: PublicRules) -> None:
         solved = self._rules.public
-        unused = {name: getattr(solved, name) for name in ("memory", "chat_turns", "chat_every_round")}
+        unused = {name: getattr(solved, name) for name in _UNUSED_OPTIONS}
         if rules.game != solved.game or replace(rules, **unused) != solved:
             raise InputError(f"this best response is for other rules: {self._rules}")
 

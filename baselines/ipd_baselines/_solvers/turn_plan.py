@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from ipd_baselines._library.turn_players import FirstFreeCell, Minimax
 from ipd_baselines._library.uniform import Random
+from ipd_baselines._solvers.asking import HOW_TO_DECLARE
 from ipd_baselines._solvers.cache import cached
 from ipd_baselines._solvers.limits import TOLERANCE, UnsolvableError
 from ipd_baselines._solvers.perfect import Perfect
@@ -90,7 +91,23 @@ def turn_plan_for(opponent: Policy, setting: Setting) -> TurnPlan:
     return cached(key, lambda: TurnPlan(chances, setting))
 
 
+def gives_chances(opponent: Policy, setting: Setting) -> bool:
+    """Whether it states its chances by the position alone."""
+    return _stated_chances(opponent, setting) is not None
+
+
 def chances_of(opponent: Policy, setting: Setting) -> MoveChances:
+    if chances := _stated_chances(opponent, setting):
+        return chances
+    assert setting.rules.turns
+    missing = "taking each cell" if setting.rules.turns.board_columns else "making each move"
+    raise UnsolvableError(
+        f"can't solve {setting.me.name} exactly: it doesn't give its chance of {missing}, with move_chances. "
+        + HOW_TO_DECLARE
+    )
+
+
+def _stated_chances(opponent: Policy, setting: Setting) -> MoveChances | None:
     game = setting.rules.turns
     assert game
     by_state = faster_form(opponent, "move_chances")
@@ -99,10 +116,7 @@ def chances_of(opponent: Policy, setting: Setting) -> MoveChances:
         return partial(by_state, setting.rules)
     if game.board_columns and (by_marks := faster_form(opponent, "cell_chances")):
         return lambda state: by_marks(*_marks(game, state))
-    missing = "taking each cell" if game.board_columns else "making each move"
-    raise UnsolvableError(
-        f"can't solve {setting.me.name} exactly: it doesn't give its chance of {missing}, with move_chances"
-    )
+    return None
 
 
 def _marks(game: TurnGame, state: TurnState) -> list[int]:

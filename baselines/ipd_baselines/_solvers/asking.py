@@ -1,0 +1,50 @@
+"""Asking a player that is a function of the view what it would do, in positions that nobody plays."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from ipd_baselines._solvers.limits import UnsolvableError
+from ipd_env import InputError, Setting, View
+from ipd_env.hosting import ask, checked_action, faster_form, unrecorded_move
+from ipd_env.support import brief
+
+ViewChances: TypeAlias = Callable[[View], dict[int, float]]
+
+# Asking a small network this often takes about ten seconds.
+MAX_VIEWS = 100_000
+HOW_TO_DECLARE = "If its move depends on nothing but the view, set its function_of_view = True"
+
+
+def view_chances_of(policy: Any, setting: Setting) -> ViewChances | None:
+    """The chance of each move that it may make at a view. None unless it declares that the view decides."""
+    stated = faster_form(policy, "view_chances")
+    if not stated and getattr(policy, "function_of_view", False) is not True:
+        return None
+    if setting.rules.chat_turns and hasattr(policy, "speak"):
+        raise UnsolvableError(
+            f"can't solve {setting.me.name} exactly: it chats, and the solver reads no text"
+        )
+    if stated:
+        return lambda view: _checked(ask(stated, view), view)
+    return lambda view: {unrecorded_move(policy, view): 1.0}
+
+
+def _checked(given: Any, view: View) -> dict[int, float]:
+    try:
+        chances = {move: float(chance) for move, chance in given.items() if chance}
+    except (AttributeError, TypeError, ValueError):
+        chances = {}
+    total = sum(chances.values())
+    if (
+        not isinstance(given, Mapping)
+        or not math.isclose(total, 1, abs_tol=1e-5)
+        or min(chances.values()) < 0
+    ):
+        raise InputError(
+            f"{view.me.name}'s view_chances must map moves to chances that add up to 1, not {brief(given)}"
+        )
+    return {
+        checked_action(move, view.me.name, view.round, view.rules, view.seat): chance / total
+        for move, chance in chances.items()
+    }
