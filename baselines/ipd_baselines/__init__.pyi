@@ -14,6 +14,9 @@ from ._rl.checkpoint import from_sb3 as from_sb3
 from ._rl.policy import TrainedPolicy as TrainedPolicy
 from ._rl.training import Training as Training
 from ._rl.training import train as train
+from ._search.agent import EvolvedPolicy as EvolvedPolicy
+from ._search.searching import Search as Search
+from ._search.searching import search as search
 from ._solvers.equilibria import equilibria as equilibria
 from ._solvers.limits import UnsolvableError as UnsolvableError
 from ._solvers.minimax import MinimaxValues as MinimaxValues

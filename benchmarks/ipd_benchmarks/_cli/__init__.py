@@ -23,6 +23,7 @@ _COMMANDS = {
     "new": "new",
     "verify": "verify",
     "train": "train",
+    "search": "search",
     "check": "check",
     "exploit": "exploit",
     "import": "import_log",

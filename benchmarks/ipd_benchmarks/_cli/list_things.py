@@ -11,7 +11,7 @@ _SPECS = {
     "llm:compatible:MODEL@URL": "A model on any OpenAI-compatible server",
     "llm:local:NAME": "A transformers model from the hub or a folder; needs no key",
     "sb3:FILE.zip": "A Stable-Baselines3 checkpoint, as from ipd train; loading it runs its code",
-    "agent:NAME": "A shipped agent (generalist, prison_twist, tictactoe) or an .npz file",
+    "agent:NAME": "A shipped agent (champion, generalist, prison_twist, tictactoe), or your own file",
     "axelrod:NAME": "A strategy from the Axelrod library",
     "openspiel:NAME": "A RoShamBo bot from OpenSpiel",
     "python:MODULE:NAME": "Your own policy; loading it runs its code",

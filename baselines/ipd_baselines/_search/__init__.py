@@ -1,0 +1,1 @@
+"""Evolving a machine against a field of players."""

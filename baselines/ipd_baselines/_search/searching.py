@@ -1,0 +1,162 @@
+"""`search`, and what it gives."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ipd_baselines._parameters import checked_number
+from ipd_baselines._search import plan
+from ipd_baselines._search.agent import EvolvedPolicy, Variant
+from ipd_baselines._search.evolution import RANKING, Effort, Evolution
+from ipd_baselines._search.real_matches import play_real
+from ipd_env import InputError, Policy, Rules
+from ipd_env.authoring import GameLike, Players, derive, named_key
+from ipd_env.hosting import checked_seed
+from ipd_env.support import checked_count, progress_bar
+
+_SELF = "itself"
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What `search` found. `policy` is the player, and `held_out` names the opponents that it never met.
+
+    `scores` has its mean final `score` in fresh matches against each real opponent, for each `noise` and
+    `seat`. An opponent's `group` is "training", "held out" or "itself". `curve` has each generation's best
+    `fitness`, which is signed so that more is better, and its number of `states`.
+    """
+
+    policy: EvolvedPolicy
+    held_out: list[str]
+    scores: pd.DataFrame
+    curve: pd.DataFrame
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """The mean score against each group, for each noise rate and seat."""
+        groups = self.scores.groupby(["noise", "seat", "group"], sort=False)["score"]
+        return groups.agg(opponents="size", score="mean").reset_index()
+
+    def __str__(self) -> str:
+        return self.summary.to_string(index=False, float_format="{:.5g}".format)
+
+
+def search(
+    game: GameLike = "ipd",
+    opponents: Players = "classics",
+    *,
+    kind: str = "fsm",
+    states: int | None = None,
+    depth: int | None = None,
+    opening: int | None = None,
+    held_out: float | Sequence[str] = 0.0,
+    self_play: float = 0.0,
+    generations: int = 8,
+    population: int = 4,
+    mutations: int = 1_000,
+    samples: int = 8,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Search:
+    """Evolve the player with the best mean result against a field of opponents, in a matrix game.
+
+    `kind` is "fsm", a machine of at most `states` states (16), or "lookup", a table of the last `depth`
+    rounds (2) and the opponent's first `opening` moves (0). `held_out` is a share of the field, or a list of
+    names, that is kept for the final scores. `self_play` is the share of the fitness that comes from playing
+    a twin. In each generation, each of the `population` tries `mutations` mutants, in `samples` matches
+    against each opponent. `out` is a .json file for `agent:PATH`.
+
+    Other options are the game's. `noise` may be a list, and a machine is then evolved for each rate.
+    """
+    variants, seed = plan.rules_by_noise(game, options), checked_seed(seed)
+    symmetric, counts = variants[0].definition.symmetric, variants[0].action_counts
+    seats = (0,) if symmetric else (0, 1)
+    shapes = [
+        plan.shape_for(kind, states, depth, opening, (counts[seat], counts[1 - seat])) for seat in seats
+    ]
+    effort = Effort(
+        checked_count("generations", generations, 100_000),
+        checked_count("population", population, 1_000),
+        checked_count("mutations", mutations, 10_000_000),
+        checked_count("samples", samples, 10_000),
+    )
+    if (self_play := checked_number("self_play", self_play)) and not symmetric:
+        raise InputError(
+            f"self_play needs a game whose seats are alike, and those of {variants[0].game} differ"
+        )
+    if out is not None:
+        plan.check_out(out)
+    field = plan.checked_field(opponents, variants)
+    unseen = plan.held_out_names(list(field), held_out, seed)
+    training = {name: policy for name, policy in field.items() if name not in unseen}
+    largest = max(shape.states for shape in shapes) * counts[0] * counts[1]
+    plan.check_room((len(training) + 1) * samples * RANKING, variants[0], largest)
+
+    found, curve = [], []
+    with progress_bar("Evolving", len(variants) * len(seats) * generations, progress) as advance:
+        for rules in variants:
+            for seat, shape in zip(seats, shapes, strict=True):
+                evolution = Evolution(rules, seat, training, self_play, shape, effort, seed)
+                for number, (best, fitness) in enumerate(evolution.generations(), 1):
+                    smallest = best.smallest()
+                    curve.append((rules.noise, seat, number, fitness, len(smallest.moves)))
+                    advance(status=f"fitness {fitness:.5g}")
+                found.append(Variant(rules.noise, None if symmetric else seat, smallest))
+
+    sizes = {"states": states, "depth": depth, "opening": opening}
+    origin = {
+        "game": variants[0].env_id,
+        "options": {key: value for key, value in variants[0].options.items() if key != "noise"},
+        "kind": kind,
+        **{key: int(size) for key, size in sizes.items() if size is not None},
+        "self_play": self_play,
+        **effort._asdict(),
+        "seed": seed,
+        "training": list(training),
+        "held_out": unseen,
+    }
+    policy = EvolvedPolicy(found, origin, "evolved" if out is None else f"agent:{os.fspath(out)}")
+    if out is not None:
+        plan.check_out(out)  # a file may have appeared meanwhile
+        policy.save(out)
+    scores = [
+        _scores(rules, variant, policy, field, unseen, samples, seed)
+        for rules in variants
+        for variant in found
+        if variant.noise == rules.noise
+    ]
+    columns = ["noise", "seat", "generation", "fitness", "states"]
+    return Search(policy, unseen, pd.concat(scores, ignore_index=True), pd.DataFrame(curve, columns=columns))
+
+
+def _scores(
+    rules: Rules,
+    variant: Variant,
+    twin: Policy,
+    field: Mapping[str, Policy],
+    unseen: Sequence[str],
+    samples: int,
+    seed: int,
+) -> pd.DataFrame:
+    seat, rows = variant.seat or 0, []
+    groups = {
+        "training": {name: policy for name, policy in field.items() if name not in unseen},
+        "held out": {name: field[name] for name in unseen},
+        _SELF: {_SELF: twin},
+    }
+    for group, players in groups.items():
+        keys = np.array(
+            [derive(named_key("scores", seed, name), np.arange(samples)) for name in players], np.uint64
+        )
+        for name, played in play_real(
+            rules, seat, [variant.automaton.table()] * samples, players, keys
+        ).items():
+            score = rules.scoring.points(rules.scoring.settle(*played.ticks)).mean()
+            rows.append((rules.noise, seat, name, group, score))
+    return pd.DataFrame(rows, columns=["noise", "seat", "opponent", "group", "score"])
