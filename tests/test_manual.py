@@ -7,19 +7,26 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
+from ipd_benchmarks._cli import app
 from tests.llm_policies.servers import FakeServer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*? -->\s*)?^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMANDS = typer.main.get_command(app).commands
 HOSTED = re.compile(r"llm:(?!local:)([\w-]+):([^@(]+)(?:@[^(]+)?")
-# Pages that train an agent.
-SLOW = {"opponent.md", "training.md"}
+# These train an agent, or their Python reads what their commands wrote.
+SLOW = {"README.md", "docs/tutorials/opponent.md", "docs/tutorials/model.md", "docs/training.md"}
+WITH_COMMANDS = {
+    "docs/tutorials/model.md",
+    "docs/tutorials/opponent.md",
+}
 
 
 def name(path):
-    return str(path.relative_to(ROOT))
+    return path.relative_to(ROOT).as_posix()
 
 
 def blocks(page, *languages):
@@ -34,9 +41,8 @@ def commands(code):
 
 def last_option(call):
     """A scripted reply: the last move that the question offers."""
-    question = call.body.get("messages") or call.body["input"]
-    offer = str(question[-1]["content"]).splitlines()[-1]
-    return [*re.findall(r"\b(?:[A-Z]{2,}|\d)\b", offer), "COOPERATE"][-2:][0]
+    asked = str((call.body.get("messages") or call.body.get("input") or call.body["contents"])[-1])
+    return ["COOPERATE", *re.findall(r" (\w+)\.\\nReply with", asked)][-1]
 
 
 def run_page(page, ipd, *languages):
@@ -52,26 +58,34 @@ def run_page(page, ipd, *languages):
                 ipd(*local)
 
 
-def is_a_walk_through(page):
-    return page.name in SLOW or page.name == "model.md"
-
-
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python") and not is_a_walk_through(page)], ids=name
+    "page", [page for page in PAGES if blocks(page, "python") and name(page) not in SLOW], ids=name
 )
 def test_code_in_the_docs_runs(page, ipd):
     run_page(page, ipd, "python")
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("page", list(filter(is_a_walk_through, PAGES)), ids=name)
+@pytest.mark.parametrize("page", [page for page in PAGES if name(page) in SLOW | WITH_COMMANDS], ids=name)
 def test_code_and_commands_in_the_docs_run_together(page, ipd):
-    run_page(page, ipd, "python", *(["sh"] if page.parent.name == "tutorials" else []))
+    run_page(page, ipd, "python", *(["sh"] if name(page) in WITH_COMMANDS else []))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_commands_that_are_too_slow_to_run_have_real_flags(page):
+    known = {
+        command: {flag for each in found.params for flag in each.opts + each.secondary_opts} | {"--help"}
+        for command, found in COMMANDS.items()
+    }
+    for _, kind, code in BLOCK.findall(page.read_text("utf-8")):
+        for command, *words in commands(code) if kind == "sh" else ():
+            flags = {word.partition("=")[0] for word in words if re.match("--?[a-z]", word)}
+            assert command.startswith("--") or flags <= known[command], words
 
 
 @pytest.mark.integration
