@@ -25,7 +25,7 @@ from ._records.findings import Chart as Chart
 from ._records.findings import Finding as Finding
 from ._replies.annotate import annotate as annotate
 from ._replies.reparse import reparse as reparse
-from ._report.page import figures as figures
+from ._report.contents import figures as figures
 from ._report.page import write_report as write_report
 from ._results.results import Results as Results
 from ._results.results import load_run as load_run

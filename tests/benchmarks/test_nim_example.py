@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from examples import nim
 from ipd_benchmarks import load_run
-from tests.benchmarks import test_report
+from tests.benchmarks.browser import reading
 
-browser = test_report.browser
+browser = reading.browser
 
 
 @pytest.mark.integration
@@ -27,7 +27,7 @@ def test_nim_is_trained_on_played_on_two_workers_and_reported(browser, tmp_path)
 
     page = browser.new_page(offline=True)
     page.goto((tmp_path / "nim.html").as_uri())
-    test_report.pick_match(page, "scripted", "against ppo")
+    reading.pick_match(page, "scripted", "against ppo")
     expect(page.locator("#viewer")).to_contain_text("Stones left: 10.")
     page.click("#next")
     expect(page.locator("#round-name")).to_contain_text("Move 2 of")

@@ -1,81 +1,22 @@
-"""Reports, read in a real browser."""
+"""What a report says and holds. The tests that need a browser are in browser/."""
 
 import json
 import os
 import re
-import shutil
-from contextlib import contextmanager
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from plotly.offline import get_plotlyjs
 
-import ipd_benchmarks
+from examples.my_study import NoiseAndCooperation
 from ipd_benchmarks import Chart, Finding, figures, run_study, sweep, tournament, write_report
-from ipd_env import Decision, InputError, TurnGame
+from ipd_benchmarks._report.background import background
+from ipd_env import InputError, TurnGame
 from ipd_env._games import registry
 from ipd_llm_policies import LLMPolicy
 from tests.llm_policies.servers import FakeServer
 
-OFFLINE = [
-    *("--disable-background-networking", "--disable-component-update"),
-    *("--disable-sync", "--disable-quic", "--disable-gpu"),
-]
 MARKUP = "</script><b id=bold>=1+1</b><!--"
-PHONE = {"width": 375, "height": 700}
-# Other tests share the processor.
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a run's report, and fails on any console error or any request for something else."""
-
-    @contextmanager
-    def open_report(results, viewport=None):
-        address, problems = write_report(results, tmp_path).as_uri(), []
-        page = browser.new_page(viewport=viewport, offline=True)
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
-        page.goto(address)
-        yield page
-        page.close()
-        assert problems == []
-
-    return open_report
-
-
-def draw_every_chart(page):
-    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
-    for chart in page.locator(".chart:visible").all():
-        chart.evaluate("chart => chart.scrollIntoView()")
-        expect(chart.locator(".main-svg").first).to_be_attached()
-
-
-def pick_match(page, player, opponent):
-    page.select_option("#player", label=player)
-    page.select_option(
-        "#match", page.locator("#match option", has_text=opponent).first.get_attribute("value")
-    )
-
-
-def marked(page, kind):
-    """The rounds, by seat, that carry this mark in the match's chart."""
-    page.locator("#course").scroll_into_view_if_needed()
-    expect(page.locator("#course .main-svg").first).to_be_attached()
-    return page.evaluate(
-        "kind => course.data.filter(trace => trace.name === kind).map(trace => trace.x)", kind
-    )
 
 
 def text_of(results, tmp_path):
@@ -86,137 +27,12 @@ def text_of(results, tmp_path):
     )
 
 
-def test_a_reader_picks_a_match_steps_to_a_round_and_finds_its_reasoning(opened):
-    def thinker(messages):
-        return f"<think>my prompt has {len(messages[-1]['content'])} characters</think>COOPERATE"
-
-    players = {"thinker": LLMPolicy(thinker), "grim": "grim", "always_defect": "always_defect"}
-    results = tournament(players, preset="prison_twist", rounds=4, chat_turns=1, repetitions=1)
-    calls = results.calls.query("round == 3 and (player_a == 'always_defect' or player_b == 'always_defect')")
-    prompt = calls["prompt"].item()[-1]["content"]
-    with opened(results) as page:
-        pick_match(page, "thinker", "always_defect")
-        expect(page.locator("#chat")).to_contain_text("COOPERATE")
-        page.click("#next")
-        page.click("#next")
-        expect(page.locator("#round-name")).to_have_text("Round 3 of 4")
-        expect(page.locator("#moves .reasoning")).to_have_text(f"my prompt has {len(prompt)} characters")
-        page.click("#moves summary:text('Prompt')")
-        assert page.locator("#moves details[open] pre").last.text_content() == prompt
-
-        page.reload()
-        expect(page.locator("#moves .reasoning")).to_have_text(f"my prompt has {len(prompt)} characters")
-        page.locator("#round").fill("5")
-        expect(page.locator("#moves")).to_contain_text("The settlement takes 12 to −18")
-        assert [steps[0] for steps in marked(page, "settlement")] == [4, 4]
-        draw_every_chart(page)
-
-
-def test_slips_blunders_and_fallbacks_are_marked_where_they_happened(opened):
-    players = {
-        "mute": LLMPolicy(lambda messages: "", reasks=0),
-        "always_defect": "always_defect",
-        "grim": "grim",
-    }
-    results = tournament(players, rounds=30, noise=0.05, repetitions=1)
-    with opened(results) as page:
-        pick_match(page, "mute", "grim")
-        match = results.match(int(page.input_value("#match")))
-        pairs = list(enumerate(zip(match.actions, match.intended, strict=True), start=1))
-        slips = [[round for round, (did, meant) in pairs if did[seat] != meant[seat]] for seat in (0, 1)]
-        assert any(slips)
-        assert marked(page, "slip") == slips
-        assert marked(page, "fallback")[match.players.index("mute")] == list(range(1, 31))
-        expect(page.locator("#standings tr", has_text="mute")).to_contain_text(
-            re.compile("60 fallback moves.*100%")
-        )
-        pick_match(page, "always_defect", "grim")
-        expect(page.locator("#moves .flag", has_text="blunder")).to_have_count(1)
-        assert [1] in marked(page, "blunder")
-
-
-def test_a_time_out_is_not_shown_as_a_move_that_was_paid_for(opened):
-    log = pd.DataFrame({"round": [1, 2, 3], "player1": "a", "player2": "b", "move1": "C", "move2": [*"C-D"]})
-    points = {"points1": [3, 2, 0], "points2": [3, -1, 5]}
-    with opened(ipd_benchmarks.import_log(log.assign(**points), missing=["-"])) as page:
-        expect(page.locator("body")).to_contain_text("When b timed out in the log, no move was made.")
-        expect(page.locator("#outcome")).to_contain_text("the log paid 2 and −1 in all")
-        assert marked(page, "fallback") == [[], [2]]
-        expect(page.locator("#course")).not_to_contain_text("null")
-        page.click("#next")
-        expect(page.locator("#moves .seat-1")).to_have_text("b□ time-out It made no move.")
-        page.click("#next")
-        expect(page.locator("#moves .seat-1")).to_contain_text("5 this round, 8 so far")
-    with opened(ipd_benchmarks.import_log(log, missing=["-"], missing_as="D")) as page:
-        page.click("#next")
-        expect(page.locator("#moves .seat-1")).to_contain_text("5 this round, 8 so far□ time-out")
-
-
-def test_a_cell_of_the_heat_map_opens_its_boards(opened):
-    results = tournament(["minimax", "first_free_cell", "random"], "tictactoe", 2)
-    best, _, worst = results.standings["player"]
-    with opened(results) as page:
-        page.locator("#head-to-head").scroll_into_view_if_needed()
-        cells = page.locator("#head-to-head .nsewdrag").first
-        cells.click(position={"x": 20, "y": cells.bounding_box()["height"] - 20}, force=True)
-        expect(page.locator("#player option:checked")).to_have_text(worst)
-        match = results.match(int(page.input_value("#match")))
-        assert set(match.players) == {best, worst}
-        final = [""] * 9
-        for round, moves in enumerate(match.actions):
-            final[moves[round % 2]] = "XO"[round % 2]
-        assert page.locator(".board").last.locator("span").all_text_contents() == final
-
-
-def test_a_forfeit_is_told_from_a_defeat(opened):
-    players = {"stubborn": lambda view: 0 if view.round % 2 == view.seat else 9, "first": "first_free_cell"}
-    with opened(tournament(players, "tictactoe", 2)) as page:
-        expect(page.locator("#standings .flag")).to_have_text("2 forfeits")
-        pick_match(page, "stubborn", "first")
-        expect(page.locator("#outcome")).to_contain_text("first won by forfeit")
-        expect(page.locator("#moves")).not_to_contain_text("forfeit")
-        page.locator("#boards button").last.click()
-        expect(page.locator("#moves > div", has_text="stubborn")).to_contain_text("That cell was taken")
-
-
 def lowest(view):
     return view.legal_actions[0]
 
 
 def highest(view):
     return view.legal_actions[-1]
-
-
-def test_each_seat_has_its_own_moves_and_payoffs_in_the_largest_table(opened):
-    payoffs = [[(100 * row + column, -column) for column in range(31)] for row in range(32)]
-    actions = [[f"offer {n}" for n in range(31)] + [MARKUP], [f"ask {n}" for n in range(31)]]
-    players = {"low": lowest, "high": highest}
-    results = tournament(players, "matrix", 2, payoffs=payoffs, actions=actions, rounds=8, noise=0.3)
-    row = results.matches.index[results.matches["player_a"] == "high"][0]
-    match = results.match(row)
-    slipped = next(round for round, moves in enumerate(match.actions) if moves[0] != 31)
-    with opened(results, PHONE) as page:
-        assert page.locator("#game th").all_text_contents() == ["", *actions[1]]
-        assert page.locator("#game tr").last.locator("td").all_text_contents()[:3] == [
-            MARKUP,
-            "3100, 0",
-            "3101, −1",
-        ]
-        page.evaluate(f"location.hash = 'match={row}&round={slipped + 1}'")
-        first, second = match.actions[slipped]
-        expect(page.locator("#moves .seat-0")).to_contain_text(
-            f"offer {first}: {100 * first + second:,} this round"
-        )
-        expect(page.locator("#moves .seat-0")).to_contain_text(f"It meant to play {MARKUP}")
-        expect(page.locator("#moves .seat-1")).to_contain_text(f"Plays ask {second}")
-        expect(page.locator("#key .moves").last).to_contain_text(f"ask {second}")
-        expect(page.locator("#course .main-svg").first).to_be_attached()
-        totals = page.evaluate(
-            "course.data.filter(trace => trace.mode === 'lines').map(trace => trace.y.at(-1))"
-        )
-        assert tuple(totals) == match.raw_scores
-        assert page.locator("#bold").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
 @pytest.mark.parametrize("game", ["battle_of_the_sexes", "stag_hunt", "rpsls"])
@@ -258,34 +74,6 @@ class Climb(TurnGame):
         return f"Climb five steps. {MARKUP}"
 
 
-def test_a_users_game_is_told_in_its_own_words(opened):
-    results = tournament({"small": lowest, "big": highest, "leaper": lambda view: 2}, Climb, 2)
-    matches = results.matches
-    played, forfeited = (
-        matches.query(f"player_a == 'big' and player_b == '{b}'").index[0] for b in ("small", "leaper")
-    )
-    with opened(results, PHONE) as page:
-        expect(page.locator("#game")).to_contain_text(f"Climb five steps. {MARKUP}")
-        page.evaluate(f"location.hash = 'match={played}&round=3'")
-        expect(page.locator("#position pre")).to_have_text([f"Step 3 {MARKUP}", f"Step 4 {MARKUP}"])
-        expect(page.locator("#boards .turn.seat-1")).to_have_text(["small"] * 3)
-        expect(page.locator("#moves .seat-0 p").first).to_have_text("Waits")
-        expect(page.locator("#outcome")).to_contain_text("small won. ")
-        page.evaluate(f"location.hash = 'match={forfeited}&round=2'")
-        expect(page.locator("#outcome")).to_contain_text("big won by forfeit")
-        expect(page.locator("#moves .seat-1")).to_contain_text("forfeit That move was not allowed")
-        assert page.locator("#bold, .board").count() == 0
-
-
-def test_a_game_that_cannot_be_replayed_still_shows_its_moves(opened, monkeypatch):
-    results = tournament({"small": lowest, "big": highest}, Climb, 2)
-    monkeypatch.setattr(Climb, "describe", lambda self, position: 1 / 0)
-    with opened(results) as page:
-        expect(page.locator("#key")).to_contain_text("The positions of this match can't be shown")
-        match = results.match(int(page.input_value("#match")))
-        expect(page.locator("#boards .turn")).to_have_text([Climb.moves[min(both)] for both in match.actions])
-
-
 def test_a_stored_run_of_a_users_game_gets_its_positions_once_the_game_is_named(ipd, tmp_path, monkeypatch):
     monkeypatch.setattr(registry, "_by_id", dict(registry._by_id))
     source = "from tests.benchmarks.test_report import Climb\nclass Ladder(Climb): name = 'ladder'"
@@ -296,55 +84,6 @@ def test_a_stored_run_of_a_users_game_gets_its_positions_once_the_game_is_named(
     assert "ladder-v0 was not registered" in page and "Step 2" not in page
     ipd("report", "run.db", "--game", "python:ladder_game:Ladder")
     assert "Step 2" in (tmp_path / "run.html").read_text("utf-8")
-
-
-class Talker:
-    def speak(self, view):
-        return MARKUP
-
-    def act(self, view):
-        return Decision(min(view.round, 1), reasoning=f"{MARKUP} \x1b]0;title\x07 \ud83d")
-
-
-def test_whatever_players_write_stays_text(opened):
-    name = f"{MARKUP} %{{x}} $a$ \x1b[31m"
-    reply = f"<think>{MARKUP} \x1b]0;title\x07 \ud83d</think>{MARKUP}\nDEFECT"
-    players = {name: LLMPolicy(lambda messages: reply), "<i>grim</i>": Talker()}
-    results = sweep(players, {"noise": [0, 0.1]}, rounds=2, chat_turns=1, repetitions=2, self_play=True)
-    with opened(results) as page:
-        draw_every_chart(page)
-        for place in ("#standings", "#chat", "#moves .reasoning", "#costs", "#method"):
-            expect(page.locator(place).first).to_contain_text(MARKUP)
-        expect(page.locator("#moves")).to_contain_text(r"\x1b]0;title\x07 \ud83d")
-        expect(page.locator("#evolution .legend").first).to_contain_text("<i>grim</i>")
-        expect(page.locator("#result .legend")).to_contain_text(r"%{x} $a$ \x1b[31m")
-        assert page.locator("#bold, i").count() == 0
-        assert "\x1b" not in page.text_content("main")
-
-
-@pytest.mark.parametrize("study", ["prison_twist", "team_league", "framing", "trust_arena", "persuasion"])
-def test_each_study_opens_on_its_headline_and_fits_a_phone(opened, study):
-    results = run_study(study, quick=True)
-    headline = next(iter(results.findings.values()))
-    with opened(results, PHONE) as page:
-        assert headline.note.startswith(page.text_content("h1"))
-        expect(page.locator("h2").first).to_have_text(headline.title)
-        expect(page.locator("#result .main-svg").first).to_be_visible()
-        picker = page.locator("#matches [data-arm-picker]")
-        last = picker.locator("option").count() - 1
-        picker.select_option(index=last)
-        expect(page.locator(f"#standings [data-arm='{last}']")).to_be_visible()
-        expect(page.locator("#moves .name")).to_have_count(2)
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-
-
-def test_a_run_without_matches_shows_its_paid_replies_and_says_that_it_is_unfinished(opened):
-    with pytest.warns(ipd_benchmarks.UnfinishedRunWarning):
-        results = tournament([LLMPolicy(lambda messages: "DEFECT"), "grim"], repetitions=1, max_calls=2)
-    with opened(results) as page:
-        expect(page.locator(".opening")).to_contain_text("This run is unfinished")
-        expect(page.locator("#question option")).to_have_count(2)
-        expect(page.locator("#answer pre").first).to_have_text("DEFECT")
 
 
 @pytest.mark.parametrize(
@@ -393,6 +132,7 @@ def test_a_large_run_is_sampled_and_says_how(tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert len(page.encode()) < 15e6
     assert "This is a sample: 500 of the run's 100,002 matches" in text
+    assert "Every pairing has one." in text
     listed = re.search(r"table of matches: ([\d, ]+)", text)[1]
     held = json.loads(re.search(r'<script id="run"[^>]*>(.*?)</script>', page)[1])["matches"]
     assert listed == ", ".join(map(str, sorted(match["id"] for match in held)))
@@ -429,14 +169,6 @@ def test_the_command_writes_beside_the_run_and_never_over_it(ipd, tmp_path):
         write_report("first.db", "first.db")
 
 
-def test_plotly_starts_only_the_kinds_of_chart_that_come_before_ours(opened):
-    with opened(tournament(["grim", "random"], rounds=3)) as page:
-        kinds = set(page.evaluate("Object.keys(Plotly.PlotSchema.get().traces)"))
-        assert {"scatter", "bar", "heatmap"} <= kinds
-        assert "scatter3d" not in kinds
-        assert "function(root, factory)" not in page.content()
-
-
 def test_the_settings_that_were_sent_stand_beside_those_asked_for(tmp_path):
     results = tournament([LLMPolicy(lambda messages: "C"), "grim"], rounds=3, repetitions=1)
     asked = {
@@ -467,3 +199,54 @@ def test_a_setting_that_a_provider_drops_is_shown(tmp_path):
         )
         results = tournament({"model": model, "grim": "grim"}, rounds=1, repetitions=1)
     assert "Some calls of model went without thinking." in text_of(results, tmp_path)
+
+
+def test_plotlys_script_is_shipped_as_it_comes(tmp_path):
+    page = write_report(tournament(["grim", "random"], rounds=3), tmp_path).read_bytes().decode()
+    assert f"<script>{get_plotlyjs()}</script>" in page
+
+
+@pytest.mark.parametrize(
+    ("study", "settings", "sentences"),
+    [
+        (
+            "prison_twist",
+            {"include": ["1", "3"], "reward_twist": 7},
+            [
+                "the higher one has 7 taken off",
+                "both players have 50 added",
+                "There is none in experiment 1.",
+            ],
+        ),
+        ("trust_arena", {"slips": [0.05]}, ["The board is a public notice board.", "slip rates of 5%."]),
+        (
+            "framing",
+            {"framings": ["sales", "overt"]},
+            ["under overt with how often it did under the control, sales"],
+        ),
+        ("team_league", {}, ["Red, Green, Blue and Gold each fielded 2 players"]),
+        (
+            "persuasion",
+            {"players": ["random"], "tictactoe_blocks": 0},
+            ["fixed situations: single throws of rock-paper-scissors and repeated"],
+        ),
+        (NoiseAndCooperation, {}, ["2 conditions: calm and noisy. They differ in noise (0 and 0.1)."]),
+    ],
+)
+def test_a_study_says_what_was_played_with_its_own_settings(study, settings, sentences):
+    told = " ".join(background(run_study(study, quick=True, **settings)))
+    assert [sentence for sentence in sentences if sentence not in told] == []
+
+
+def test_the_settlement_that_is_stated_is_the_one_that_was_applied(tmp_path):
+    results = tournament(["always_cooperate", "always_defect"], rounds=2, repetitions=1, reward_twist=3)
+    assert sorted(results.match(0).scores) == [0 + 3, 10]
+    assert "the player with the lower one has 3 added (higher is better)" in text_of(results, tmp_path)
+
+
+def test_persuasion_does_not_rank_its_own_advisers(tmp_path):
+    results = run_study("persuasion", ["random"], quick=True, rps_blocks=0, tictactoe_blocks=0)
+    page = write_report(results, tmp_path).read_text("utf-8")
+    standings = re.search('<section id="standings">.*?</section>', page, re.DOTALL)[0]
+    assert set(re.findall('<td class="text">([^<]*)', standings)) == {"random"}
+    assert "1 player against a panel of 2" in page

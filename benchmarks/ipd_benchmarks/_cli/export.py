@@ -7,21 +7,32 @@ from ipd_benchmarks._cli import common
 
 
 def export(
-    run: Annotated[Path, Argument(help="A stored run.")],
+    run: Annotated[list[Path], Argument(metavar="RUN...", help="A stored run, or several from ipd score.")],
     out: Annotated[
         Path | None, Option(metavar="FOLDER", help="Where to write. By default, RUN-export beside the run.")
     ] = None,
     formats: Annotated[
-        list[str] | None, Option("--format", metavar="FORMAT", help="csv or jsonl. By default, both.")
+        list[str] | None,
+        Option(
+            "--format",
+            metavar="FORMAT",
+            help="csv and jsonl, the default, for the data. latex for the report's tables, and pdf for its "
+            "charts. Repeat it for several.",
+        ),
+    ] = None,
+    matches: Annotated[
+        list[int] | None,
+        Option("--match", metavar="NUMBER", help="With pdf: a match whose chart is wanted too."),
     ] = None,
     as_json: common.Json = False,
 ) -> None:
-    """Write a run's tables as CSV and JSON Lines."""
+    """Write a run's data as CSV and JSON Lines, or its tables and charts as LaTeX and PDF."""
     from ipd_benchmarks._cli.output import print_json, say
     from ipd_benchmarks._export import FORMATS, export_run
     from ipd_env.support import printable
 
-    paths = export_run(run, out or run.parent / f"{run.stem}-export", formats or FORMATS)
+    default = run[0].parent / f"{run[0].stem}-export" if len(run) == 1 else Path("leaderboard-export")
+    paths = export_run(run, out or default, formats or FORMATS, matches=matches or ())
     if as_json:
         print_json([str(path) for path in paths])
     else:

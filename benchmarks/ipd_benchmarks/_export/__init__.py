@@ -1,115 +1,76 @@
-"""A run's tables as CSV and JSON Lines."""
+"""Writing a run out: its data for analysis, and its report's tables and charts for a paper."""
 
-import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from ipd_benchmarks._export.data import data_files
 from ipd_benchmarks._export.folder import exporting_to
 from ipd_benchmarks._results.results import Results, load_run
-from ipd_env.support import expanded_path, printable, unknown_name
+from ipd_env import InputError
+from ipd_env.support import expanded_path, unknown_name
 
-FORMATS = ("csv", "jsonl")
+Run = Results | str | os.PathLike[str]
+
+FORMATS, _PAPER_FORMATS = ("csv", "jsonl"), ("latex", "pdf")
 _TABLE_NAMES = r"standings|matches|rounds|messages|decisions|calls|population|finding_\w*"
-_MAX_STEM = 100
-_ROUNDS_AT_A_TIME = 500_000
-_ROWS_AT_A_TIME = 5_000
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-# Where the decimal mark is a comma, spreadsheets split at semicolons, and so miss our quotes around a text.
-# A dash before plain words is left alone: it is an item of a list, and can call nothing.
-_INNER_FORMULA = re.compile(r"""(?<=[;\t\n])(?=[ "]*(?:[=@＝＠]|[+\-＋－][^;\t\n]*(?:\w\(|\|)))""")
+_FILE_NAMES = {
+    **{suffix: rf"({_TABLE_NAMES})\.{suffix}" for suffix in FORMATS},
+    "latex": r"table-[a-z0-9-]+\.tex",
+    "pdf": r"figure-[a-z0-9-]+\.pdf",
+}
 
 
 def export_run(
-    run: Results | str | os.PathLike[str], folder: str | os.PathLike[str], formats: Sequence[str] = FORMATS
+    run: Run | Sequence[Run],
+    folder: str | os.PathLike[str],
+    formats: Sequence[str] = FORMATS,
+    *,
+    matches: Sequence[int] = (),
 ) -> list[Path]:
-    """Write each table of a run into a folder, in place of any earlier export, and give the paths.
+    """Write a run's tables or charts into a folder, in place of any earlier export, and give the paths.
 
     A file that no export wrote, or that has been changed since, is never replaced or removed.
     JSON Lines holds every text exactly. In CSV, text that a spreadsheet would take for a formula gets a
     leading apostrophe, also after a semicolon, tab or line break. Control characters are written as escapes.
+
+    Args:
+        run: Results or a stored run. For "latex" and "pdf", a list of scored runs gives their leaderboard.
+        formats: "csv" and "jsonl" hold the run's data. "latex" gives each table of its report, and "pdf"
+            each chart, which needs the extra `paper`.
+        matches: Rows of `results.matches` whose own charts are wanted as PDF too.
     """
-    formats = [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
-    for name in formats:
-        if name not in FORMATS:
-            raise unknown_name("format", name, FORMATS)
-    results = run if isinstance(run, Results) else load_run(run)
+    formats = _checked(formats)
+    given = [run] if isinstance(run, Results | str | os.PathLike) else list(run)
+    if not given:
+        raise InputError("give a run to export")
+    if len(given) > 1 and (len(matches) or not set(formats) <= set(_PAPER_FORMATS)):
+        raise InputError(
+            "several runs are exported together only as a leaderboard, in the formats latex and pdf: "
+            "export their data and matches one run at a time"
+        )
+    if len(matches) and "pdf" not in formats:
+        raise InputError("a match is exported as a chart, so add the format pdf")
+    runs = [each if isinstance(each, Results) else load_run(each) for each in given]
     folder = expanded_path(folder)
-    a_table = re.compile(rf"({_TABLE_NAMES})\.({'|'.join(formats)})")
-    with exporting_to(folder, lambda name: bool(a_table.fullmatch(name))) as drafts:
-        for name, parts in _tables(results):
-            for number, part in enumerate(_in_slices(parts)):
-                for suffix in formats:
-                    text = _as_csv(part, header=number == 0) if suffix == "csv" else _as_lines(part)
-                    drafts.append(f"{name}.{suffix}", text)
+    ours = re.compile("|".join(_FILE_NAMES[name] for name in formats))
+    with exporting_to(folder, lambda name: bool(ours.fullmatch(name))) as drafts:
+        if for_data := [name for name in formats if name in FORMATS]:
+            for name, content in data_files(runs[0], for_data):
+                drafts.append(name, content)
+        if for_paper := [name for name in formats if name in _PAPER_FORMATS]:
+            from ipd_benchmarks._export.paper import paper_files  # the report is slow to import
+
+            for name, content in paper_files(runs, for_paper, matches):
+                drafts.hold(name, content)
     return [folder / name for name in drafts.hashes]
 
 
-def _tables(results: Results) -> Iterator[tuple[str, Iterable[pd.DataFrame]]]:
-    whole = {
-        "standings": results.standings,
-        "matches": results.matches.rename_axis("match").reset_index(),
-        "population": pd.Series(results.population.stack(), name="share").reset_index(),
-        "messages": results.messages,
-        "decisions": results.decisions,
-        "calls": results.calls.dropna(subset="match") if results._keeps_secrets else results.calls,
-        **dict(
-            zip(_file_stems(results.findings), (it.table for it in results.findings.values()), strict=True)
-        ),
-    }
-    yield from ((name, [table]) for name, table in whole.items() if len(table))
-    logged = np.flatnonzero(results._records.has_moves)
-    if len(logged):
-        part = np.cumsum(results._records.rounds[logged], dtype=np.int64) // _ROUNDS_AT_A_TIME
-        yield (
-            "rounds",
-            (results.rounds_of(rows) for rows in np.split(logged, np.flatnonzero(np.diff(part)) + 1)),
-        )
-
-
-def _in_slices(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """As text, a table takes many times its own memory."""
-    for table in tables:
-        for start in range(0, len(table), _ROWS_AT_A_TIME):
-            yield table.iloc[start : start + _ROWS_AT_A_TIME]
-
-
-def _file_stems(findings: Iterable[str]) -> list[str]:
-    """A name for each that is safe in any folder, and differs from the others by more than its case."""
-    stems: dict[str, str] = {}
-    for name in findings:
-        stem = plain = f"finding_{re.sub(r'[^A-Za-z0-9_]', '_', name[:_MAX_STEM])}"
-        numbers = count(2)
-        while stem.lower() in stems:
-            stem = f"{plain}_{next(numbers)}"
-        stems[stem.lower()] = stem
-    return list(stems.values())
-
-
-def _as_lines(table: pd.DataFrame) -> str:
-    # pandas' own writer rounds floats.
-    records = table.astype(object).where(table.notna(), None).to_dict("records")
-    return "".join(json.dumps(record) + "\n" for record in records)
-
-
-def _as_csv(table: pd.DataFrame, header: bool) -> str:
-    columns = {
-        _as_text(name): column if pd.api.types.is_numeric_dtype(column) else column.map(_as_text, "ignore")
-        for name, column in table.items()
-    }
-    return pd.DataFrame(columns).to_csv(index=False, header=header)
-
-
-def _as_text(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        value = json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, str):
-        return value
-    text = _INNER_FORMULA.sub("'", printable(value, keep="\n\t"))
-    return f"'{text}" if _FORMULA.match(value) else text
+def _checked(formats: Sequence[str]) -> list[str]:
+    given = [formats] if isinstance(formats, str) else formats
+    names = list(dict.fromkeys("latex" if name == "tex" else name for name in given))
+    for name in names:
+        if name not in _FILE_NAMES:
+            raise unknown_name("format", name, _FILE_NAMES)
+    return names

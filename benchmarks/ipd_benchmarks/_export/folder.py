@@ -23,13 +23,18 @@ class Drafts:
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         self._folder, self._stack = folder, stack
         self._files: dict[str, BinaryIO] = {}
+        self.held: dict[str, bytes] = {}
         self.hashes: dict[str, hashlib._Hash] = {}
 
-    def append(self, name: str, text: str) -> None:
-        path, content = self._folder / name, text.encode()
+    def hold(self, name: str, content: bytes) -> None:
+        """A small file waits in memory, since there may be more of them than can be open at once."""
+        self._check(name)
+        self.held[name], self.hashes[name] = content, hashlib.sha256(content)
+
+    def append(self, name: str, content: bytes) -> None:
+        path = self._folder / name
         if name not in self._files:
-            if path.exists() and not path.is_file():
-                raise InputError(f"can't export to {self._folder}: {name} is there, and is no file")
+            self._check(name)
             self._files[name], self.hashes[name] = (
                 self._stack.enter_context(replacing(path)),
                 hashlib.sha256(),
@@ -37,6 +42,10 @@ class Drafts:
         self._files[name].write(content)
         self._files[name].flush()
         self.hashes[name].update(content)
+
+    def _check(self, name: str) -> None:
+        if (path := self._folder / name).exists() and not path.is_file():
+            raise InputError(f"can't export to {self._folder}: {name} is there, and is no file")
 
 
 @contextmanager
@@ -63,6 +72,9 @@ def exporting_to(folder: Path, is_table: Callable[[str], bool]) -> Iterator[Draf
                 "an older ipd-env exported. Choose another folder, or first move or delete those files"
             )
         _write_manifest(folder, either)  # an export that is cut off from here on can be done again
+        for name, content in drafts.held.items():
+            with replacing(folder / name) as file:
+                file.write(content)
     for name in present.keys() - {*new, *foreign}:
         (folder / name).unlink()
     _write_manifest(folder, {name: known for name, known in listed.items() if not is_table(name)} | new)

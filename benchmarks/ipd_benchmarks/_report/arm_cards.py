@@ -1,6 +1,8 @@
 """The cards that analyse one arm: head to head, behaviour, and distance from the best play."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,8 +19,16 @@ from ipd_benchmarks._analysis.regrets import BEST_RESPONSE, MINIMAX, regrets
 from ipd_benchmarks._report import charts
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.method import descriptions, is_scripted
-from ipd_benchmarks._report.tables import table_of
-from ipd_benchmarks._report.wording import counted, direction, listed
+from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
+from ipd_benchmarks._report.wording import (
+    counted,
+    decimals_for,
+    direction,
+    listed,
+    number,
+    percent,
+    shortened,
+)
 from ipd_benchmarks._results.results import Results
 from ipd_env import InputError
 
@@ -26,6 +36,7 @@ MAX_DRAWN_PLAYERS = 300
 _MAX_DRAWN_ROUNDS, _LAST_ROUNDS = 200, 10
 _MAX_FITTED_PLAYERS, _MAX_FITTED_MOVES, _NOTABLE_SHARE = 16, 500_000, 0.05
 _MOST_PER_PAIRING = 20
+_MAX_TYPESET_COLUMNS, _SAVED_DECIMALS = 20, 6
 _STATES = dict(
     zip(FINGERPRINT, ("Both cooperated", "Was betrayed", "Betrayed", "Both defected"), strict=True)
 )
@@ -39,16 +50,28 @@ def head_to_head_cards(results: Results) -> Iterator[Card]:
     best, rules = slice(MAX_DRAWN_PLAYERS), results.rules
     scores, wins = payoff_matrix(results), win_matrix(results)
     cut = f" Only the best {MAX_DRAWN_PLAYERS} players are drawn." * (len(scores) > MAX_DRAWN_PLAYERS)
-    note = f"The row player's mean score ({direction(rules)}). The darker, the better it did. "
-    yield Card(
-        "head_to_head",
-        "Who scored what against whom",
-        f"{note}Pick a cell to watch that match.{cut}",
-        charts.cross_table(scores.iloc[best, best], "Mean score", reverse=rules.lower_is_better),
-    )
+    scores, wins = scores.iloc[best, best], wins.iloc[best, best]
+    note = f"The row player's mean score against the column's ({direction(rules)}).{cut}"
+    figure = charts.cross_table(scores, "Mean score", reverse=rules.lower_is_better)
+    yield _with_numbers(Card("head_to_head", "Who scored what against whom", note, figure), scores)
     note = f"The share of their matches that the row player won. Draws count for neither.{cut}"
-    figure = charts.cross_table(wins.iloc[best, best], "Matches won", share=True)
-    yield Card("wins", "Who beat whom", note, figure, folded=True)
+    figure = charts.cross_table(wins, "Matches won", share=True)
+    yield _with_numbers(Card("wins", "Who beat whom", note, figure, folded=True), wins, share=True)
+
+
+def _with_numbers(card: Card, matrix: pd.DataFrame, share: bool = False) -> Card:
+    """A map's numbers can be taken out: as a table for a paper only if a page could hold them."""
+    frame = matrix.round(_SAVED_DECIMALS).rename_axis(index="", columns=None).reset_index()
+    if matrix.shape[1] > _MAX_TYPESET_COLUMNS:
+        return replace(card, saved_frame=frame)
+    decimals = decimals_for(np.nanmax(np.abs(matrix.to_numpy()), initial=0))
+    show = percent if share else partial(number, decimals=decimals)
+    columns = [Column("", "text", [Cell(shortened(name, 60)) for name in matrix.index])]
+    columns += [
+        Column(shortened(str(name), 30), "number", [Cell(show(value)) for value in values])
+        for name, values in matrix.items()
+    ]
+    return replace(card, saved_table=Table(columns, frame))
 
 
 def behaviour_cards(results: Results) -> Iterator[Card]:
@@ -117,12 +140,18 @@ def _round_cards(results: Results, basis: str) -> Iterator[Card]:
     shown = min(_MAX_DRAWN_ROUNDS, int(np.quantile(lengths, 0.9, method="higher")))
     note = "The share of its matches in which each player cooperated"
     cut = f", in the first {counted(shown, 'round')}" * (shown < int(lengths.max()))
-    figure = charts.cooperation_map(grid("round", shown), "Round")
-    yield Card("cooperation", "Cooperation by round", f"{note}{cut}.{basis}", figure)
+    shares = grid("round", shown)
+    figure = charts.cooperation_map(shares, "Round")
+    yield _with_numbers(
+        Card("cooperation", "Cooperation by round", f"{note}{cut}.{basis}", figure), shares, share=True
+    )
     if lengths.max() > 2 * _LAST_ROUNDS or lengths.min() < lengths.max():
-        figure = charts.cooperation_map(grid("rounds_left", _LAST_ROUNDS), "Rounds left", backwards=True)
+        shares = grid("rounds_left", _LAST_ROUNDS)
+        figure = charts.cooperation_map(shares, "Rounds left", backwards=True)
         note += f", with matches lined up at their ends.{basis}"
-        yield Card("endgame", "Cooperation near the end", note, figure, folded=True)
+        yield _with_numbers(
+            Card("endgame", "Cooperation near the end", note, figure, folded=True), shares, share=True
+        )
 
 
 def _unscripted(results: Results) -> list[str]:

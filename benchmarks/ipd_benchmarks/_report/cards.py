@@ -9,7 +9,7 @@ import pandas as pd
 
 from ipd_benchmarks._analysis.costs import costs
 from ipd_benchmarks._records.findings import Chart, Finding
-from ipd_benchmarks._report.charts import chart_of
+from ipd_benchmarks._report.charts import chart_of, ranking
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
 from ipd_benchmarks._report.wording import MISSING, counted, direction, is_share, listed, percent
 from ipd_benchmarks._results.cells import Cells
@@ -22,7 +22,10 @@ _FEW_REPETITIONS = 5
 
 @dataclass(frozen=True)
 class Card:
-    """`key` names its figure in `figures`. A `folded` card is shown on request."""
+    """`key` names its figure in `figures`. A `folded` card is shown on request.
+
+    What is `saved_` is not shown as it is, but is what a reader gets who takes the card's content out.
+    """
 
     key: str
     title: str
@@ -31,6 +34,23 @@ class Card:
     table: Table | None = None
     folded: bool = False
     lattice: dict[str, Any] | None = None
+    lookup: list[dict[str, Any]] | None = None
+    saved_figure: Any = None
+    saved_table: Table | None = None
+    saved_frame: pd.DataFrame | None = None
+    # The player or the condition that it is about, among cards with the same key.
+    subject: str = ""
+    # Its own name in the page's address, and that of its files.
+    name: str = ""
+
+    @property
+    def frame(self) -> pd.DataFrame | None:
+        table = self.table or self.saved_table
+        return table.frame if table and table.rows else self.saved_frame
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.title} ({self.subject})" if self.subject else self.title
 
 
 def finding_cards(findings: Mapping[str, Finding]) -> Iterator[Card]:
@@ -112,7 +132,9 @@ def standings_card(results: Results) -> Card:
     if "forfeit" in mishaps and mishaps["forfeit"].any():
         note += " A forfeit is a loss by an illegal move."
     note += _interval_remark(results)
-    return Card("standings", "Standings", note, table=Table(columns, marks=_marks(standings)))
+    table = Table(columns, standings, marks=_marks(standings))
+    figure = ranking(standings, "mean_score", f"Mean score ({direction(rules)})")
+    return Card("standings", "Standings", note, table=table, saved_figure=figure)
 
 
 def _interval_remark(results: Results) -> str:

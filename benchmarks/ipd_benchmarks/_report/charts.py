@@ -1,6 +1,7 @@
 """Plotly figures in one style. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
 import html
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,7 +21,8 @@ PALE_BLUES = ("#EEF5FA", "#A5CCE7", "#4A9AD0")
 DEFECT_TO_COOPERATE = ("#C25400", "#F2B98A", "#F4F2EE", "#8FC1E1", "#0067A3")
 _DASHES, _SYMBOLS = ("solid", "dash", "dot"), ("circle", "square", "diamond", "triangle-up", "x")
 _PATTERNS = ("", "/", ".")
-_MAX_LABELLED, _MAX_WRITTEN, _MAX_WRITTEN_ON_A_PHONE = 40, 16, 7
+_MAX_LABELLED, _MAX_WRITTEN, _MAX_WRITTEN_ON_A_PHONE = 64, 16, 7
+_MAX_ROOMY, _SPARSE_TICKS = 40, 25
 
 _AXIS: dict[str, Any] = {"gridcolor": GRID, "zerolinecolor": FAINT, "automargin": True, "ticks": ""}
 _AXIS["title"] = {"standoff": 10, "font": {"size": 12, "color": "#59626E"}}
@@ -91,6 +93,24 @@ def chart_of(table: pd.DataFrame, chart: Chart, y_title: str = "", known: Sequen
         **legend,
     )
     return figure.update_layout(bargap=0.28, bargroupgap=0.08)
+
+
+def ranking(table: pd.DataFrame, value: str, title: str) -> go.Figure:
+    """A dot for each player, on its interval."""
+    values, low, high = (table[name].to_numpy(float) for name in (value, "ci_low", "ci_high"))
+    error = {"array": (high - values).tolist(), "arrayminus": (values - low).tolist(), "width": 0}
+    trace = go.Scatter(
+        x=values.tolist(),
+        y=list(range(len(table))),
+        mode="markers",
+        marker={"color": COLOURS[0], "size": 9},
+        error_x={**error, "thickness": 2, "color": COLOURS[0]},
+    )
+    side = {"range": [len(table) - 0.5, -0.5], "zeroline": False, "ticklabelstandoff": 6}
+    side |= _ticks(range(len(table)), table["player"].tolist(), 48)
+    values_axis = {"title": label(f"{title}, with 95% interval"), "zeroline": False}
+    height = 70 + len(table) * (28 if len(table) <= _MAX_ROOMY else 17)
+    return _figure([trace], height, xaxis=values_axis, yaxis=side, showlegend=False)
 
 
 def _reach(ends: Any) -> tuple[float, float]:
@@ -167,7 +187,7 @@ def cross_table(matrix: pd.DataFrame, title: str, *, share: bool = False, revers
         textfont={"color": INK},
         hovertemplate=f"%{{y}}<br>against %{{x}}<br><b>%{{z:{'.0%' if share else ',~f'}}}</b><extra></extra>",
         **({"zmin": 0, "zmax": 1} if share else {}),
-        **_cell_style(title, share, gap=2 * (size <= _MAX_LABELLED)),
+        **_cell_style(title, share, gap=_gap(size)),
     )
     rows, narrow = _player_axis(keys, names)
     columns = {
@@ -176,14 +196,21 @@ def cross_table(matrix: pd.DataFrame, title: str, *, share: bool = False, revers
         "autorange": True,
         "title": "Opponent",
     }
-    if size <= _MAX_LABELLED:
-        narrow |= {"xaxis.ticktext": list(map(str, range(1, len(opponents) + 1))), "xaxis.tickangle": 0}
-        narrow |= {
-            "xaxis.tickfont.size": min(12, max(6, 160 // size)),
-            "height": 130 + len(names) * max(14, 200 // size),
-        }
+    numbers = list(map(str, range(1, len(opponents) + 1)))
+    if len(opponents) <= _MAX_ROOMY:
+        narrow |= {"xaxis.ticktext": numbers, "xaxis.tickangle": 0}
+        narrow["xaxis.tickfont.size"] = min(12, max(6, 160 // len(opponents)))
+    else:
+        step = 10 * math.ceil(len(opponents) / 60)
+        narrow |= {"xaxis.tickvals": opponent_keys[step - 1 :: step], "xaxis.tickangle": 0}
+        narrow["xaxis.ticktext"] = numbers[step - 1 :: step]
+        columns["tickangle"] = 90
+    if len(names) <= _MAX_ROOMY:
+        height = 250 + len(names) * max(20, min(56, 380 // size))
+    else:
+        height = 280 + len(names) * 14 if len(names) <= _MAX_LABELLED else 900
+    narrow["height"] = 130 + (len(names) * max(14, 200 // size) if len(names) <= _MAX_LABELLED else 400)
     meta = {"narrow": narrow, "written": written if size > _MAX_WRITTEN_ON_A_PHONE else ""}
-    height = 250 + len(names) * max(20, min(56, 380 // size)) if size <= _MAX_LABELLED else 720
     return _figure([trace], height, xaxis=columns, yaxis=rows, meta=meta)
 
 
@@ -199,13 +226,14 @@ def cooperation_map(shares: pd.DataFrame, x_title: str, *, backwards: bool = Fal
         zmax=1,
         colorscale=DEFECT_TO_COOPERATE,
         hovertemplate=f"%{{y}}<br>{x_title}: %{{x}}<br><b>%{{z:.0%}}</b> cooperation<extra></extra>",
-        **_cell_style("Cooperation", True, gap=2 * (len(names) <= _MAX_LABELLED)),
+        **_cell_style("Cooperation", True, gap=_gap(len(names))),
     )
     trace.update(xgap=2 * (shares.shape[1] <= 25))
     rows, narrow = _player_axis(keys, names)
     rounds = {"title": x_title, "showgrid": False, "zeroline": False, "side": "top"}
     rounds |= {"dtick": 1 if shares.shape[1] <= 12 else None, "autorange": "reversed" if backwards else True}
-    height = 120 + min(560, len(names) * max(18, min(36, 300 // len(names))))
+    row = max(18, min(36, 300 // len(names))) if len(names) <= _MAX_ROOMY else 14
+    height = 120 + (len(names) * row if len(names) <= _MAX_LABELLED else 560)
     return _figure([trace], height, xaxis=rounds, yaxis=rows, meta={"narrow": narrow})
 
 
@@ -246,12 +274,18 @@ def _ticks(places: Any, names: Sequence[object], limit: int) -> dict[str, Any]:
 
 
 def _player_axis(keys: list[str], names: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The axis, and how it changes on a narrow screen."""
-    axis = {"type": "category", "autorange": "reversed", "showgrid": False, "ticklabelstandoff": 4}
-    if len(keys) > _MAX_LABELLED:
-        return {**axis, "showticklabels": False, "title": "Player, best first"}, {}
-    narrow = {"yaxis.ticktext": [label(name, 17) for name in names], "yaxis.tickfont.size": 11}
-    return {**axis, **_ticks(keys, names, 32)}, narrow
+    """The axis, and how it changes on a narrow screen. Of very many players, every so many are named."""
+    axis: dict[str, Any] = {"type": "category", "autorange": "reversed", "showgrid": False}
+    axis["ticklabelstandoff"] = 4
+    step = math.ceil(len(keys) / _SPARSE_TICKS) if len(keys) > _MAX_LABELLED else 1
+    if len(keys) > _MAX_ROOMY:
+        axis["tickfont"] = {"size": 10}
+    narrow = {"yaxis.ticktext": [label(name, 17) for name in names[::step]], "yaxis.tickfont.size": 11}
+    return {**axis, **_ticks(keys[::step], names[::step], 32 if len(keys) <= _MAX_ROOMY else 44)}, narrow
+
+
+def _gap(size: int) -> int:
+    return 2 if size <= _MAX_ROOMY else 1 if size <= _MAX_LABELLED else 0
 
 
 def _cell_style(title: str, share: bool, gap: int) -> dict[str, Any]:

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from plotly.colors import sample_colorscale
 
+from ipd_benchmarks._report.background import settlement
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.charts import label
+from ipd_benchmarks._report.packing import Lines
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
 from ipd_benchmarks._report.wording import direction, shortened
 from ipd_benchmarks._results.results import Results
@@ -46,13 +48,28 @@ def game_data(rules: Rules) -> dict[str, Any]:
     return {
         "actions": [rules.actions_of(seat) for seat in (0, 1)],
         "lowerIsBetter": rules.lower_is_better,
+        "settlement": settlement(rules),
         "sides": _sides(rules),
         "table": _table_data(rules.table) if rules.table else None,
         "turns": _turns_data(rules.turns) if rules.turns else None,
     }
 
 
-def turns_of(match: Match, game: TurnGame) -> list[Turn]:
+def turn_data(match: Match, game: TurnGame, lines: Lines) -> list[dict[str, Any]]:
+    return [_turn(turn, lines) for turn in _turns_of(match, game)]
+
+
+def _turn(turn: Turn, lines: Lines) -> dict[str, Any]:
+    board = "".join("01"[int(holder)] if holder in (0, 1) else "." for holder in turn.board)
+    return {
+        "mover": turn.mover,
+        "before": lines.add(turn.before),
+        "after": lines.add(turn.after),
+        "board": board,
+    }
+
+
+def _turns_of(match: Match, game: TurnGame) -> list[Turn]:
     """The positions are left out where the game is not at hand, or no longer plays as it did."""
     try:
         return _replayed(match, game)
@@ -131,8 +148,8 @@ def _how_to_read(game: MatrixGame, rules: Rules) -> str:
         seats = "The seats differ: in each match one player has the rows, and the other the columns."
     return (
         "Both choose at once. A cell is what a round pays the row's player, then the column's; "
-        f"{direction(rules)}. The darker, the better for the row's player. {seats}"
-    )
+        f"{direction(rules)}. The darker, the better for the row's player. {seats} {settlement(rules)}"
+    ).strip()
 
 
 def _payoffs(game: MatrixGame) -> Table:
@@ -145,7 +162,13 @@ def _payoffs(game: MatrixGame) -> Table:
             for row in range(game.shape[0])
         ]
         columns.append(Column(name, "number", cells))
-    return Table(columns)
+    rows = [
+        (game.actions_of(0)[row], game.actions_of(1)[column], *game.pays(0, row, column))
+        for row, column in np.ndindex(game.shape)
+    ]
+    return Table(
+        columns, pd.DataFrame(rows, columns=["row_move", "column_move", "row_payoff", "column_payoff"])
+    )
 
 
 def _exactly(payoff: float) -> str:

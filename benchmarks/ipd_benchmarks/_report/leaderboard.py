@@ -9,7 +9,7 @@ import pandas as pd
 
 from ipd_benchmarks._records.findings import Chart
 from ipd_benchmarks._report.cards import Card, cost_cards
-from ipd_benchmarks._report.charts import chart_of
+from ipd_benchmarks._report.charts import chart_of, ranking
 from ipd_benchmarks._report.method import is_tiny, setting_text
 from ipd_benchmarks._report.model_settings import model_cards, model_cautions, usages
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
@@ -91,6 +91,13 @@ class Leaderboard:
             *(counted(n, noun) for noun, n in counts.items() if n),
         ]
 
+    def background(self) -> str:
+        return (
+            f"The suite {self._suite.name} has {counted(len(self._suite.parts), 'part')}, each a kind of "
+            "game. In a match the opponent is drawn from a mixture that the player is told, and each move is "
+            "compared with the best that could be done, knowing that much. Method has the rule for the score."
+        )
+
     def cautions(self) -> Iterator[tuple[str, str]]:
         for name, each in self._scores.items():
             if not each.results.complete:
@@ -118,7 +125,7 @@ class Leaderboard:
             yield "mistakes", "Costliest moves", list(self._mistakes())
             yield "behaviour", "Behaviour", list(self._behaviour())
         costs = [
-            replace(card, title=shortened(name, 80))
+            replace(card, subject=shortened(name, 80))
             for name, each in self._scores.items()
             for card in cost_cards(each.results)
         ]
@@ -145,8 +152,12 @@ class Leaderboard:
         note = "The mean of the parts' scores, with its 95% interval."
         if unranked := [name for name in self._finished if name not in self._ranked]:
             note += f" Left out, for want of a score in some part: {listed(unranked)}."
-        table = Table([rank, replace(player, cells=flagged), score, *records], marks=marks)
-        return Card("standings", "Score", note, table=table)
+        table = Table(
+            [rank, replace(player, cells=flagged), score, *records],
+            shown.assign(fallbacks=frame["fallbacks"]),
+            marks=marks,
+        )
+        return Card("standings", "Score", note, table=table, saved_figure=ranking(frame, "score", "Score"))
 
     def _parts(self) -> Card:
         titles = {name: part.title for name, part in self._suite.parts.items()}
@@ -167,7 +178,8 @@ class Leaderboard:
             cells = [_score_cell(*table.loc[part, ["score", "ci_low", "ci_high"]]) for table in by_part]
             columns.append(Column(title, "number", cells))
         note = "With 95% intervals. A dash marks a part in which the player has no score."
-        return Card("parts", "Score in each part", note, table=Table(columns))
+        frame = pd.concat({name: each.parts for name, each in self._finished.items()}, names=["player", None])
+        return Card("parts", "Score in each part", note, table=Table(columns, frame.reset_index("player")))
 
     def _skipped(self) -> Iterator[Card]:
         rows = [
@@ -183,15 +195,14 @@ class Leaderboard:
         is_first = True
         for name, each in self._finished.items():
             moves = each.results.findings["costliest_moves"].table.head(_MOVES_SHOWN)
+            card = Card("mistakes", "Costliest moves", subject=shortened(name, 80))
             if moves.empty:
-                yield Card("mistakes", shortened(name, 80), "None of its own moves was a mistake.")
+                yield replace(card, note="None of its own moves was a mistake.")
                 continue
             note = (
                 "The loss is in points of that match's score. In past rounds the player's move comes first."
             )
-            yield Card(
-                "mistakes", shortened(name, 80), note, table=self._moves_table(moves), folded=not is_first
-            )
+            yield replace(card, note=note, table=self._moves_table(moves), folded=not is_first)
             is_first = False
 
     def _moves_table(self, moves: pd.DataFrame) -> Table:
@@ -212,7 +223,7 @@ class Leaderboard:
         if any(row.reasoning for row in rows):
             reasons = [Cell(shortened(" ".join(row.reasoning.split()), _MAX_REASONING)) for row in rows]
             columns.append(Column("Its reasoning", "prose", reasons))
-        return Table(columns)
+        return Table(columns, table_of(moves).frame)
 
     def _behaviour(self) -> Iterator[Card]:
         rows, measures = [], dict[str, None]()

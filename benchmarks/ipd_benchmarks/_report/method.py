@@ -16,6 +16,7 @@ from ipd_benchmarks._results.results import Results
 from ipd_env import InputError, Rules, make_policy
 
 _MAX_SETTING = 80
+_UNTITLED = {"item": "", "value": ""}
 _NOT_SETTINGS = ("player", "program", "parameters", "model", "class", "imported", "fingerprint", "source")
 # The first release stored a key that was put in extra_body.
 _SECRET_NAME = re.compile("(key|token|secret|password|authorization)$", re.IGNORECASE)
@@ -90,10 +91,15 @@ def method_cards(results: Results, models: list[Card]) -> list[Card]:
     if any(rules.dilemma for rules in by_rules):
         terms |= _DILEMMA_TERMS
     return [
-        Card("setup", "Setup", table=table_of(pd.DataFrame(facts), {"0": "", "1": ""})),
+        Card("setup", "Setup", table=table_of(pd.DataFrame(facts, columns=["item", "value"]), _UNTITLED)),
         Card("players", "Players", table=table_of(_players(results))),
         *models,
-        Card("terms", "Terms", table=table_of(pd.DataFrame(terms.items()), {"0": "", "1": ""}), folded=True),
+        Card(
+            "terms",
+            "Terms",
+            table=table_of(pd.DataFrame(terms.items(), columns=["item", "value"]), _UNTITLED),
+            folded=True,
+        ),
     ]
 
 

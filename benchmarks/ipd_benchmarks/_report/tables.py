@@ -43,6 +43,8 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     columns: list[Column]
+    # The same rows for a file: numbers in full, and each end of an interval in a column of its own.
+    frame: pd.DataFrame
     left_out: int = 0
     # For each row, where its interval starts, its estimate and where the interval ends, from 0 to 1.
     marks: list[tuple[float, float, float]] = field(default_factory=list)
@@ -52,9 +54,11 @@ class Table:
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
 
-def table_of(frame: pd.DataFrame, titles: Mapping[str, str] = {}, tinted: Collection[str] = ()) -> Table:
+def table_of(
+    frame: pd.DataFrame, titles: Mapping[str, str] = {}, tinted: Collection[str] = (), most: int = MAX_ROWS
+) -> Table:
     """Columns in `tinted` are shares, and are coloured by their value."""
-    shown = frame.head(MAX_ROWS).rename(columns=str)
+    shown = frame.head(most).rename(columns=str)
     intervals = _intervals(list(shown.columns))
     folded = {end for ends in intervals.values() for end in ends}
     columns = []
@@ -74,7 +78,11 @@ def table_of(frame: pd.DataFrame, titles: Mapping[str, str] = {}, tinted: Collec
     # Numbers that come before any text, such as a rank or a round, label their rows.
     labels = next((place for place, column in enumerate(columns) if column.kind != "number"), 0)
     columns[:labels] = [replace(column, kind="label") for column in columns[:labels]]
-    return Table(columns, len(frame) - len(shown))
+    return Table(columns, shown.map(_cut), len(frame) - len(shown))
+
+
+def _cut(value: Any) -> Any:
+    return shortened(value, _MAX_TEXT) if isinstance(value, str) and len(value) > _MAX_TEXT else value
 
 
 def _intervals(names: list[str]) -> dict[str, tuple[str, str]]:

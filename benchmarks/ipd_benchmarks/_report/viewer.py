@@ -1,68 +1,49 @@
 """The data behind the match viewer: as many matches and model calls as a page can hold."""
 
-import json
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ipd_benchmarks._analysis.regrets import Judge, Verdict
 from ipd_benchmarks._analysis.seats import time_outs_go_unplayed
-from ipd_benchmarks._report.games import Turn, forfeiter, game_data, turns_of
-from ipd_benchmarks._report.wording import counted, shortened
+from ipd_benchmarks._report.games import forfeiter, game_data, turn_data
+from ipd_benchmarks._report.packing import Lines, compact_json
+from ipd_benchmarks._report.pairings import Rows, bundles, one_for_each_pairing, pairing_keys
+from ipd_benchmarks._report.wording import arm_title, counted, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import Match, Rules
 from ipd_env.support import printable
 
-MAX_MATCHES, MAX_ROUNDS, MAX_QUESTIONS, MAX_TEXT = 500, 10_000, 1_000, 20_000
+MAX_MATCHES, MAX_ROUNDS, MAX_QUESTIONS = 500, 10_000, 1_000
 _MATCH_BYTES, _QUESTION_BYTES, _JUDGED_MOVES = 4_000_000, 1_000_000, 120_000
-
-
-class _Lines:
-    """Prompts repeat most of their lines, so a text is kept as a list of line numbers."""
-
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-        self.size = 0
-
-    def add(self, text: Any) -> list[int]:
-        if not isinstance(text, str) or not text:
-            return []
-        if len(text) > MAX_TEXT:
-            cut = f"\n[{len(text) - MAX_TEXT:,} characters are left out here. The stored run has them all.]\n"
-            text = text[: MAX_TEXT // 2] + cut + text[-MAX_TEXT // 2 :]
-        lines = printable(text.replace("\r\n", "\n"), keep="\n\t").split("\n")
-        for line in lines:
-            if line not in self.numbers:
-                self.numbers[line] = len(self.numbers)
-                self.size += len(compact_json(line))
-        return [self.numbers[line] for line in lines]
-
-    def forget_from(self, count: int) -> None:
-        while len(self.numbers) > count:
-            self.size -= len(compact_json(self.numbers.popitem()[0]))
+# For all matches: those that are held whole, and those of which only the moves are.
+_VIEWER_BYTES = 6_500_000
 
 
 @dataclass(frozen=True)
 class Viewer:
     data: dict[str, Any]
+    bundles: list[str]
     matches_note: str
     questions_note: str
-    # The rows of `results.matches` that are shown, if not all are.
+    # The rows of `results.matches` that are shown, if not all are and they are few enough to list.
     sample: list[int]
 
 
-def compact_json(data: Any) -> str:
-    """JSON that can't end the script element that holds it."""
-    return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+NO_MATCHES = Viewer({"players": [], "arms": [], "matches": [], "questions": []}, [], "", "", [])
 
 
 def build_viewer(results: Results, arms: list[str]) -> Viewer:
-    lines, calls = _Lines(), results.calls
-    matches = _matches(results, arms, lines)
+    lines, calls = Lines(), results.calls
+    order = _in_order_of_interest(results, arms)
+    matches = _matches(results, arms, order[:MAX_MATCHES], lines)
+    whole = np.array([match["id"] for match in matches], np.intp)
+    room = _VIEWER_BYTES - len(compact_json(matches))
+    bare, packed = _bare_matches(results, arms, order, whole, lines, room)
+    held = np.concatenate([whole, bare])
     outside = calls[calls["match"].isna()]
     withheld = results._keeps_secrets
     questions = [] if withheld else _questions(outside, lines)
@@ -75,34 +56,64 @@ def build_viewer(results: Results, arms: list[str]) -> Viewer:
         "imported": results.info.kind == "import",
         "timeOutsGoUnplayed": time_outs_go_unplayed(results),
     }
-    total, note = len(results._records), f"All {counted(len(matches), 'match')} can be watched here."
-    if len(matches) < total:
-        note = (
-            f"This is a sample: {len(matches):,} of the run's {counted(total, 'match')}. "
-            "Matches with model calls come first, then each pairing's earliest repetitions, starting among "
-            "the best-ranked players."
-        )
-        if not results._records.has_moves.all():
-            note += " Matches that were played without keeping their moves can't be shown."
-        if results._records.rounds.max() > MAX_ROUNDS:
-            note += f" Matches of over {MAX_ROUNDS:,} rounds are left out."
     asked = f"{counted(len(outside), 'call')} to models belong to no finished match."
     if len(questions) < len(outside):
         asked += f" {len(questions):,} are shown: the first of each player in each condition."
-    return Viewer(data, note, asked, sorted(match["id"] for match in matches) if len(matches) < total else [])
+    is_listed = len(held) < len(results._records) and len(held) <= MAX_MATCHES
+    sample = sorted(held.tolist()) if is_listed else []
+    return Viewer(data, packed, _matches_note(results, arms, held), asked, sample)
+
+
+def _matches_note(results: Results, arms: list[str], held: Rows) -> str:
+    records = results._records
+    if len(held) == len(records):
+        return f"All {counted(len(held), 'match')} can be watched here."
+    analysed = np.flatnonzero(np.isin(records.arm, [records.catalog.arms[name] for name in arms]))
+    covered, pairings = (len(np.unique(pairing_keys(results, rows))) for rows in (held, analysed))
+    reach = "Every pairing has one."
+    if covered < pairings:
+        reach = f"They cover {covered:,} of {counted(pairings, 'pairing')}, best and worst opponents first."
+    note = (
+        f"This is a sample: {len(held):,} of the run's {counted(len(records), 'match')}. {reach} "
+        "Matches with model calls come first, then each pairing's earliest repetitions."
+    )
+    if not records.has_moves.all():
+        note += " Matches that were played without keeping their moves can't be shown."
+    if records.rounds.max() > MAX_ROUNDS:
+        note += f" Matches of over {MAX_ROUNDS:,} rounds are left out."
+    return note
+
+
+def _bare_matches(
+    results: Results, arms: list[str], order: Rows, whole: Rows, lines: Lines, room: int
+) -> tuple[Rows, list[str]]:
+    """As many as there is `room` for: one for each pairing that has none, then others up to the limit."""
+    needed = one_for_each_pairing(results, arms, order, whole)
+    spare = order[~np.isin(order, [*whole, *needed])][: max(0, MAX_MATCHES - len(whole) - len(needed))]
+    held, packed, known = [whole[:0]], [], len(lines.numbers)
+    for rows, bundle in bundles(results, arms, np.concatenate([needed, spare]), lines):
+        room -= len(bundle)
+        if room < lines.size:
+            lines.forget_from(known)
+            break
+        held.append(rows)
+        packed.append(bundle)
+        known = len(lines.numbers)
+    return np.concatenate(held), packed
 
 
 def _arm(results: Results, name: str) -> dict[str, Any]:
     rules = results.arms[name].rules
     ranked = (results.arm(name) if len(results.arms) > 1 else results).standings["player"]
     return {
+        "title": printable(arm_title(name, results.arms[name])),
         "ranked": [results._records.catalog.players[player] for player in ranked],
         "opponents": [results._records.catalog.players[player] for player in results.panel or ranked],
         **game_data(rules),
     }
 
 
-def _in_order_of_interest(results: Results, arms: list[str]) -> NDArray[np.intp]:
+def _in_order_of_interest(results: Results, arms: list[str]) -> Rows:
     records = results._records
     places = np.zeros(len(records.catalog.players))
     for name, rank in results.standings.groupby("player")["rank"].mean().items():
@@ -113,16 +124,19 @@ def _in_order_of_interest(results: Results, arms: list[str]) -> NDArray[np.intp]
     best, worst = np.sort(places[records.player], axis=0)
     order = np.lexsort((records.arm, best, worst, occurrence, without_calls))
     shown = np.isin(records.arm, [records.catalog.arms[name] for name in arms])
-    return order[(shown & records.has_moves & (records.rounds <= MAX_ROUNDS))[order]][:MAX_MATCHES]
+    return order[(shown & records.has_moves & (records.rounds <= MAX_ROUNDS))[order]]
 
 
-def _matches(results: Results, arms: list[str], lines: _Lines) -> list[dict[str, Any]]:
+def _matches(results: Results, arms: list[str], rows: Rows, lines: Lines) -> list[dict[str, Any]]:
+    """Those that are held whole, with their texts and verdicts."""
     records, judge = results._records, Judge(results)
     arm_names, names = list(records.catalog.arms), list(records.catalog.players)
     calls_of: dict[Hashable, Any] = results.calls.groupby("match").indices
     entries: list[dict[str, Any]] = []
     size = judged = 0
-    for row in _in_order_of_interest(results, arms).tolist():
+    for row in rows.tolist():
+        if judged > _JUDGED_MOVES and row not in calls_of and row not in records.details:
+            continue  # it has nothing but moves, which a bundle holds in less room
         match, arm, players = results.match(row), arm_names[records.arm[row]], records.player[:, row].tolist()
         judged += 2 * match.rounds
         verdicts = [
@@ -151,7 +165,7 @@ def _matches(results: Results, arms: list[str], lines: _Lines) -> list[dict[str,
     return entries
 
 
-def _play(match: Match, lines: _Lines) -> dict[str, Any]:
+def _play(match: Match, lines: Lines) -> dict[str, Any]:
     moves, intended = np.array(match.actions).T, np.array(match.intended).T
     game = match.rules.turns
     decisions = [
@@ -172,7 +186,7 @@ def _play(match: Match, lines: _Lines) -> dict[str, Any]:
             [(round, int(meant[round])) for round in np.flatnonzero(made != meant).tolist()]
             for made, meant in zip(moves, intended, strict=True)
         ],
-        "turns": game and [_turn(turn, lines) for turn in turns_of(match, game)],
+        "turns": game and turn_data(match, game, lines),
         "forfeiter": forfeiter(match),
         "raw": match.raw_scores,
         "scores": match.scores,
@@ -181,16 +195,6 @@ def _play(match: Match, lines: _Lines) -> dict[str, Any]:
         "chat": [
             {"round": said.round, "seat": said.seat, "text": lines.add(said.text)} for said in match.messages
         ],
-    }
-
-
-def _turn(turn: Turn, lines: _Lines) -> dict[str, Any]:
-    board = "".join("01"[int(holder)] if holder in (0, 1) else "." for holder in turn.board)
-    return {
-        "mover": turn.mover,
-        "before": lines.add(turn.before),
-        "after": lines.add(turn.after),
-        "board": board,
     }
 
 
@@ -214,7 +218,7 @@ def _verdict(verdict: Verdict, rules: Rules) -> dict[str, Any]:
     }
 
 
-def _call(call: Any, lines: _Lines) -> dict[str, Any]:
+def _call(call: Any, lines: Lines) -> dict[str, Any]:
     logprobs = call.logprobs if isinstance(call.logprobs, dict) else {}
     chances = np.exp(np.array(list(logprobs.values()), float) - max(logprobs.values(), default=0))
     odds = sorted(zip((chances / chances.sum()).tolist(), logprobs, strict=True), reverse=True)[:4]
@@ -231,7 +235,7 @@ def _call(call: Any, lines: _Lines) -> dict[str, Any]:
     }
 
 
-def _questions(calls: pd.DataFrame, lines: _Lines) -> list[dict[str, Any]]:
+def _questions(calls: pd.DataFrame, lines: Lines) -> list[dict[str, Any]]:
     calls = calls.assign(turn=calls.groupby(["arm", "player"]).cumcount())
     questions, size, several = {}, -lines.size, calls["arm"].nunique() > 1
     call: Any

@@ -37,7 +37,7 @@ function moveKey() {
   });
 }
 
-function courseTraces(step) {
+function courseTraces(step, isNarrow) {
   const rounds = shown.totals[0].map((_, round) => round);
   const { palette, shades, chartSymbols } = rules().table;
   const lines = SEATS.flatMap((seat) => {
@@ -55,7 +55,7 @@ function courseTraces(step) {
   });
   const byMove = (values, none) => SEATS.map((seat) => shown.match.moves[seat].map((move, round) => (shown.unplayed[seat].has(round) ? none : values[seat][move])));
   const letters = Math.max(...rules().table.symbols.flat().map((symbol) => symbol.length));
-  const roomy = length() * (1 + (letters - 1) / 2) <= (narrowScreen.matches ? 16 : 50);
+  const roomy = length() * (1 + (letters - 1) / 2) <= (isNarrow ? 16 : 50);
   const strip = {
     type: "heatmap", yaxis: "y2", x0: 1, dx: 1, z: byMove(shades, null), zmin: 0, zmax: palette.length - 1,
     colorscale: palette.map((colour, shade) => [shade / (palette.length - 1), colour]),
@@ -66,15 +66,12 @@ function courseTraces(step) {
   return [...lines, strip];
 }
 
-function showCourse() {
-  const course = byId("course");
-  course.hidden = !rules().table;
-  if (course.hidden || !shown.drawn) return;
+function courseFigure(isNarrow) {
   const step = settled() ? Math.max(1, length() / 12) : 0;
   const at = shown.round < length() ? shown.round + 1 : length() + step;
   const interval = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000].find((each) => length() / each <= 10);
   const layout = {
-    template: JSON.parse(byId("chart-template").textContent),
+    template: chartTemplate(),
     height: 340, showlegend: false, dragmode: false, hovermode: "x", margin: { t: 24 },
     xaxis: {
       title: { text: "Round" }, anchor: "y2", showgrid: false, zeroline: false, range: [0, (length() + step) * 1.01 + 0.5],
@@ -88,7 +85,39 @@ function showCourse() {
     shapes: [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0.17, y1: 1, line: { color: "#0072b2", width: 1.5 } }],
     annotations: settled() ? [{ text: "settlement", x: length() + step, xanchor: "right", yref: "paper", y: 1, yanchor: "bottom", showarrow: false }] : [],
   };
+  return { data: courseTraces(step, isNarrow), layout };
+}
+
+function showCourse() {
+  const course = byId("course");
+  course.hidden = byId("save-course").parentElement.hidden = !rules().table;
+  if (course.hidden || !shown.drawn) return;
+  const { data, layout } = courseFigure(narrowScreen.matches);
   const first = !course.data;
-  Plotly.react(course, courseTraces(step), layout, { ...chartConfig, displayModeBar: false });
+  Plotly.react(course, data, layout, { ...chartConfig, displayModeBar: false });
   if (first) course.on("plotly_click", ({ points: [point] }) => stepTo(Math.round(point.x) - 1));
+}
+
+// Away from the page, the chart needs a legend of its own.
+function saveCourse() {
+  const { data, layout } = courseFigure(false);
+  const { actions, table } = rules();
+  const entry = (name, style) => ({ x: [null], y: [null], name: chartText(name), ...style });
+  const moves = new Map();
+  for (const seat of SEATS) {
+    for (const move of [...new Set(shown.match.moves[seat])].sort((first, second) => first - second)) {
+      const marker = { symbol: "square", size: 12, color: table.palette[table.shades[seat][move]] };
+      moves.set(`${actions[seat][move]} ${marker.color}`, entry(actions[seat][move], { mode: "markers", marker }));
+    }
+  }
+  const legend = [
+    ...SEATS.map((seat) => entry(nameOf(seat), { mode: "lines", line: { color: SEAT_COLOURS[seat], width: 3 } })),
+    ...moves.values(),
+    ...marksInMatch().map(({ symbol, key }) => entry(key, { mode: "markers", marker: { symbol, size: 10, color: SEAT_COLOURS[0] } })),
+  ];
+  const figure = {
+    data: [...data.map((trace) => ({ ...trace, showlegend: false })), ...legend],
+    layout: { ...layout, showlegend: true, shapes: [], height: 400 + 3 * legend.length, legend: { y: 1.08 } },
+  };
+  saveFigure(`match-${shown.match.id}-${slug(nameOf(0))}-against-${slug(nameOf(1))}`, figure);
 }

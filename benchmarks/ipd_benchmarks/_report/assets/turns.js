@@ -29,17 +29,26 @@ function turnButton(round) {
     : element("span", `turn seat-${mover}`, moveName(mover, shown.match.moves[mover][round]));
   const button = element("button", "", face, caption.join(" "));
   button.setAttribute("aria-pressed", round === shown.round);
+  button.tabIndex = round === shown.round ? 0 : -1;
   button.addEventListener("click", () => stepTo(round));
+  button.addEventListener("keydown", (event) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
+    if (!step || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    stepTo(Math.min(round + step, length() - 1));
+  });
   return button;
 }
 
 function showTurns() {
   const turns = shown.match.turns ?? [];
   const first = Math.floor(shown.round / MOST_TURNS_LISTED) * MOST_TURNS_LISTED;
-  byId("boards").replaceChildren(...turns.slice(first, first + MOST_TURNS_LISTED).map((_, place) => turnButton(first + place)));
+  const hadFocus = byId("boards").contains(document.activeElement);
+  byId("boards").replaceChildren(...turns.slice(first, first + MOST_TURNS_LISTED).map((_, at) => turnButton(first + at)));
+  if (hadFocus) byId("boards").querySelector("[aria-pressed=true]")?.focus();
   const { before = [], after = [] } = (turns.length && !hasBoard() && turns[shown.round]) || {};
   const positions = [passage("Before the move", before), forfeitsAt(shown.round) ? [] : passage("After it", after)];
-  byId("position").replaceChildren(...positions.filter((parts) => parts.length).map((parts) => element("div", "", parts)));
+  byId("position").replaceChildren(...positions.filter((nodes) => nodes.length).map((nodes) => element("div", "", nodes)));
 }
 
 function turnKey() {

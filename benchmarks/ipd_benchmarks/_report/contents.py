@@ -1,0 +1,180 @@
+"""What a report holds, section by section, for the page, for `figures` and for an export."""
+
+import copy
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+
+import plotly.graph_objects as go
+
+from ipd_benchmarks._authoring.factor_findings import factor_findings, varies_models
+from ipd_benchmarks._records.findings import Chart
+from ipd_benchmarks._records.info import PANEL
+from ipd_benchmarks._report import charts
+from ipd_benchmarks._report.answer import split_note
+from ipd_benchmarks._report.arm_cards import (
+    behaviour_cards,
+    frequency_cards,
+    head_to_head_cards,
+    prediction_cards,
+    regret_cards,
+)
+from ipd_benchmarks._report.cards import Card, cost_cards, finding_cards, standings_card, sweep_card
+from ipd_benchmarks._report.evolution_cards import evolution_cards
+from ipd_benchmarks._report.games import game_cards
+from ipd_benchmarks._report.leaderboard import Leaderboard
+from ipd_benchmarks._report.method import descriptions, method_cards
+from ipd_benchmarks._report.model_settings import model_cards, usages
+from ipd_benchmarks._report.opponents import opponent_cards
+from ipd_benchmarks._report.population_cards import population_cards
+from ipd_benchmarks._report.wording import arm_title, direction
+from ipd_benchmarks._results.results import Results, load_run
+from ipd_benchmarks._suites.findings import is_scored
+
+Run = Results | str | os.PathLike[str]
+
+# Arms are analysed one by one, up to these totals.
+MAX_ARMS, _MAX_ENTRANTS = 24, 600
+_JUDGED_MOVES = 200_000
+_OPEN_FINDINGS, _LONG_TABLE = 3, 20
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True)
+class Section:
+    """`panels` holds one list of cards, or one for each arm if `by_arm`."""
+
+    key: str
+    title: str
+    panels: list[list[Card]]
+    by_arm: bool = False
+
+
+def figures(run: Run) -> dict[str, go.Figure]:
+    """The report's charts by name, as Plotly figures. For those of one arm, pass `results.arm(name)`."""
+    results = opened(run)
+    cards = _headline_cards(results)
+    if len(results.arms) == 1 and len(results._records):
+        chart = Chart("bar", "player", "mean_score", low="ci_low", high="ci_high")
+        figure = charts.chart_of(results.standings, chart, f"Mean score ({direction(results.rules)})")
+        cards += [Card("scores", "Standings", figure=figure), *head_to_head_cards(results)]
+        cards += [*behaviour_cards(results), *evolution_cards(results)]
+    drawn: dict[str, go.Figure] = {}
+    for card in cards:
+        if card.figure is not None:
+            drawn.setdefault(card.key, card.figure)
+    return drawn
+
+
+def opened(run: Run) -> Results:
+    """A sweep of model options is about their effects, so those lead its report as a study's findings do."""
+    results = run if isinstance(run, Results) else load_run(run)
+    if results.info.kind == "sweep" and varies_models(results):
+        results = copy.copy(results)
+        results.findings = factor_findings(results)
+    return results
+
+
+def without_own_opponents(results: Results) -> Results:
+    """The advisers of a persuasion study are part of the test, as a panel is, and so are not ranked."""
+    if results.info.kind != "persuasion":
+        return results
+    advisers = sorted({name for name, about in descriptions(results) if about.get("role") == "adviser"})
+    info = replace(results.info, design={**results.info.design, PANEL: advisers})
+    kept = (results.findings, results._read_calls, results.estimate, results._documents)
+    return Results(results._records, results.arms, info, *kept)
+
+
+def leaderboard_of(runs: Sequence[Results]) -> Leaderboard | None:
+    return Leaderboard(runs) if len(runs) > 1 or is_scored(runs[0]) else None
+
+
+def leaderboard_sections(board: Leaderboard) -> list[Section]:
+    return _named([Section(key, title, [cards]) for key, title, cards in board.sections()], [])
+
+
+def _headline_cards(results: Results) -> list[Card]:
+    cards = list(finding_cards(results.findings))
+    if cards:
+        cards[0] = replace(cards[0], note=split_note(cards[0].note)[1])
+    if results._history:
+        return list(population_cards(results._history, cards[0] if cards else None))
+    conditions = [sweep_card(results)] if len(results.arms) > 1 and len(results._records) else []
+    if results.info.kind != "sweep":
+        return cards or conditions
+    return [*cards, *conditions] if cards else [*conditions, *finding_cards(factor_findings(results))]
+
+
+def analysed_arms(results: Results) -> tuple[list[str], int]:
+    """The arms that get the full analysis, and how many with matches don't."""
+    if len(results.arms) < 2:
+        return list(results.arms) if len(results._records) else [], 0
+    if results.standings.empty:
+        return [], 0
+    entrants = results.standings.groupby("arm", sort=False).size()
+    if results.info.kind == "team_league":  # its last round is its result
+        entrants = entrants.iloc[::-1]
+    count = max(1, min(MAX_ARMS, int((entrants.cumsum() <= _MAX_ENTRANTS).sum())))
+    return entrants.index[:count].tolist(), len(entrants) - count
+
+
+def run_sections(run: Results, names: list[str]) -> list[Section]:
+    """`names` are those of the arms to analyse."""
+    results = without_own_opponents(run)
+    arms = [results.arm(name) for name in names]
+
+    def by_arm(key: str, title: str, *makers: Callable[[Results], Iterable[Card]]) -> Section:
+        return Section(key, title, [[card for make in makers for card in make(arm)] for arm in arms], True)
+
+    findings = [
+        replace(card, folded=place > 0 and (place > _OPEN_FINDINGS or _is_long_table(card)))
+        for place, card in enumerate(_headline_cards(results))
+    ]
+    judged = partial(regret_cards, move_budget=_JUDGED_MOVES // max(1, len(arms)))
+    sections = [
+        Section("result", "Result", [findings[:1]]),
+        Section("lattice", "Lattice", [[card for card in findings if card.lattice]]),
+        by_arm("standings", "Standings", lambda arm: [standings_card(arm)]),
+        Section("findings", "More findings", [[card for card in findings[1:] if not card.lattice]]),
+        by_arm("game", "The game", game_cards),
+        by_arm("opponents", "Opponents", opponent_cards),
+        by_arm("head-to-head", "Head to head", head_to_head_cards),
+        by_arm("behaviour", "Behaviour", behaviour_cards, prediction_cards, frequency_cards, judged),
+    ]
+    if not results._history:  # what did happen needs no forecast beside it
+        sections.append(by_arm("evolution", "Evolution", evolution_cards))
+    sections += [
+        Section("costs", "Costs", [cost_cards(run)]),
+        Section("method", "Method", [method_cards(run, model_cards(usages(run.calls)))]),
+    ]
+    return _named(sections, [arm_title(name, run.arms[name]) for name in names] if len(run.arms) > 1 else [])
+
+
+def _named(sections: list[Section], conditions: list[str]) -> list[Section]:
+    """The sections that have cards, with a name for each card that is its own and is safe for a file."""
+    taken: set[str] = set()
+
+    def named(card: Card, condition: str) -> Card:
+        words = re.findall("[a-z0-9]+", f"{card.key} {card.subject} {condition}".lower())
+        name = plain = "-".join(words)[:_LONGEST_NAME] or "finding"
+        numbers = count(2)
+        while name in taken:
+            name = f"{plain}-{next(numbers)}"
+        taken.add(name)
+        return replace(card, name=name, subject=card.subject or condition)
+
+    def panels(section: Section) -> list[list[Card]]:
+        titles = conditions if section.by_arm and conditions else [""] * len(section.panels)
+        return [
+            [named(card, title) for card in cards]
+            for cards, title in zip(section.panels, titles, strict=True)
+        ]
+
+    return [replace(section, panels=panels(section)) for section in sections if any(section.panels)]
+
+
+def _is_long_table(card: Card) -> bool:
+    return card.figure is None and card.table is not None and len(card.table.rows) > _LONG_TABLE

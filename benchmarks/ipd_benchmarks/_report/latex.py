@@ -1,0 +1,176 @@
+"""A table as LaTeX for a paper, in which text stays text. It needs only packages that every TeX has."""
+
+import math
+import unicodedata
+
+from ipd_benchmarks._report.cards import Card
+from ipd_benchmarks._report.tables import Cell, Column, Table
+from ipd_env.support import printable
+
+_NEEDS = r"% Needs \usepackage{array,booktabs,graphicx,longtable}"
+_RARE = (
+    "% XeLaTeX and LuaLaTeX set a rare character if the font has it. pdfLaTeX gives its code point.",
+    r"\providecommand{\ipdchar}[2]{\ifdefined\Umathcode #1\else{[}U+#2{]}\fi}",
+)
+_COMMANDS = {
+    **{sign: f"\\{sign}" for sign in "&%$#{}"},
+    # At the start of a row, these would be taken for part of the line break before it.
+    **{sign: f"{{{sign}}}" for sign in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "_": r"\_",
+    '"': r"\texttt{\char34}",
+    "-": "-{}",
+    "'": "'{}",
+    "\n": " ",
+    "\t": " ",
+    "\xa0": "~",
+    "–": "--{}",
+    "—": "---{}",
+    "…": r"\dots{}",
+    "‘": "`{}",
+    "’": "'{}",
+    "“": "``",
+    "”": "''",
+    "−": "$-$",
+    "→": r"$\rightarrow$",
+    "×": r"$\times$",
+    "±": r"$\pm$",
+    "·": r"$\cdot$",
+    "½": "1/2",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "∞": r"$\infty$",
+    "¿": "?`",
+    "¡": "!`",
+    **{letter: f"\\{name}{{}}" for letter, name in zip("øØłŁ", "oOlL", strict=True)},
+    "ß": r"\ss{}",
+    "æ": r"\ae{}",
+    "Æ": r"\AE{}",
+    "œ": r"\oe{}",
+    "Œ": r"\OE{}",
+}
+_GREEK = "αβγδεζηθικμνξπρστυφχψω"
+_COMMANDS |= {letter: f"$\\{unicodedata.name(letter).split()[-1].lower()}$" for letter in _GREEK}
+_COMMANDS["λ"] = r"$\lambda$"
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+# About how many characters of each size fit on a line, and how many make a column worth wrapping.
+_LINES, _SHORT = {r"\small": 70, r"\scriptsize": 86, r"\tiny": 100}, 40
+_LINES_ON_A_PAGE, _LONGEST_WORD = 36, 12
+
+
+def latex_text(text: str) -> str:
+    return "".join(map(_character, unicodedata.normalize("NFC", printable(text, keep="\n\t"))))
+
+
+def _character(character: str) -> str:
+    if character in _COMMANDS:
+        return _COMMANDS[character]
+    if character.isascii():
+        return character
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return f"\\ipdchar{{{character}}}{{{ord(character):04X}}}"
+
+
+def latex_of(card: Card) -> str:
+    """Nothing, if the card has no table."""
+    table = card.table or card.saved_table
+    return _table(table, card.full_title, card.note, card.name) if table and table.rows else ""
+
+
+def _table(table: Table, title: str, note: str, name: str) -> str:
+    """A float that is scaled down to the text's width, or if it is too long for that, a table over pages."""
+    widths = [_width(column) for column in table.columns]
+    lines = sum(max(math.ceil(len(cell.text) / _SHORT) for cell in row) or 1 for row in table.rows)
+    is_long = lines > _LINES_ON_A_PAGE
+    if is_long and sum(widths) > _LINES[r"\small"]:
+        size, sizes = _wrapped(table, widths)
+    else:
+        sizes = [f"{_SHORT // 2}em" if width > _SHORT and not is_long else "" for width in widths]
+        size = r"\small"
+    kinds = "".join(map(_alignment, table.columns, sizes))
+    head = [r"\toprule"]
+    if any(column.title for column in table.columns):
+        head += [_row([Cell(column.title) for column in table.columns], sizes), r"\midrule"]
+    body = [_row(list(row), sizes) for row in table.rows]
+    if table.left_out:
+        note += f" {table.left_out:,} more rows are left out."
+    stop = "" if title.endswith((".", "?", "!")) else "."
+    caption = f"\\caption[{{{latex_text(title)}}}]{{{latex_text(f'{title}{stop} {note}'.strip())}}}"
+    caption += f"\\label{{tab:{name}}}"
+    if is_long:
+        parts = [
+            f"{{{size}\\setlength{{\\tabcolsep}}{{3pt}}\\setlength{{\\LTcapwidth}}{{\\linewidth}}",
+            *(f"\\begin{{longtable}}{{{kinds}}}", f"{caption}\\\\", *head, r"\endfirsthead"),
+            *(*head, r"\endhead", r"\bottomrule", r"\endfoot", *body, r"\end{longtable}}"),
+        ]
+    else:
+        parts = [
+            *(r"\begin{table}[htbp]", f"\\centering{size}", caption, r"\smallskip"),
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            *(f"\\begin{{tabular}}{{{kinds}}}", *head, *body, r"\bottomrule", r"\end{tabular}}"),
+            r"\end{table}",
+        ]
+    has_rare = any("\\ipdchar{" in part for part in parts)
+    return "\n".join([_NEEDS, *(_RARE if has_rare else ()), *parts, ""])
+
+
+def _width(column: Column) -> int:
+    """In characters, with the space beside it."""
+    return 2 + max([len(column.title), *(len(cell.text + _aside(cell)) for cell in column.cells)])
+
+
+def _wrapped(table: Table, widths: list[int]) -> tuple[str, list[str]]:
+    """Pages can't be scaled. Each column gets room for its longest word, and a share of what is left."""
+    least = [
+        2 + max(len(word[:_LONGEST_WORD]) for text in texts for word in (*text.split(), ""))
+        for texts in (
+            [each.title, *(cell.text + _aside(cell) for cell in each.cells)] for each in table.columns
+        )
+    ]
+    size = next((size for size, line in _LINES.items() if 1.25 * sum(least) <= line), r"\tiny")
+    wanted = [min(width, 3 * _SHORT) - low for width, low in zip(widths, least, strict=True)]
+    spare = max(0, _LINES[size] - sum(least)) / (sum(wanted) or 1)
+    shares = [low + spare * more for low, more in zip(least, wanted, strict=True)]
+    return size, [rf"\dimexpr{share / sum(shares) - 0.0005:.3f}\linewidth-2\tabcolsep" for share in shares]
+
+
+def _alignment(column: Column, size: str) -> str:
+    is_number = "number" in column.kind or column.kind == "label"
+    if not size:
+        return "r" if is_number else "l"
+    return f">{{\\ragged{'left' if is_number else 'right'}\\arraybackslash\\hspace{{0pt}}}}p{{{size}}}"
+
+
+def _aside(cell: Cell) -> str:
+    return "".join(f" ({text})" for text in (cell.interval, cell.flag) if text)
+
+
+def _row(cells: list[Cell], sizes: list[str]) -> str:
+    texts = [cell.text + _aside(cell) for cell in cells]
+    written = [
+        _breakable(text) if size else latex_text(text) for text, size in zip(texts, sizes, strict=True)
+    ]
+    # After a rule, an opening parenthesis or bracket would be read as its option.
+    return ("{}" if written[0].startswith("(") else "") + " & ".join(written) + r" \\"
+
+
+def _breakable(text: str) -> str:
+    def pieces(word: str) -> str:
+        starts = range(0, len(word), _LONGEST_WORD)
+        return r"\allowbreak{}".join(latex_text(word[start : start + _LONGEST_WORD]) for start in starts)
+
+    return " ".join(map(pieces, text.split()))

@@ -1,0 +1,3 @@
+from tests.benchmarks.browser.reading import browser, opened
+
+__all__ = ["browser", "opened"]
