@@ -81,12 +81,10 @@ def _game(results: Results) -> str:
 def _who_played(results: Results) -> str:
     names = _distinct(name for arm in results.arms.values() for name in arm.players)
     players = listed([name for name in names if name not in results.panel])
-    if not len(results._records):
-        return f"The players are {players}, and the game is {_game(results)}."
+    told = f"The game is {_game(results)}, played by {players}."
     if results.panel:
-        return f"In the game {_game(results)}, {players} met a fixed panel: {listed(results.panel)}."
-    whom = "their neighbours in a graph" if EDGES in results.info.design else "in pairs"
-    return f"In the game {_game(results)}, {players} met {whom}."
+        return f"{told} Each met a fixed panel of opponents: {listed(results.panel)}."
+    return f"{told} Each met only its neighbours in a graph." if EDGES in results.info.design else told
 
 
 def _conditions(results: Results) -> str:

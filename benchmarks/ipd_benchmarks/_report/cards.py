@@ -38,6 +38,8 @@ class Card:
     saved_figure: Any = None
     saved_table: Table | None = None
     saved_frame: pd.DataFrame | None = None
+    # The first sentence of its note, if the page has that as its headline.
+    headline: str = ""
     # The player or the condition that it is about, among cards with the same key.
     subject: str = ""
     # Its own name in the page's address, and that of its files.

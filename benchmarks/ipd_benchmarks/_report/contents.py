@@ -99,7 +99,8 @@ def leaderboard_sections(board: Leaderboard) -> list[Section]:
 def _headline_cards(results: Results) -> list[Card]:
     cards = list(finding_cards(results.findings))
     if cards:
-        cards[0] = replace(cards[0], note=split_note(cards[0].note)[1])
+        headline, note = split_note(cards[0].note)
+        cards[0] = replace(cards[0], headline=headline, note=note)
     if results._history:
         return list(population_cards(results._history, cards[0] if cards else None))
     conditions = [sweep_card(results)] if len(results.arms) > 1 and len(results._records) else []

@@ -88,7 +88,8 @@ def _character(character: str) -> str:
 def latex_of(card: Card) -> str:
     """Nothing, if the card has no table."""
     table = card.table or card.saved_table
-    return _table(table, card.full_title, card.note, card.name) if table and table.rows else ""
+    note = f"{card.headline} {card.note}".strip()
+    return _table(table, card.full_title, note, card.name) if table and table.rows else ""
 
 
 def _table(table: Table, title: str, note: str, name: str) -> str:
