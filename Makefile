@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO_INSTALLED := .venv/installed-for-demo
+RL_LIBRARIES := .venv/rl-libraries/installed
 
 .PHONY: demo install test integrations lint docs installs bench
 
@@ -14,7 +15,7 @@ install: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal -m "not integration"
 
-integrations: $(INSTALLED)
+integrations: $(INSTALLED) $(RL_LIBRARIES)
 	$(BIN)/pytest -n 2 --dist worksteal -m integration
 
 lint: $(INSTALLED)
@@ -35,6 +36,10 @@ bench: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@PYTHON=$(PYTHON) bash scripts/install all,dev --compile
+	@touch $@
+
+$(RL_LIBRARIES): $(INSTALLED) .ci/rl-libraries
+	bash .ci/rl-libraries
 	@touch $@
 
 $(DEMO_INSTALLED): pyproject.toml constraints.txt

@@ -60,6 +60,7 @@ nav:
           - solvers.md
       - Reinforcement learning:
           - training.md
+          - multi-agent.md
       - Language models:
           - models.md
           - local-models.md
