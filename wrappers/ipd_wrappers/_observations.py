@@ -98,4 +98,5 @@ class _ParallelObserver(BaseParallelWrapper[Any, Any, Any]):
         return self._observations(infos), *results, infos
 
     def _observations(self, infos: dict[str, Any]) -> dict[str, Any]:
-        return {agent: self._convert(self.unwrapped.view(agent)) for agent in infos}
+        game = cast(GameEnv, self.unwrapped)
+        return {agent: self._convert(game.view(agent)) for agent in infos}

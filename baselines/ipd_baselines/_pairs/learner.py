@@ -29,7 +29,9 @@ class Learner(Protocol):
     """It learns in one seat of many matches, and is shown nothing of the other learner but its moves."""
 
     card: Card
-    model: Any
+
+    @property
+    def model(self) -> Any: ...
 
     def start(self, sight: Sight) -> Array:
         """Its first actions."""

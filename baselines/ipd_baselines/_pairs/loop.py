@@ -16,6 +16,7 @@ from ipd_env import Rules, VectorGame
 _STAGES = 20
 _MAX_EVALUATION_MATCHES = 256
 _SEATS = (0, 1)
+_RESULTS: tuple[str, ...] = ("score", "outcome")
 
 
 def run_pair(
@@ -36,7 +37,7 @@ def run_pair(
             reached = np.where(over[:, None, None], infos["final_observation"], observations)
         tally.add(infos, over, np.ones_like(over))
         for seat in _SEATS:
-            results = {name: infos[name][:, seat] for name in ("score", "outcome") if name in infos}
+            results = {name: infos[name][:, seat] for name in _RESULTS if name in infos}
             sight = _sight(game, observations, infos, seat)
             actions[seat] = learners[seat].step(
                 Outcome(rewards[:, seat], over, reached[:, seat], results, sight)
