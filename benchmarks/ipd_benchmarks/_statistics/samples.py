@@ -60,7 +60,7 @@ def rates_by(table: pd.DataFrame, part: str, whole: str, by: Sequence[str], stra
     sums = table.assign(group=group, family=_numbered(table, [*by, strata]) if strata else group)
     kept = {name: "first" for name in ("certain", "repeat_of") if name in table}
     sums = sums.groupby(["group", "family", "match"], as_index=False).agg({part: "sum", whole: "sum", **kept})
-    sums = sums[sums[whole] > 0]
+    sums = sums[sums[whole] > 0].copy()
     totals = sums.groupby("group")[[part, whole]].transform("mean")
     rate = totals[part] / totals[whole]
     sums["linear"] = rate + (sums[part] - rate * sums[whole]) / totals[whole]
