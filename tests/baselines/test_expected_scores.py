@@ -125,6 +125,14 @@ def test_a_mixture_weighs_its_members(game, others):
     )
 
 
+def test_a_trained_agent_is_followed_through_a_hidden_length():
+    env = ipd_env.make(rounds=5, hide_horizon=True)
+    assert (
+        expected_scores(env, "grim", "agent:generalist")
+        == ipd_env.play(env, "grim", "agent:generalist").scores
+    )
+
+
 def test_what_is_not_exact_is_refused():
     with pytest.raises(UnsolvableError, match="no finite state table"):
         expected_scores(ipd_env.make(), "grim", lambda view: 0)

@@ -7,12 +7,24 @@ import pytest
 
 import ipd_env
 from examples.nim import Nim
-from ipd_baselines import train_pair
+from ipd_baselines import best_response, expected_scores, train_pair
+from ipd_baselines.authoring import TablePlayer
 from ipd_benchmarks import tournament
 
 UNEVEN = [[(0, 0), (0, 0), (1, 2)], [(1, 0), (1, 1), (2, 3)]]  # each seat's last move is dominant
 SMALL = {"num_envs": 4, "n_steps": 8, "n_epochs": 1}
 FROZEN = {"learning_rate": 0, "exploration_initial_eps": 1, "exploration_final_eps": 1}
+
+
+class ByTable(TablePlayer):
+    name = "by_table"
+
+    def __init__(self, policy):
+        super().__init__()
+        self.policy = policy
+
+    def build_table(self, setting):
+        return self.policy.table(setting)
 
 
 def test_short_sighted_learners_defect_and_the_curve_shows_it():
@@ -110,6 +122,27 @@ def test_an_error_inside_a_model_reaches_the_caller_and_leaves_no_thread():
 def test_every_algorithm_learns_a_dominant_move(algorithm):
     pair = train_pair(UNEVEN, algorithm, rounds=4, steps=8_000, hyperparameters={"gamma": 0.5})
     assert ipd_env.play(ipd_env.make(UNEVEN, rounds=4), *pair.policies).scores == (8, 12)
+
+
+@pytest.mark.parametrize("options", [{}, {"observation": "last_round"}, {"memory": 2}])
+def test_learnt_tables_are_solved_at_any_length(options):
+    pair, env = train_pair(steps=1_600, rounds=10, **options), ipd_env.make(rounds=300)
+    assert expected_scores(env, *pair.policies) == ipd_env.play(env, *pair.policies).scores
+    best = best_response(env, pair.policies[1])
+    assert ipd_env.play(env, best.policy, pair.policies[1]).scores[0] == best.score
+
+
+@pytest.mark.parametrize("deterministic", [True, False])
+@pytest.mark.parametrize(
+    ("game", "options"), [(UNEVEN, {"observation": "last_round"}), ("rps", {"memory": 2})]
+)
+def test_an_agents_state_table_plays_as_its_network_does(game, options, deterministic):
+    policies = train_pair(game, steps=480, rounds=10, **options).policies
+    env = ipd_env.make(game, rounds=60, noise=0.3)
+    for policy in policies:
+        policy.deterministic = deterministic
+    by_table = [ByTable(policy) for policy in policies]
+    assert ipd_env.play(env, *by_table, seed=1).intended == ipd_env.play(env, *policies, seed=1).intended
 
 
 def test_the_curve_is_a_page(tmp_path):

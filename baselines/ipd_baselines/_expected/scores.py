@@ -37,8 +37,10 @@ def expected_scores(env: GameEnv | Rules, first: OpponentLike, second: OpponentL
             for other, other_chance in seconds
         )
     else:
-        tables = table_for(players[0], settings[0]), table_for(players[1], settings[1])
-        total = final_scores(Chain(tables, rules), rules)
+        own_table, other_table = (
+            table_for(players[seat], settings[seat], rules.horizon.high) for seat in (0, 1)
+        )
+        total = final_scores(Chain((own_table, other_table), rules), rules)
     own_score, other_score = np.asarray(total).tolist()
     return own_score + 0.0, other_score + 0.0
 
