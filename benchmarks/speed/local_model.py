@@ -33,7 +33,7 @@ with contextlib.suppress(SystemExit):
 from ipd_benchmarks import tournament
 from ipd_llm_policies import LLMPolicy
 
-policy = LLMPolicy(model, **options)
+policy = LLMPolicy(model, name="model", **options)  # seeds follow the name
 policy.load()
 tournament(opponents, rounds=1, repetitions=1, progress=False)
 started = time.perf_counter()

@@ -85,9 +85,11 @@ def _attend(
         raise NotImplementedError("attention with capped scores")
     layer, heads, outputs = module.layer_idx, query.shape[1], []
     sizes = [len(span.tokens) for span in spans]
-    pieces = zip(spans, query.split(sizes, -2), torch.cat([key, value]).split(sizes, -2), strict=True)
+    pieces = zip(
+        spans, torch.split(query, sizes, -2), torch.split(torch.cat([key, value]), sizes, -2), strict=True
+    )
     for span, queries, own in pieces:
-        keys, values = torch.cat([*(block[layer] for block in span.before), own], -2).split(1)
+        keys, values = torch.cat([*(block[layer] for block in span.before), own], -2).chunk(2)
         if span.into is not None:
             span.into[layer] = torch.cat([span.into[layer], own] if layer in span.into else [own], -2)
         # Heads that share their keys become one head with more queries, so that no key is copied.
