@@ -89,7 +89,7 @@ def print_standings(results: Results) -> None:
         standings = arm.standings
         if standings.empty:
             continue
-        table = standings[["rank", "player"]]
+        table = standings[["rank", "player"]].copy()
         table["mean score"] = standings["mean_score"].map("{:,.2f}".format)
         table["95% interval"] = list(map(_interval, standings["ci_low"], standings["ci_high"]))
         table["won/drawn/lost"] = standings[["wins", "draws", "losses"]].astype(str).agg("/".join, axis=1)
@@ -116,7 +116,7 @@ def _show_estimate(results: Results, estimate: pd.DataFrame, as_json: bool) -> N
     if estimate.empty:
         say("Dry run: this run would make no model calls.")
         return
-    table = estimate[["player", "calls", "input_tokens", "output_tokens"]]
+    table = estimate[["player", "calls", "input_tokens", "output_tokens"]].copy()
     table["cost"] = list(map(_cost, estimate["cost"], estimate["basis"]))
     if estimate["cost_high"].notna().any():
         table["range"] = list(map(_range, estimate["cost_low"], estimate["cost_high"]))
