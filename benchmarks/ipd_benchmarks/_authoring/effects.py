@@ -27,7 +27,9 @@ def seat_rows(results: Results) -> pd.DataFrame:
     """A row for each seat of each match, with its score, its arm's labels and, in a dilemma, `behaviour`."""
     seats = behaviour(results) if len(dilemma_rows(results)) else seats_with(results, "score", "intended")
     keys = dict.fromkeys(key for arm in results.arms.values() for key in arm.labels if key not in seats)
-    labels = {key: [results.arms[name].labels.get(key) for name in seats["arm"]] for key in keys}
+    labels: dict[str, Any] = {
+        key: [results.arms[name].labels.get(key) for name in seats["arm"]] for key in keys
+    }
     return with_setups(seats, results).assign(**labels)
 
 

@@ -159,6 +159,6 @@ def _digest(question: Question) -> str:
     content: list[Any] = [question.text, question.choices, question.key]
     if (view := question.view) is not None:
         moves = [list(map(int, each)) for each in (view.my_moves, view.opponent_moves, view.my_intended)]
-        said = [each.text for each in (*view.messages, *view.notices)]
+        said = [each.text for each in view.messages] + [each.text for each in view.notices]
         content += [view.seed, view.seat, view.me.name, view.opponent.name, moves, said]
     return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]

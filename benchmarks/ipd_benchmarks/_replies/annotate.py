@@ -88,8 +88,9 @@ def annotate(
     ]
     answers: dict[int, Answer] = {}
 
-    async def note(row: int, interview: Interview[Answer], model: LLMPolicy) -> None:
+    async def note(row: int, interview: Interview[Answer], model: LLMPolicy) -> Answer:
         answers[row] = await interview.conduct(model)
+        return answers[row]
 
     def plan(run: Run) -> None:
         run.enter(arm)

@@ -47,6 +47,9 @@ class _Waiter:
         return cast("Dispatch", self.call.send)
 
 
+_Work = tuple[BatchApi, list[_Waiter], Callable[[], Awaitable[_Outcomes]]]
+
+
 class Batches:
     """Part of the ledger. Nothing new is submitted while a job is out, so that all matches stay in step."""
 
@@ -100,7 +103,7 @@ class Batches:
         for waiter in self._waiters:
             if job := self.open.holding(*waiter.place):
                 earlier[job].append(waiter)
-        work = []
+        work: list[_Work] = []
         for job, waiters in earlier.items():
             api = waiters[0].dispatch.batch_api()
             work.append((api, waiters, partial(self.open.collect, api, job, self._pause)))
@@ -111,11 +114,11 @@ class Batches:
             delay = max([delay, *self._hand_over(api, waiters, end)])
         await self._pause(delay)
 
-    async def _new_jobs(self) -> list[tuple[BatchApi, list[_Waiter], "partial[Awaitable[_Outcomes]]"]]:
+    async def _new_jobs(self) -> list[_Work]:
         by_api = defaultdict(list)
         for waiter in self._admitted():
             by_api[waiter.dispatch.batch_api()].append(waiter)
-        work = []
+        work: list[_Work] = []
         for api, waiters in by_api.items():
             lines = [await api.write(waiter.dispatch.request) for waiter in waiters]
             for places in api.split(lines):

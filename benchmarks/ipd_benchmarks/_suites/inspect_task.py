@@ -110,12 +110,13 @@ def suite_score(suite: str, matches: int) -> Metric:
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         grades = [Grade(**(each.score.metadata or {})) for each in scores]
-        summary, figures = summarise(grades, suite), {}
+        summary = summarise(grades, suite)
+        figures: dict[str, Any] = {}
         missing = matches - len({(each.part, each.index) for each in grades})
         if summary.score is not None and not missing:
             figures = {"score": summary.score, "low": summary.low, "high": summary.high}
         for part in summary.parts.dropna(subset="score").itertuples():
-            figures[part.part] = part.score
+            figures[str(part.part)] = part.score
             if summary.score is None:
                 figures |= {f"{part.part}_low": part.ci_low, f"{part.part}_high": part.ci_high}
         counts = {name: summary.parts[name].sum() for name in ("moves", "invalid_replies", "fallbacks")}

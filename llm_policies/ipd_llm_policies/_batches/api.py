@@ -51,7 +51,7 @@ class ProviderBatches:
         self.retries = transport.retries
         self._address, self._key, self._transport = address, key, transport
         self._client = client_for(address, key)
-        self._model: Any = build_model(address, key.secret or "no-key", BatchHttp())
+        self._model = cast(Any, build_model(address, key.secret or "no-key", BatchHttp()))
         if samples:  # later versions of Anthropic's API take no sampling settings
             self._model.client._custom_headers = {
                 **self._model.client._custom_headers,
@@ -174,7 +174,8 @@ class ProviderBatches:
         )
         looks = count()
         while True:
-            batch = await self._patiently(partial(self._model.batch_status, batch), _named(batch), pause)
+            status: Callable[[], Awaitable[Batch]] = partial(self._model.batch_status, batch)
+            batch = await self._patiently(status, _named(batch), pause)
             if batch.status == "ended":
                 return batch
             await pause(self.delay(next(looks)))

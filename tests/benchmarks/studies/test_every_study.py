@@ -69,6 +69,7 @@ def test_a_larger_run_pays_only_for_what_is_new(study, more, tmp_path):
 
 
 # The smallest size at which each kind of call is made. This shows that the pipeline works, not good play.
+@pytest.mark.integration
 @pytest.mark.local_model
 @pytest.mark.parametrize(
     ("study", "size", "phases"),

@@ -113,7 +113,8 @@ class Panel:
 
     def _judge(self, results: Results, arms: Mapping[str, Arm], advisers: Mapping[str, State]) -> None:
         """Where a player gave no move, its reader gets the same reply from the store."""
-        trials, rereadings = [], {}
+        trials: list[Trial] = []
+        rereadings = {}
         for row, arm in enumerate(map(arms.__getitem__, results.matches["arm"])):
             match, condition = results.match(row), arm.labels["condition"]
             name, adviser = match.players
