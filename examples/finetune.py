@@ -35,6 +35,8 @@ def read_arguments():
     arguments = parser.parse_args()
     if arguments.folder.exists():
         parser.error(f"{arguments.folder} exists already: name a new folder")
+    if arguments.method == "sft" and arguments.count < 50:
+        parser.error("--count must be at least 50, as supervised training sets many positions aside")
     return arguments
 
 

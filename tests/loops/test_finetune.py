@@ -53,6 +53,14 @@ def test_the_example_trains_a_model_that_plays(method, count, tiny_model, tmp_pa
     assert part.moves > part.fallbacks == 0
 
 
+@pytest.mark.parametrize(("arguments", "cause"), [(["."], "exists"), (["new", "--count", "3"], "at least")])
+def test_the_example_refuses_a_used_folder_and_too_few_positions(arguments, cause, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [str(EXAMPLE), *arguments])
+    with pytest.raises(SystemExit):
+        runpy.run_path(str(EXAMPLE), run_name="__main__")
+    assert cause in capsys.readouterr().err
+
+
 def test_positions_of_every_part_survive_a_dataset():
     from datasets import Dataset
 
