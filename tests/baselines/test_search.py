@@ -197,3 +197,8 @@ def test_the_command(ipd):
     assert [row["opponents"] for row in result["summary"]] == [2, 1, 1] * 2
     assert ipd_env.make_policy(result["spec"]).origin["held_out"] == result["held_out"]
     assert "such as 0.25 or 1/3" in ipd("search", "grim", "--held-out", "most", code=1).err
+
+
+def test_each_noise_rate_is_evolved_as_if_alone():
+    both, alone = (search("ipd", ["joss", majority], noise=each, **QUICK) for each in ([0, 0.1], 0.1))
+    assert both.scores[both.scores["noise"] > 0].reset_index(drop=True).equals(alone.scores)
