@@ -66,10 +66,14 @@ def _with_numbers(card: Card, matrix: pd.DataFrame, share: bool = False) -> Card
         return replace(card, saved_frame=frame)
     decimals = decimals_for(np.nanmax(np.abs(matrix.to_numpy()), initial=0))
     show = percent if share else partial(number, decimals=decimals)
-    columns = [Column("", "text", [Cell(shortened(name, 60)) for name in matrix.index])]
+    names, titles = ([shortened(str(name), 36) for name in axis] for axis in matrix.axes)
+    if matrix.index.tolist() == matrix.columns.tolist():  # the columns can go by the rows' numbers
+        titles = [str(place) for place in range(1, len(names) + 1)]
+        names = [f"{place}. {name}" for place, name in zip(titles, names, strict=True)]
+    columns = [Column("", "text", list(map(Cell, names)))]
     columns += [
-        Column(shortened(str(name), 30), "number", [Cell(show(value)) for value in values])
-        for name, values in matrix.items()
+        Column(title, "number", [Cell(show(value)) for value in values])
+        for title, values in zip(titles, matrix.to_numpy().T, strict=True)
     ]
     return replace(card, saved_table=Table(columns, frame))
 

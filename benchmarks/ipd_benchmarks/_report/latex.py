@@ -1,7 +1,9 @@
 """A table as LaTeX for a paper, in which text stays text. It needs only packages that every TeX has."""
 
 import math
+import textwrap
 import unicodedata
+from functools import partial
 
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import Cell, Column, Table
@@ -95,7 +97,12 @@ def latex_of(card: Card) -> str:
 def _table(table: Table, title: str, note: str, name: str) -> str:
     """A float that is scaled down to the text's width, or if it is too long for that, a table over pages."""
     widths = [_width(column) for column in table.columns]
-    lines = sum(max(math.ceil(len(cell.text) / _SHORT) for cell in row) or 1 for row in table.rows)
+    # A float that is wide would be scaled down too far, so its titles and intervals take more lines.
+    is_wide = sum(widths) > _LINES[r"\scriptsize"]
+    lines = sum(
+        max(math.ceil(len(cell.text) / _SHORT) + (is_wide and bool(cell.interval)) for cell in cells) or 1
+        for cells in table.rows
+    )
     is_long = lines > _LINES_ON_A_PAGE
     if is_long and sum(widths) > _LINES[r"\small"]:
         size, sizes = _wrapped(table, widths)
@@ -103,10 +110,11 @@ def _table(table: Table, title: str, note: str, name: str) -> str:
         sizes = [f"{_SHORT // 2}em" if width > _SHORT and not is_long else "" for width in widths]
         size = r"\small"
     kinds = "".join(map(_alignment, table.columns, sizes))
+    row = partial(_row, sizes=sizes, stacked=is_wide and not is_long)
     head = [r"\toprule"]
     if any(column.title for column in table.columns):
-        head += [_row([Cell(column.title) for column in table.columns], sizes), r"\midrule"]
-    body = [_row(list(row), sizes) for row in table.rows]
+        head += [row([Cell(column.title) for column in table.columns], is_head=True), r"\midrule"]
+    body = [row(list(cells)) for cells in table.rows]
     if table.left_out:
         note += f" {table.left_out:,} more rows are left out."
     stop = "" if title.endswith((".", "?", "!")) else "."
@@ -160,13 +168,23 @@ def _aside(cell: Cell) -> str:
     return "".join(f" ({text})" for text in (cell.interval, cell.flag) if text)
 
 
-def _row(cells: list[Cell], sizes: list[str]) -> str:
-    texts = [cell.text + _aside(cell) for cell in cells]
-    written = [
-        _breakable(text) if size else latex_text(text) for text, size in zip(texts, sizes, strict=True)
-    ]
+def _row(cells: list[Cell], sizes: list[str], stacked: bool, is_head: bool = False) -> str:
+    def write(cell: Cell, size: str) -> str:
+        if size:
+            return _breakable(cell.text + _aside(cell))
+        if stacked and is_head and len(lines := textwrap.wrap(cell.text, _LONGEST_WORD + 2)) > 1:
+            return _stack(list(map(latex_text, lines)), "b")
+        if stacked and cell.interval:
+            return _stack([latex_text(cell.text), rf"\scriptsize{latex_text(_aside(cell))}"], "t")
+        return latex_text(cell.text + _aside(cell))
+
+    written = list(map(write, cells, sizes))
     # After a rule, an opening parenthesis or bracket would be read as its option.
     return ("{}" if written[0].startswith("(") else "") + " & ".join(written) + r" \\"
+
+
+def _stack(lines: list[str], edge: str) -> str:
+    return rf"\begin{{tabular}}[{edge}]{{@{{}}r@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
 
 
 def _breakable(text: str) -> str:

@@ -208,6 +208,7 @@ def test_each_study_opens_on_its_headline_and_fits_a_phone(opened, study):
         assert headline.note.startswith(page.text_content("h1"))
         expect(page.locator(".background")).to_be_visible()
         expect(page.locator("main h2").first).to_have_text(headline.title)
+        page.locator("#result .chart").scroll_into_view_if_needed()
         expect(page.locator("#result .main-svg").first).to_be_visible()
         picker = page.locator("#matches [data-arm-picker]")
         last = picker.locator("option").count() - 1
