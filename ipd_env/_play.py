@@ -129,6 +129,8 @@ def match_script(
     watch: Watcher | None,
 ) -> _Script[Match]:
     outer, env, seed = _outermost(env), game_of(env), checked_seed(seed)
+    if not isinstance(matchup, Matchup | None):
+        raise InputError(f"matchup must be a Matchup, not {brief(matchup)}")
     matchup = matchup or Matchup((Identity(name_of(players[0])), Identity(name_of(players[1]))))
     policies = [make_policy(player) for player in players]
     if policies[0] is policies[1]:

@@ -222,3 +222,8 @@ def test_play_says_when_a_wrapper_cannot_have_its_way():
     assert ipd_env.play(ipd_env.make_aec(rounds=3), "grim", "grim").scores == (9, 9)
     with pytest.warns(UserWarning, match="skips the step of BaseWrapper"):
         ipd_env.play(BaseWrapper(ipd_env.make_aec(rounds=3)), "grim", "grim")
+
+
+def test_a_matchup_of_another_type_is_named():
+    with pytest.raises(ipd_env.InputError, match="matchup must be a Matchup, not 'x'"):
+        ipd_env.play(ipd_env.make("ipd"), "grim", "grim", matchup="x")

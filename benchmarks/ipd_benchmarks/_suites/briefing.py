@@ -1,6 +1,5 @@
 """Stating a problem to a player, and reading it back from the player's view."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from functools import lru_cache
 from typing import TypeAlias
@@ -44,10 +43,6 @@ def stated_mixture(view: View) -> dict[Opponent, int]:
     It is what a model is told in words, in the form that `best_response` takes.
     """
     return dict(stated_problem(view).weights)
-
-
-def stated_values(view: View) -> Mapping[int, float]:
-    return stated_problem(view).values(view)
 
 
 def stated_problem(view: View) -> Problem:
