@@ -65,7 +65,9 @@ nav:
           - models.md
           - local-models.md
           - prompts.md
+          - costs.md
           - score.md
+          - journals.md
       - Experiments:
           - tournaments.md
           - designs.md
@@ -88,8 +90,12 @@ nav:
   - Reference:
       - glossary.md
       - language.md
+      - reference/models.md
+      - reference/prompts.md
       - replies.md
-      - journals.md
+      - reference/costs.md
+      - reference/score.md
+      - reference/journals.md
       - statistics.md
       - formats.md
   - API:

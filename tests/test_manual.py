@@ -20,6 +20,9 @@ HOSTED = re.compile(r"llm:(?!local:)([\w-]+):([^@(]+)(?:@[^(]+)?")
 # These train an agent, or their Python reads what their commands wrote.
 SLOW = {"README.md", "docs/tutorials/opponent.md", "docs/tutorials/model.md", "docs/training.md"}
 WITH_COMMANDS = {
+    "docs/costs.md",
+    "docs/models.md",
+    "docs/score.md",
     "docs/tutorials/model.md",
     "docs/tutorials/opponent.md",
 }

@@ -22,17 +22,22 @@ class FatalModelError(IpdError):
 
 @dataclass(frozen=True)
 class ChatMessage:
+    """One message of a prompt: who it is from, and its text."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
 
 @dataclass(frozen=True)
 class Request:
-    """All that decides a reply. It holds no secret."""
+    """One call to a model: all that decides its reply. It holds no secret."""
 
     model: str
+    """The model's name, such as "openai:gpt-4o"."""
     messages: tuple[ChatMessage, ...]
+    """The prompt."""
     settings: Mapping[str, Any] = field(default_factory=dict)
+    """The sampling settings asked for, such as the temperature and the seed."""
     choices: tuple[str, ...] | None = None
     """Whole replies for a local model to score and pick among, in place of writing its own."""
     example_reply: str = field(default="", compare=False)
@@ -46,9 +51,11 @@ class Request:
 
     @cached_property
     def digest(self) -> str:
+        """A hash of the model, messages, settings and choices, by which a stored call is recognised."""
         return hashlib.sha256(json.dumps(self.to_dict(), sort_keys=True).encode()).hexdigest()
 
     def to_dict(self) -> dict[str, Any]:
+        """The model, messages, settings and choices, as JSON data."""
         return {
             "model": self.model,
             "messages": [{"role": message.role, "content": message.content} for message in self.messages],
@@ -58,6 +65,7 @@ class Request:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """The request that `to_dict` wrote."""
         messages = tuple(ChatMessage(**message) for message in data["messages"])
         choices = None if data["choices"] is None else tuple(data["choices"])
         return cls(data["model"], messages, data["settings"], choices)
@@ -68,19 +76,25 @@ class Reply:
     """What a model answered, before any parsing."""
 
     text: str
+    """The answer as it came."""
     reasoning: str = ""
     """Reasoning that the provider returned apart from the text."""
     finish_reason: str | None = "stop"
     """One of "stop", "length" (cut off by the token limit), "content_filter" and "error" (never played)."""
     refused: bool = False
+    """Whether the provider blocked the prompt or the reply."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The settings really sent. Some providers' formats drop a seed or a temperature."""
     input_tokens: int = 0
+    """The tokens of the prompt. Like the other counts, it is 0 if the server gave none."""
     output_tokens: int = 0
+    """The tokens written, thinking included."""
     cached_tokens: int = 0
+    """The part of `input_tokens` that was read from the provider's cache."""
     cost: float | None = None
     """US dollars, or None when the model has no known price."""
     seconds: float = 0.0
+    """How long the call took."""
     logprobs: Mapping[str, float] | None = None
     """The log-probability of each of the request's choices, when they were scored."""
     model: str | None = None
@@ -99,12 +113,14 @@ class Reply:
     """Is "list" or "price" if `cost` was worked out from the list price or `price=`. None for a bill."""
 
     def to_dict(self) -> dict[str, Any]:
+        """All the fields, as JSON data."""
         return {
             name: deepcopy(value) if isinstance(value, dict) else value for name, value in vars(self).items()
         }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """The reply that `to_dict` wrote."""
         return cls(**data)
 
 

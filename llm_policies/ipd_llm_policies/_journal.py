@@ -12,6 +12,7 @@ from ipd_llm_policies._calls import CallKey, Reply, Request
 from ipd_llm_policies._loop import calling_thread
 
 Send = Callable[[], Awaitable[Reply]]
+"""The async function that a journal is given. Awaiting it makes the call, with any retries."""
 
 
 class Journal(Protocol):
@@ -20,7 +21,14 @@ class Journal(Protocol):
     Nothing connects or loads until `send` is awaited. Whatever `call` raises reaches the policy's caller.
     """
 
-    async def call(self, key: CallKey, request: Request, send: Send) -> Reply: ...
+    async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
+        """Return the reply to a request: either `await send()`, or one that was stored.
+
+        Args:
+            key: The call's place in its player's match.
+            request: What would be sent.
+            send: Makes the call.
+        """
 
 
 class NoJournal:

@@ -46,7 +46,7 @@ def _variable_name(given: Any) -> Any:
 
 
 class Options(StoredSettings):
-    """What defines the player. docs/models.md describes each."""
+    """The options that define a model player. docs/reference/models.md leads to a description of each."""
 
     first_fields = """framing goal history persona examples example_totals order show_names message_limit
         templates reply_format reasoning trust strict set_aside_thinking reasks fallback scoring temperature
@@ -110,6 +110,7 @@ class Transport(Settings):
 
 
 OPTION_NAMES = (*Options.model_fields, *Transport.model_fields)
+"""The names of the options that `LLMPolicy` takes, besides `name` and `api_key`."""
 
 
 def split_options(given: Mapping[str, Any], key: str | None = None) -> tuple[Options, Transport]:

@@ -35,15 +35,21 @@ class LLMPolicy:
     """Plays any of the games by asking a model. Nothing connects or loads until the first call.
 
     Args:
-        model: "PROVIDER:MODEL", "compatible:MODEL@URL", "local:HUB_NAME_OR_FOLDER", or a function from a
-            list of {"role", "content"} messages to the reply's text.
+        model: "PROVIDER:MODEL", "compatible:MODEL@URL", "local:HUB_NAME_OR_FOLDER", or a function, plain or
+            async, from a list of {"role", "content"} messages to the reply's text or a `Reply`.
         name: The player's name. By default, the model and the options that were changed.
         api_key: The key, if it is not in the environment. It is never shown, stored or pickled.
-        **options: See docs/models.md.
+        **options: Settings for the prompt, such as `framing` and `history`; for reading replies, such as
+            `reasoning` and `reasks`; and for the call, such as `temperature` and `timeout`. `OPTION_NAMES`
+            lists them, and docs/reference/models.md describes them.
+
+    Attributes:
+        name: What results call the player.
+        journal: The `Journal` that sees its calls outside a run. The default one keeps nothing.
     """
 
-    # These don't define the player, so a spec's name leaves them out and a run resumes when they change.
     incidental_parameters = frozenset(Transport.model_fields)
+    """Options that don't define the player: its name omits them, and a run resumes if they change."""
 
     def __init__(
         self,
@@ -90,7 +96,7 @@ class LLMPolicy:
         return self._options.model_dump(mode="json")
 
     def with_options(self, **changes: Any) -> Self:
-        """A variant that shares this player's model, key and journal."""
+        """A variant with these options changed. It shares this player's model, key and journal."""
         if "api_key" in changes:
             raise InputError("a variant keeps its player's key: make a new LLMPolicy for another")
         variant = copy.copy(self)
@@ -130,6 +136,7 @@ class LLMPolicy:
         check_settings(self._model.name, settings)
 
     def check_rules(self, rules: PublicRules) -> None:
+        """Raise an `InputError` if this player's options, such as its framing, don't suit the game."""
         self._prompter.check_rules(rules, self.name)
 
     def labels(self, rules: PublicRules, seat: int = 0) -> list[str]:
@@ -138,6 +145,7 @@ class LLMPolicy:
         return self._prompter.labels(rules, checked_seat(seat))
 
     def reset(self, seed: int) -> None:
+        """Start a match. The seed decides the order of the moves, the calls' seeds and any fallback."""
         self._seed = int(seed)
 
     def messages(self, view: View, note: str = "") -> tuple[ChatMessage, ...]:
@@ -145,10 +153,20 @@ class LLMPolicy:
         return self._prompter.as_sent(self._prompt(view).for_move(note))
 
     def act(self, view: View) -> int:
+        """Ask the model for a move, and wait for it.
+
+        Returns:
+            A `Decision`: the action as an `int`, with its reasoning and whether it is a fallback.
+        """
         return wait_for(self.act_async(view))
 
     async def act_async(self, view: View, note: str = "") -> int:
-        """A `Decision`, after any re-asks. A seat that waits for its turn passes without a call."""
+        """`act` for async code. A seat that waits for its turn passes without a call.
+
+        Args:
+            view: What the player knows.
+            note: Text to put, as it is, just before the question.
+        """
         if view.waiting:
             return view.legal_actions[0]
         self.check_rules(view.rules)
@@ -160,7 +178,16 @@ class LLMPolicy:
                 return decision
 
     async def decide_once(self, view: View, *, note: str = "", phase: str = "move") -> ParsedReply:
-        """The verdict on a single reply, with no re-ask and no fallback."""
+        """Ask for a move once, with no re-ask and no fallback. The player remembers nothing of it.
+
+        Args:
+            view: The position to ask about.
+            note: Text to put, as it is, just before the question.
+            phase: Tells this call from the others in its round, for the journal.
+
+        Returns:
+            The move in the reply, or else the problem with it.
+        """
         reply = await self._ask_move(view, self._prompt(view).for_move(note), CallKey(view.round, phase))
         return self._prompter.read_move(view, reply)
 
@@ -169,9 +196,11 @@ class LLMPolicy:
         return wait_for(self.decide_once(view, note=note, phase=phase))
 
     def speak(self, view: View) -> str | None:
+        """Ask the model for a chat message, and return the part that is sent, or None for silence."""
         return wait_for(self.speak_async(view))
 
     async def speak_async(self, view: View) -> str | None:
+        """`speak` for async code."""
         key = CallKey(view.round, f"chat-{view.rules.chat_turns - view.messages_left}")
         defaults = _SCORING_MODELS_CHAT if self.scores else {}
         messages, example = self._prompt(view).for_chat(), self._prompter.valid_chat_reply

@@ -12,6 +12,7 @@ from ipd_llm_policies._models.address import LOCAL, PROVIDERS, Address, parse_ad
 from ipd_llm_policies._models.answers import Answer, Usage
 
 CHARACTERS_A_TOKEN = 4
+"""The figure by which tokens are reckoned where nobody has counted them."""
 _BATCH_SHARE = 0.5
 _FREE = (LOCAL, "ollama")
 

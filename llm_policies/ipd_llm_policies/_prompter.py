@@ -26,6 +26,8 @@ _ABOUT_THE_CALL = {*SAMPLING, *Transport.model_fields, "scoring", "send_seed", "
 
 @dataclass(frozen=True)
 class Prompter:
+    """Writes a player's prompts and reads its replies, as `LLMPolicy` does, but calls no model."""
+
     options: Options
     scores: bool = False
     """Whether the model picks among given answers, and so writes neither reasoning nor thinking."""
@@ -42,6 +44,7 @@ class Prompter:
         return cls(options)
 
     def check_rules(self, rules: PublicRules, player: str) -> None:
+        """Raise an `InputError` that names the player if the options don't suit the game."""
         options, framing = self.options, framing_of(self.options)
         for setting, is_set, needs in (
             ("framing", options.framing != OVERT and framing.cooperate, TWO_MOVES),
@@ -61,6 +64,7 @@ class Prompter:
             vocabulary(self.labels(rules, seat))  # raises if replies couldn't tell two apart
 
     def labels(self, rules: PublicRules, seat: int) -> list[str]:
+        """The words that prompts use for a seat's moves, in the order of the actions."""
         return Wording(rules, seat, self.options).labels
 
     def labels_at(self, view: View) -> list[str]:
@@ -68,6 +72,7 @@ class Prompter:
         return self._wording(view).labels
 
     def prompt(self, view: View, seed: int) -> Prompt:
+        """The prompt for a position. Its `for_move(note)` and `for_chat()` give the messages."""
         wording = self._wording(view)
         return Prompt(view, self.options, wording, self._format(wording), seed)
 
@@ -81,9 +86,11 @@ class Prompter:
         return ChatMessage("user", _paragraphs(*rules, opening)), *turns
 
     def as_sent(self, messages: Sequence[ChatMessage]) -> Messages:
+        """The messages as a model gets them: those of `for_the_model`, less any empty system message."""
         return without_blanks(self.for_the_model(messages))
 
     def valid_replies(self, view: View) -> tuple[str, ...]:
+        """A well-formed reply for each legal move, with each rating and prediction if those are asked for."""
         wording = self._wording(view)
         reply_format = self._format(wording)
         replies = [
@@ -100,9 +107,11 @@ class Prompter:
 
     @property
     def valid_chat_reply(self) -> str:
+        """A well-formed reply to a request for a chat message."""
         return "<message>Hello.</message>" if self.options.chat_format == "tagged" else "Hello."
 
     def read_move(self, view: View, reply: Reply) -> ParsedReply:
+        """The move in a reply, or else the problem with it."""
         options, wording = self.options, self._wording(view)
         if reply.refused:
             return ParsedReply(None, "refused", reply.reasoning)
@@ -124,6 +133,7 @@ class Prompter:
         )
 
     def read_message(self, reply: Reply) -> str | None:
+        """The part of a chat reply that is sent to the other player, or None for silence."""
         if reply.refused:
             return None
         if self.options.chat_format == "tagged":

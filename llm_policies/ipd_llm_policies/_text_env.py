@@ -29,8 +29,9 @@ _NO_MOVE: Info = {"move": None, "problem": None, "fallback": False, "regret": No
 
 
 class TextEnv(gymnasium.Env[Chat, str | Reply]):
-    """Each step takes one reply: a chat message, a move, or an invalid reply that is then asked for again.
+    """A game as a Gymnasium environment whose observations are prompts, and whose actions are replies.
 
+    Each step takes one reply: a chat message, a move, or an invalid reply that is then asked for again.
     It is made by `make_text`. After an episode, `match` is its record, as `play` gives it.
     """
 
@@ -156,12 +157,13 @@ def make_text(
     """A Gymnasium environment whose observations are chat messages, and whose actions are a model's replies.
 
     Args:
+        game: The game, as for `ipd_env.make`, or rules that are already made.
         opponent: One player, or several, of which each episode draws one.
         seat: The learner's: 0, 1 or "random".
         regret: False spares the time that solving the game takes, and leaves each info's regret None.
         mixture: The opponents and weights that regret is measured against. By default `opponent`, evenly.
         matchup: The names and notices that the players are given, as for `play`.
-        options: Those of `ipd_env.make`, and those of `LLMPolicy` that shape prompts and read replies.
+        **options: Those of `ipd_env.make`, and those of `LLMPolicy` that shape prompts and read replies.
     """
     if not isinstance(matchup, Matchup | None):
         raise InputError(f"matchup must be a Matchup, not {brief(matchup)}")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ipd_llm_policies._models.engine import Engine
 
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+"""The Hugging Face name of the small model that `ipd demo` plays."""
 
 Fast = Literal[False, True, "float32"]
 _Call = tuple[Request, "Future[Reply]"]

@@ -21,10 +21,12 @@ class Briefing(NamedTuple):
     facts: Any = None
 
     def notice(self) -> Notice:
+        """The briefing as a notice, to put in a `Matchup`."""
         return Notice(REFEREE, self.text, claim=json.dumps({"labels": self.labels, "facts": self.facts}))
 
     @classmethod
     def among(cls, notices: Iterable[Notice]) -> Self | None:
+        """The briefing in a view's notices, or None if there is none."""
         notice = next((each for each in notices if each.author == REFEREE), None)
         if notice is None:
             return None

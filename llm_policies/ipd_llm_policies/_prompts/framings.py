@@ -56,6 +56,18 @@ class Framing(StoredSettings):
     """A story and its words. It holds no amount and no goal: those come from the rules in force.
 
     The moves are called by `cooperate` and `defect`, by `labels`, or else by the game's own names.
+
+    Attributes:
+        story: The opening of the prompt, in which `{game}` becomes the game's name.
+        cooperate: The label of the first move, in a game with two.
+        defect: The label of the second.
+        other: What the opponent is called.
+        period: What a round is called.
+        gain_unit: The unit of the payoffs when more is better.
+        loss_unit: The unit when less is better.
+        labels: The labels of the moves in any matrix game: one list, or one for each seat.
+        language: The language of a translation. If it is set, no English phrase stands in for a missing one.
+        phrases: Sentences of the prompt to replace, by group and key.
     """
 
     first_fields = "story cooperate defect other period gain_unit loss_unit"
@@ -73,7 +85,7 @@ class Framing(StoredSettings):
     phrases: dict[str, dict[str, _Phrase]] = Field(default_factory=dict)
 
     def labels_of(self, seat: int) -> tuple[str, ...]:
-        """Empty if the game's own names are kept."""
+        """The labels of a seat's moves. Empty if the game's own names are kept."""
         if self.cooperate and self.defect:
             return self.cooperate, self.defect
         labels: tuple[str, ...] = (

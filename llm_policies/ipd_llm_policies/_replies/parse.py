@@ -26,11 +26,14 @@ _REFUSAL = re.compile(
 
 @dataclass(frozen=True)
 class ParsedReply:
-    """Exactly one of `action` and `problem` is None."""
+    """What was read in a reply. Exactly one of `action` and `problem` is None."""
 
     action: int | None
+    """The move that the reply chose."""
     problem: Problem | None = None
+    """Why the reply is invalid."""
     reasoning: str = ""
+    """The reply's thinking and reasoning."""
     trust: float | None = None
     """The reply's rating of the opponent, from 0 to 10."""
     prediction: int | None = None
