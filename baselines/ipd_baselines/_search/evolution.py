@@ -97,10 +97,10 @@ class Evolution:
         return Sparring(self._rules, self._seat, partners, samples, self._key())
 
     def _probe(self) -> Automaton:
-        """A random machine whose moves run in streaks, so that it meets both trust and anger."""
+        """A random machine that favours some moves, so that the probes meet both trust and anger."""
         moves, replies = self._rules.action_counts[self._seat], self._rules.action_counts[1 - self._seat]
         generator, states = self._generator, int(self._generator.integers(2, 40))
-        own = generator.choice(moves, states, p=generator.dirichlet(np.ones(moves)))
+        own = generator.choice(moves, states, p=generator.dirichlet(np.ones(moves))).astype(np.int32)
         return Automaton(own, generator.integers(states, size=(states, moves, replies), dtype=np.int32))
 
     def _family(self, lineage: Lineage) -> list[Automaton]:

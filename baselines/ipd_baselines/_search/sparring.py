@@ -74,7 +74,7 @@ class Sparring:
     ) -> NDArray[np.float64]:
         """What each of these matches adds to the automaton's fitness."""
         ticks = kernel.play(*automaton, matches, uses, *self._arrays)
-        return values_of(self._rules, ticks) * self.weights[matches]
+        return np.asarray(values_of(self._rules, ticks) * self.weights[matches])
 
     def fitness(self, automaton: Automaton) -> float:
         return float(self.values(automaton, np.arange(len(self.partner))).sum())

@@ -42,7 +42,7 @@ def solvable_table(policy: Any, setting: Setting, longest: int | None) -> StateT
     if not type(policy).__module__.startswith("ipd_baselines.") or "act" in vars(policy):
         return unroll().table
     description = json.dumps(policy.describe(), default=repr), repr(getattr(policy, "encoder", None))
-    return cached((type(policy), description, setting, longest), unroll).table
+    return cached((type(policy).__qualname__, description, setting, longest), unroll).table
 
 
 class _Unroller:

@@ -48,23 +48,26 @@ def search(
         share = float(numerator) / float(denominator or 1)
     except (ValueError, ZeroDivisionError):
         raise InputError(f"--held-out must be a share such as 0.25 or 1/3, not {brief(held_out)}") from None
-    found = ipd_baselines.search(
-        game,
-        opponents,
-        kind=kind,
-        states=states,
-        depth=depth,
-        opening=opening,
-        held_out=share,
-        self_play=self_play,
-        generations=generations,
-        population=population,
-        mutations=mutations,
-        samples=samples,
-        seed=seed,
-        out=out,
-        **common.game_options(preset, assignments, game),
-    )
+    try:
+        found = ipd_baselines.search(
+            game,
+            opponents,
+            kind=kind,
+            states=states,
+            depth=depth,
+            opening=opening,
+            held_out=share,
+            self_play=self_play,
+            generations=generations,
+            population=population,
+            mutations=mutations,
+            samples=samples,
+            seed=seed,
+            out=out,
+            **common.game_options(preset, assignments, game),
+        )
+    except KeyboardInterrupt:  # the usual message would promise that it resumes
+        raise InputError("interrupted. A search can't be resumed, and saves only when it ends") from None
     if json:
         tables = {"summary": found.summary.to_dict("records"), "curve": found.curve.to_dict("records")}
         print_json({"spec": found.policy.name, "held_out": found.held_out, **tables})
