@@ -66,7 +66,9 @@ nav:
           - local-models.md
           - prompts.md
           - costs.md
+          - batches.md
           - score.md
+          - loops.md
           - journals.md
       - Experiments:
           - tournaments.md

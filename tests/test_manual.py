@@ -10,6 +10,7 @@ import pytest
 import typer
 
 from ipd_benchmarks._cli import app
+from tests.llm_policies.batch_servers import BatchServer
 from tests.llm_policies.servers import FakeServer
 
 ROOT = Path(__file__).parents[1]
@@ -20,7 +21,9 @@ HOSTED = re.compile(r"llm:(?!local:)([\w-]+):([^@(]+)(?:@[^(]+)?")
 # These train an agent, or their Python reads what their commands wrote.
 SLOW = {"README.md", "docs/tutorials/opponent.md", "docs/tutorials/model.md", "docs/training.md"}
 WITH_COMMANDS = {
+    "docs/batches.md",
     "docs/costs.md",
+    "docs/loops.md",
     "docs/models.md",
     "docs/score.md",
     "docs/tutorials/model.md",
@@ -51,7 +54,7 @@ def last_option(call):
 def run_page(page, ipd, *languages):
     """Commands that name a hosted model get a stand-in on this machine."""
     namespace = {"__name__": "page"}
-    with FakeServer(last_option) as server:
+    with BatchServer(last_option) as server:
         for kind, code in blocks(page, *languages):
             if kind == "python":
                 exec(compile(code, name(page), "exec"), namespace)
