@@ -23,6 +23,7 @@ SLOW = {"README.md", "docs/tutorials/opponent.md", "docs/tutorials/model.md", "d
 WITH_COMMANDS = {
     "docs/batches.md",
     "docs/costs.md",
+    "docs/local-models.md",
     "docs/loops.md",
     "docs/models.md",
     "docs/score.md",
