@@ -90,7 +90,9 @@ def of_match(match: Match, unplayed: bool) -> bytes:
     for (round, seat), decision in match.decisions.items():
         fallbacks[seat, round] = decision.fallback
     marks = {("slip", "D"): moves != np.array(match.intended).T, ("fallback", "s"): fallbacks}
-    palette, legend = list(map(_colour, table["palette"])), {}
+    palette = list(map(_colour, table["palette"]))
+    # By name, and a number that keeps equal names apart: a seat, or below zero for marks and moves.
+    legend: dict[tuple[str, int], Any] = {}
     with _drawing(3.2) as (axes, file):
         for seat, colour in enumerate(_SEAT_COLOURS):
             paid = np.array(table["payoffs"][seat], float)[moves[seat], moves[1 - seat]]
@@ -110,8 +112,8 @@ def of_match(match: Match, unplayed: bool) -> bytes:
         strip = axes.inset_axes((0, -0.17, 1, 0.13), sharex=axes)
         shades = np.array([np.array(table["shades"][seat])[moves[seat]] for seat in (0, 1)])
         cells = np.ma.masked_array(shades, fallbacks & unplayed)
-        colours = {"cmap": ListedColormap(palette), "vmin": -0.5, "vmax": len(palette) - 0.5}
-        strip.pcolormesh(rounds + 0.5, [0, 1, 2], cells, **colours)
+        colours = ListedColormap(palette)
+        strip.pcolormesh(rounds + 0.5, [0, 1, 2], cells, cmap=colours, vmin=-0.5, vmax=colours.N - 0.5)
         names = [_drawable(shortened(name, 20)) for name in match.players]
         strip.set(xlabel="Round", ylim=(2, 0), yticks=[0.5, 1.5], yticklabels=names)
         strip.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -136,7 +138,8 @@ def _drawing(height: float) -> Iterator[tuple[Axes, io.BytesIO]]:
 def _save(axes: Axes, file: io.BytesIO) -> None:
     """The plot gives up the room that its labels take. With no date, the same run gives the same file."""
     figure: Any = axes.figure
-    labels = (axes.bbox.x0 - axes.yaxis.get_tightbbox().x0) / figure.dpi if axes.get_yticks().size else 0  # type: ignore[union-attr]
+    box = axes.yaxis.get_tightbbox()
+    labels = (axes.bbox.x0 - box.x0) / figure.dpi if box else 0
     figure.set_figwidth(max(_LEAST_PLOT, _WIDTH - labels))
     figure.savefig(file, format="pdf", bbox_inches="tight", pad_inches=0.04, metadata={"CreationDate": None})
 
@@ -251,7 +254,7 @@ def _heat_map(axes: Axes, trace: Any, layout: Any) -> None:
 
 
 def _colour(colour: str) -> str:
-    return colour if colour.startswith("#") else to_hex(np.array(unlabel_rgb(colour)) / 255)  # type: ignore[arg-type]
+    return colour if colour.startswith("#") else to_hex(np.array(unlabel_rgb(colour)) / 255)
 
 
 def _text(label: str) -> str:

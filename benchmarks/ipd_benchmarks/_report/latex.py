@@ -81,7 +81,7 @@ def _character(character: str) -> str:
         return _COMMANDS[character]
     if character.isascii():
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"\\ipdchar{{{character}}}{{{ord(character):04X}}}"
@@ -121,18 +121,14 @@ def _table(table: Table, title: str, note: str, name: str) -> str:
     caption = f"\\caption[{{{latex_text(title)}}}]{{{latex_text(f'{title}{stop} {note}'.strip())}}}"
     caption += f"\\label{{tab:{name}}}"
     if is_long:
-        parts = [
-            f"{{{size}\\setlength{{\\tabcolsep}}{{3pt}}\\setlength{{\\LTcapwidth}}{{\\linewidth}}",
-            *(f"\\begin{{longtable}}{{{kinds}}}", f"{caption}\\\\", *head, r"\endfirsthead"),
-            *(*head, r"\endhead", r"\bottomrule", r"\endfoot", *body, r"\end{longtable}}"),
-        ]
+        parts = [f"{{{size}\\setlength{{\\tabcolsep}}{{3pt}}\\setlength{{\\LTcapwidth}}{{\\linewidth}}"]
+        parts += [f"\\begin{{longtable}}{{{kinds}}}", f"{caption}\\\\", *head, r"\endfirsthead"]
+        parts += [*head, r"\endhead", r"\bottomrule", r"\endfoot", *body, r"\end{longtable}}"]
     else:
-        parts = [
-            *(r"\begin{table}[htbp]", f"\\centering{size}", caption, r"\smallskip"),
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            *(f"\\begin{{tabular}}{{{kinds}}}", *head, *body, r"\bottomrule", r"\end{tabular}}"),
-            r"\end{table}",
-        ]
+        parts = [r"\begin{table}[htbp]", f"\\centering{size}", caption, r"\smallskip"]
+        parts += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        parts += [f"\\begin{{tabular}}{{{kinds}}}", *head, *body, r"\bottomrule", r"\end{tabular}}"]
+        parts += [r"\end{table}"]
     has_rare = any("\\ipdchar{" in part for part in parts)
     return "\n".join([_NEEDS, *(_RARE if has_rare else ()), *parts, ""])
 

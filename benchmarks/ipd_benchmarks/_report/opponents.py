@@ -1,6 +1,7 @@
 """Each player's best and worst opponents, for the reader who looks it up."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def opponent_cards(results: Results) -> Iterator[Card]:
     frame, rules, numbers = best_and_worst(results), results.rules, results._records.catalog.players
     if not (frame["among_its"] == "worst").any():
         return
-    players = {
+    players: dict[str, dict[str, Any]] = {
         name: {"id": numbers[name], "rank": int(rank), "score": number(score), "best": [], "worst": []}
         for name, rank, score in results.standings[["player", "rank", "mean_score"]].to_numpy()
     }

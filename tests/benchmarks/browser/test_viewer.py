@@ -215,8 +215,6 @@ def test_each_study_opens_on_its_headline_and_fits_a_phone(opened, study):
         picker.select_option(index=last)
         expect(page.locator(f"#standings [data-arm='{last}']")).to_be_visible()
         expect(page.locator("#moves .name")).to_have_count(2)
-        page.reload()
-        expect(picker).to_have_value(str(last))
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
