@@ -99,6 +99,13 @@ nav:
       - reference/score.md
       - reference/journals.md
       - statistics.md
+      - reference/tournaments.md
+      - reference/designs.md
+      - reference/populations.md
+      - reference/studies.md
+      - reference/own-study.md
+      - reference/analysis.md
+      - reference/importing.md
       - formats.md
   - API:
       - api/commands.md

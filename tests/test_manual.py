@@ -23,10 +23,16 @@ SLOW = {"README.md", "docs/tutorials/opponent.md", "docs/tutorials/model.md", "d
 WITH_COMMANDS = {
     "docs/batches.md",
     "docs/costs.md",
+    "docs/designs.md",
+    "docs/importing.md",
     "docs/local-models.md",
     "docs/loops.md",
     "docs/models.md",
+    "docs/own-study.md",
+    "docs/populations.md",
     "docs/score.md",
+    "docs/studies.md",
+    "docs/tournaments.md",
     "docs/tutorials/model.md",
     "docs/tutorials/opponent.md",
 }
