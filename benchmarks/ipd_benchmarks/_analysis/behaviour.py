@@ -79,9 +79,16 @@ def _both_seats(results: Results, moves: Moves) -> pd.DataFrame:
 
 
 def traits(results: Results, moves: Moves = "intended", *, pooled: bool = False) -> pd.DataFrame:
-    """Each player's cooperation and traits, averaged over the matches that put them to the test.
+    """Each player's cooperation and six traits in a prisoner's dilemma, with 95% intervals.
 
-    With `pooled`, every occasion in the run weighs the same, so long matches count for more.
+    The traits run from 0 to 1: nice, retaliatory, forgiving, troublemaking, emulative and non_envious. Each
+    is a mean over the matches that put it to the test.
+
+    Args:
+        results: The results of a run.
+        moves: Under noise, whether to measure the moves that a player "intended" or those "executed".
+        pooled: Weigh every occasion in the run the same, so that long matches count for more. By default
+            opponents weigh the same, and so do the matches against each.
     """
     return _profiles(results, moves, (*COOPERATION, *TRAITS), pooled)
 
@@ -89,7 +96,11 @@ def traits(results: Results, moves: Moves = "intended", *, pooled: bool = False)
 def fingerprints(results: Results, moves: Moves = "intended", *, pooled: bool = False) -> pd.DataFrame:
     """Each player's chance of cooperating after each outcome: `after_cd` is after its C met a D.
 
-    It is a mean over matches, or with `pooled` over all the moves that followed that outcome.
+    Args:
+        results: The results of a run.
+        moves: Under noise, whether to measure the moves that a player "intended" or those "executed".
+        pooled: Weigh every occasion in the run the same, so that long matches count for more. By default
+            opponents weigh the same, and so do the matches against each.
     """
     return _profiles(results, moves, FINGERPRINT, pooled)
 

@@ -25,10 +25,21 @@ _MAX_RIVALS = 10
 def compare(
     results: Results, first: str, second: str, measure: str | None = None, moves: Moves = "intended"
 ) -> pd.DataFrame:
-    """First's mean minus second's, with its 95% interval and a verdict, for each arm that has both.
+    """Whether two players can be told apart.
 
-    `measure` is "score", "result" (wins minus losses, a match) or a measure of `behaviour`. By default it
-    is what the standings rank by. Against a panel, the two players' matches are compared in pairs.
+    Matches that the two share are allowed for. Against a panel, their matches are compared in pairs.
+
+    Args:
+        results: The results of a run.
+        first: One player's name.
+        second: The other's.
+        measure: "score", "result" (wins minus losses, a match) or a measure of `behaviour`, such as
+            "cooperation". By default it is what the standings rank by.
+        moves: Under noise, whether to measure the moves that a player "intended" or those "executed".
+
+    Returns:
+        A row for each arm that has both players. `difference` is the first's mean minus the second's,
+        `ci_low` and `ci_high` are its 95% interval, and `distinguishable` and `verdict` sum it up.
     """
     chosen_players(results, [first, second])
     if first == second:

@@ -30,7 +30,12 @@ def replicator(
 ) -> pd.DataFrame:
     """Shares of an infinite population over time: each grows at its payoff minus the population's mean.
 
-    `start` gives weights by name, and by default all are equal.
+    Args:
+        payoffs: A run's results, or a square table of each row's payoff against each column, where more is
+            better.
+        start: Each player's starting weight, by name. By default all are equal.
+        time: How long to follow the population.
+        steps: The result has a row for the start and for each of this many equal steps.
     """
     from scipy.integrate import solve_ivp
 
@@ -95,8 +100,17 @@ def moran(
 ) -> pd.DataFrame:
     """One run of the Moran process: each player's count after each generation of `population` births.
 
-    A parent is drawn by fitness, and its child replaces anyone. With chance `mutation` the child is of a
-    kind drawn evenly from all of them.
+    A parent is drawn by fitness, and its child replaces anyone.
+
+    Args:
+        payoffs: A run's results, or a square table of each row's payoff against each column, where more is
+            better.
+        start: Each player's starting weight, by name. By default all are equal.
+        population: The number of members.
+        selection: The weight of payoffs in fitness, which is exp(selection × mean payoff).
+        mutation: The chance that a child is of a kind drawn evenly from all of them.
+        generations: How many to simulate.
+        seed: Decides every draw.
     """
     names, matrix = _checked(payoffs)
     _check_process(population, selection)

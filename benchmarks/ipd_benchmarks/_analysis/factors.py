@@ -38,11 +38,20 @@ def factor_effects(
     *,
     baselines: Mapping[str, Any] = {},
 ) -> pd.DataFrame:
-    """For each player and level of each factor: the measure there minus that at the factor's baseline.
+    """What each level of a sweep changed, for each player.
 
     Matches are paired by opponent, seed and the other factors' levels, over which the effect is averaged.
-    The interval is 95%. `measure` is as for `compare`. A factor's baseline is its first level, unless
-    `baselines` names another.
+
+    Args:
+        results: The results of a sweep.
+        measure: "score", "result" (wins minus losses, a match) or a measure of `behaviour`, such as
+            "cooperation".
+        moves: Under noise, whether to measure the moves that a player "intended" or those "executed".
+        baselines: The level that a factor's other levels are set against. By default it is the first.
+
+    Returns:
+        A row for each player and level. `effect` is the measure there minus that at the baseline, and
+        `ci_low` and `ci_high` are its 95% interval.
     """
     rows = [
         (

@@ -41,14 +41,26 @@ def strategy_frequencies(
     seed: int = 0,
     unit: Literal["match", "player"] = "match",
 ) -> pd.DataFrame:
-    """For each player, the share of its matches that each strategy explains, by maximum likelihood.
+    """The mix of simple strategies that best explains each player's moves, by maximum likelihood.
 
-    In each match the player is taken to follow one of the deterministic `strategies`, and to make the move
-    that it calls for with chance `accuracy`. Intervals come from resampling matches. `same_as` names the
-    strategies that fitted every match just as well, among which the share is split evenly.
+    A player is taken to follow one of the strategies, and to make the move that it calls for with chance
+    `accuracy`.
 
-    With `unit="player"`, which is Dal Bó and Fréchette's own form, each player follows one strategy in all
-    of its matches. The shares are then of the players, and intervals come from resampling players.
+    Args:
+        results: The results of a prisoner's dilemma.
+        strategies: The candidates, given like a tournament's players. Each must be deterministic, with
+            finitely many states.
+        players: The names of the players to explain. By default, all.
+        moves: Under noise, whether to measure the moves that a player "intended" or those "executed".
+        resamples: How many times the data are resampled for the intervals.
+        seed: Decides that resampling.
+        unit: With "match", a player follows one strategy in each match, and shares and resampling are of its
+            matches. With "player", which is Dal Bó and Fréchette's own form, it follows one in all its
+            matches, and shares and resampling are of the players.
+
+    Returns:
+        Each strategy's `share`, with its interval. `same_as` names the strategies that fitted just as well
+        everywhere, among which the share is split evenly.
     """
     if unit not in ("match", "player"):
         raise unknown_name("unit", unit, ("match", "player"))

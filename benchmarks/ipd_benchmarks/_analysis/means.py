@@ -23,11 +23,20 @@ def mean_table(
     share: bool = False,
     limits: tuple[float, float] | None = None,
 ) -> pd.DataFrame:
-    """For each group: `by`, then `value`'s mean under its own name, ci_low, ci_high and matches.
+    """Means with 95% intervals, for your own grouping of a table such as `behaviour` gives.
 
-    Rows of a group with the same "match" (both seats, say) are averaged first, and count once. With
-    `strata`, such as "opponent", each stratum weighs the same, as in the standings. The columns of
-    `behaviour` bring their own range. For others give `limits`, or `share` for 0 to 1.
+    Rows of a group with the same "match" (both seats, say) are averaged first, and count once.
+
+    Args:
+        table: A row for each seat or match.
+        value: The column to average.
+        by: The columns to group by.
+        strata: A column, such as "opponent", whose values each weigh the same, as in the standings.
+        share: Whether the value runs from 0 to 1.
+        limits: The least and the most that the value can be. The columns of `behaviour` bring their own.
+
+    Returns:
+        For each group, the columns `by`, the mean under the value's name, `ci_low`, `ci_high` and `matches`.
     """
     by = [by] if isinstance(by, str) else list(by)
     named = [value, *by, *([strata] if strata else [])]

@@ -73,8 +73,12 @@ def regrets(results: Results, players: Iterable[str] | None = None, *, per_pairi
     """Each player's mean regret a match: the sum, over its intended moves, of what each gave up.
 
     The yardstick is the exact best response where the opponent is a scripted player that can be solved.
-    Otherwise, in games of winning, it is minimax. Other matches are left out. Only the first `per_pairing`
-    matches against each opponent are judged.
+    Otherwise, in games of winning, it is minimax. Other matches are left out.
+
+    Args:
+        results: The results of a run.
+        players: The names of the players to judge. By default, all.
+        per_pairing: Only this many matches against each opponent are judged, from the first.
     """
     wanted = chosen_players(results, players)
     seats = seat_table(results, np.arange(len(results._records)))

@@ -34,7 +34,7 @@ def seat_rows(results: Results) -> pd.DataFrame:
 
 
 class Effects:
-    """What `paired_effects` gives."""
+    """The differences that `paired_effects` found, as a table, a finding or a sentence."""
 
     def __init__(self, samples: Samples, value: str) -> None:
         self._samples, self._value = samples, value
@@ -51,7 +51,13 @@ class Effects:
         return in_words(self._samples.samples[row], unit)
 
     def headline(self, nothing_seen: str, happened: Callable[["pd.Series[Any]", str], str]) -> str:
-        """A sentence on the largest effect on a rate. `happened` words it, from its group and its size."""
+        """A sentence on the largest effect on a rate, which says so if it may be chance.
+
+        Args:
+            nothing_seen: How the sentence starts if every effect is 0.
+            happened: Gets that effect's group, as a Series, and its size in words. It returns the text that
+                follows "The largest of 6 effects was on".
+        """
         return headline(self._samples, nothing_seen, happened)
 
     def finding(self, title: str) -> Finding:
@@ -79,7 +85,10 @@ def paired_effects(
 
     Args:
         table: Results, their `seat_rows`, or any table with these columns.
+        value: The column to compare, such as "score" or "cooperation".
         control: The condition that all the others are set against, or a mapping from each to its own.
+        condition: The column that names the conditions.
+        by: The columns that make a group.
         pair: The columns that are equal in two rows that share their luck.
         limits: The least and the most that `value` can be. The columns of `seat_rows` bring their own.
     """

@@ -25,10 +25,15 @@ _MARKUP = " \t*_`\"'“”#>"
 
 @dataclass(frozen=True)
 class Question:
-    """Text to put to each language model in an arm, or to one `player`.
+    """Text to put to each language model in an arm, or to one of them, with `StudyRun.ask`.
 
-    With `choices` the model is told to end on one of them. With a `view`, the rules and the situation come
-    first, as before a move. `key` tells alike questions apart, which otherwise goes by their order.
+    Attributes:
+        arm: The arm whose models are asked.
+        text: The question.
+        choices: If given, the model is told to end its reply on one of them.
+        player: The name of the only player to ask.
+        view: If given, the rules and the situation come first, as before a move.
+        key: Tells alike questions apart, which otherwise goes by their order.
     """
 
     arm: Arm
@@ -61,10 +66,19 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Interview(Generic[T]):
-    """Any exchange with one of an arm's players. `conduct` gets a copy of it that was reset with `seed`.
+    """Any exchange with one of an arm's players, for `StudyRun.interview`.
 
-    Its calls are kept under the arm, the player, `repetition`, `pair`, `seat` and each call's phase. A `pair`
-    in seat order ties them to that match. `policy` stands in for the arm's player of that name.
+    Its calls are kept under the arm, the player, `repetition`, `pair`, `seat` and each call's phase.
+
+    Attributes:
+        arm: The player's arm.
+        player: Its name.
+        conduct: An async function that gets a copy of the player, and may return anything.
+        seed: The copy is reset with it.
+        repetition: Tells apart interviews that are otherwise alike.
+        pair: Two names in seat order, which tie the calls to that match.
+        seat: The player's seat in that match.
+        policy: Stands in for the arm's player of that name.
     """
 
     arm: Arm

@@ -33,16 +33,23 @@ def _distinct(items: list[Item]) -> list[Item]:
 
 
 Count = Annotated[int, Field(strict=True, ge=0, le=MAX_COUNT)]
+"""The type of a setting that is a whole number from 0 to 100,000."""
 PositiveCount = Annotated[Count, Field(ge=1)]
+"""The type of a setting that is a whole number from 1 to 100,000."""
 Several = Annotated[
     list[Item], Field(min_length=1, max_length=MAX_ARMS), BeforeValidator(_listed), AfterValidator(_distinct)
 ]
+"""As in `Several[str]`: a list of 1 to 100 different values. A single value is taken as a list of one."""
 GameOptions = Annotated[dict[str, Any], AfterValidator(_without_unset)]
+"""The type of a setting that holds a game's options. The value "default" takes one out."""
 # Files that they name are read now, while paths are relative to the experiment.
 ModelOptions = Annotated[GameOptions, AfterValidator(checked_options)]
+"""The type of a setting that holds options of `LLMPolicy`, which are checked."""
 
 
 class Table(BaseModel):
+    """Subclass it for a nested group of settings. It is a frozen pydantic model that refuses unknown keys."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")

@@ -35,9 +35,11 @@ class Experiment(Table):
     model: ModelOptions = Field(default_factory=dict)
 
     @abstractmethod
-    def carry_out(self, players: dict[str, Any], settings: RunSettings) -> Results: ...
+    def carry_out(self, players: dict[str, Any], settings: RunSettings) -> Results:
+        """Run the experiment with these players. `run_study` calls this, and a study need not."""
 
     def entrants(self, players: Players) -> dict[str, Any]:
+        """The players as policies, by name, with the options under `model` given to each model."""
         named = named_players(players)
         if not named:
             raise InputError("there are no players")
@@ -45,6 +47,7 @@ class Experiment(Table):
         return numbered((lasting_name(name, entrant), entrant) for name, entrant in made)
 
     def calls_models(self, players: dict[str, Any]) -> bool:
+        """Whether a run with these players may call a language model."""
         return any(map(may_call_models, players.values()))
 
     def entrant(self, player: PolicyLike) -> Any:
@@ -60,14 +63,19 @@ class Experiment(Table):
 class BaseStudy(Experiment):
     """A study that makes all of its rules itself. Its settings are its attributes that have a type."""
 
-    # The settings to change under --quick.
     quick: ClassVar[Mapping[str, Any]] = {}
-    # Keys that a resumed run must keep. The store guards each arm's rules and players by itself.
+    """The settings and game options to change under `--quick`."""
     fixed: ClassVar[set[str]] = set()
+    """Settings that a resumed run must keep. The store guards each arm's rules and players by itself."""
 
     @abstractmethod
     def plan(self, run: StudyRun, players: dict[str, Any]) -> None:
-        """Play, ask and report. It starts over on resuming, so it must do the same each time."""
+        """Play, ask and report. It starts over on resuming, so it must do the same each time.
+
+        Args:
+            run: Plays, asks and reports, and stores it all.
+            players: The policies, by name.
+        """
 
     def design(self, players: dict[str, Any]) -> dict[str, Any]:
         """JSON data that a resumed run must keep."""
@@ -76,6 +84,7 @@ class BaseStudy(Experiment):
         return self.model_dump(include=self.fixed)
 
     def carry_out(self, players: dict[str, Any], settings: RunSettings) -> Results:
+        """Run the plan with these players. `run_study` calls this, and a study need not."""
         if not settings.keep_moves:
             raise InputError(f"{self._kind} measures moves, so keep_moves can't be false")
 
@@ -105,7 +114,18 @@ class BaseStudy(Experiment):
 
 
 class Study(BaseStudy):
-    """Subclass it, give each setting a type and a default, and write `plan`. See docs/own-study.md."""
+    """A study of one game. Subclass it, give each setting a type and a default, and write `plan`.
+
+    Run it with `run_study` or `ipd run`. See docs/own-study.md.
+
+    Attributes:
+        players: Who plays, unless others are given when it is run.
+        seed: Decides all the luck.
+        model: Options for every player that is a language model, wherever it has none of its own.
+        game: The game of `rules`, as for `ipd_env.make`. It is not a setting, so write it with no type.
+        preset: The name of a set of the game's options.
+        options: The game's options.
+    """
 
     game: ClassVar[GameLike] = "ipd"
 

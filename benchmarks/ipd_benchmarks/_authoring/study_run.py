@@ -25,7 +25,10 @@ T = TypeVar("T")
 
 
 class StudyRun:
-    """All that goes through it is stored, budgeted and resumed. At a limit it raises `RunStopped`."""
+    """What a study's `plan` plays, asks and reports through.
+
+    All that goes through it is stored, budgeted and resumed. At a limit it raises `RunStopped`.
+    """
 
     def __init__(self, run: Run, guard: EditGuard | None = None) -> None:
         self._run, self._guard = run, guard
@@ -34,15 +37,17 @@ class StudyRun:
 
     @property
     def seed(self) -> int:
+        """The run's seed. A plan takes any randomness from it, so that it does the same on resuming."""
         return self._run.seed
 
     @property
     def is_dry_run(self) -> bool:
-        """Models then give stand-in replies, and nothing is stored."""
+        """Whether this is a dry run, in which models give stand-in replies and nothing is stored."""
         return self._run.settings.dry_run
 
     @property
     def is_stored(self) -> bool:
+        """Whether the run has a file, and so can be resumed."""
         return self._run.settings.out is not None
 
     def enter(self, arm: Arm) -> None:

@@ -17,6 +17,7 @@ class WithPanel(Experiment):
 
     @cached_property
     def panel(self) -> dict[str, Any] | None:
+        """The opponents as policies, by name, or None if there are none."""
         if self.opponents is None:
             return None
         try:
@@ -31,6 +32,7 @@ class WithPanel(Experiment):
         return self
 
     def calls_models(self, players: dict[str, Any]) -> bool:
+        """Whether these players or the panel may call a language model."""
         return super().calls_models(players) or super().calls_models(self.panel or {})
 
 
@@ -38,4 +40,5 @@ class PanelStudy(Study, WithPanel):
     """A study with the setting `opponents`. Give its `panel` to `run.play_conditions`."""
 
     def design(self, players: dict[str, Any]) -> dict[str, Any]:
+        """JSON data that a resumed run must keep, which includes the panel's names."""
         return {**super().design(players), **({PANEL: sorted(self.panel)} if self.panel else {})}

@@ -57,11 +57,18 @@ def in_words(effect: Sample, unit: str, scale: float = 1, among: int = 1) -> str
 
 
 def in_a_list(names: Sequence[str]) -> str:
+    """The names as they stand in a sentence: "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def unread_caution(unread: Sequence[str], everyone: bool, what: str) -> str:
-    """Scripts and trained agents see only moves, so the lack of an effect on them is no finding."""
+    """A sentence that names the players on which a text can have no effect, or "" if there are none.
+
+    Args:
+        unread: The players that see only moves, as scripts and trained agents do.
+        everyone: Whether those are all the players.
+        what: What they can't read, such as "the story".
+    """
     if everyone:
         return f"None of these players can read {what}, so this run can show no effect: add a language model."
     if not unread:
@@ -70,7 +77,10 @@ def unread_caution(unread: Sequence[str], everyone: bool, what: str) -> str:
 
 
 def fallback_warning(sides: pd.DataFrame) -> str:
-    """A sentence for a table of scores, which unlike rates can't leave fallback moves out."""
+    """A sentence that counts each player's fallback moves in a table from `seat_rows`, or "" if none.
+
+    Add it to the note of a table of scores, which unlike rates can't leave such moves out.
+    """
     sums = sides.groupby("player", observed=True)[["fallback_moves", "rounds"]].sum()
     counts = [f"{made:,} of {name}'s {moves:,}" for name, made, moves in sums.itertuples() if made]
     if not counts:

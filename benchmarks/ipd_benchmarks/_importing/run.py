@@ -43,7 +43,9 @@ def import_log(
     """A run from a log of moves: a CSV, Excel, JSON Lines or Parquet file, or a DataFrame.
 
     Args:
+        path: The file, or the DataFrame.
         out: A new file to keep the run in.
+        game: The game that was played: a name, the path of a game file, or a game.
         columns: Column titles by role, where they aren't recognized. An empty title turns a role off.
             A match, an arm or a player may have a list of titles.
         labels: The file's word for each move, in the game's order: ("J", "F") if J cooperates. Where the

@@ -46,8 +46,6 @@ def evolve(
 ) -> Results:
     """In each generation the members play their neighbours, and the kinds that score well spread.
 
-    The result's `population` has each kind's share in each generation.
-
     Args:
         population: A mapping from players to counts or shares, or from names to (player, count or share);
             or a list with an entry for each member.
@@ -55,15 +53,21 @@ def evolve(
         update: "proportional", "moran", "pairwise" or "best_neighbour". By default "best_neighbour" on a
             graph, and otherwise "proportional", or "moran" if the game's scores don't suit that.
         graph: A `Lattice`, a networkx graph or pairs of nodes. Without one, all meet all.
+        game: A game's name, the path of a game file, or a game.
         size: The members to share out, if there are no counts and no graph. By default 100.
         placement: Each node's player by name, as a mapping, a list or rows. By default places are random.
-        selection, steps: For moran and pairwise: the weight of fitness (1), and how many members are
-            updated in a generation, one at a time (as many as there are).
+        selection: For "moran" and "pairwise", the weight of fitness. By default 1.
+        steps: For the same two, how many members are updated in a generation, one at a time. By default as
+            many as there are.
         mutation: The chance that an updated member takes a kind drawn evenly from all of them.
         fitness: The "mean" or the "total", over a member's opponents, of its score a round.
         repetitions: Matches for each pair of neighbours in a generation: 1, or 2 if the seats differ.
         self_play: Each member also plays itself.
+        seed: Decides the places, the matches' luck and the updates.
         keywords: As for `tournament`: `out`, `workers`, `max_cost`, `dry_run`, the game's options and so on.
+
+    Returns:
+        Results whose `population` has each kind's share in each generation.
     """
     settings = RunSettings.take_from(keywords)
     rules = rules_for(game, keywords, _KEYWORDS)

@@ -40,6 +40,7 @@ class Lattice:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         columns = self.rows if self.columns is None else self.columns
         return checked_count("rows", self.rows, MAX_MEMBERS), checked_count("columns", columns, MAX_MEMBERS)
 

@@ -10,7 +10,16 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Chart:
-    """How to draw a finding, in its table's column names. `low` and `high` bound an interval."""
+    """How the report draws a `Finding`. All but `kind` name columns of its table.
+
+    Attributes:
+        kind: "bar" or "line".
+        x: The categories of the bars, or the places along a line.
+        y: The values.
+        color: Splits the rows into series.
+        low: The lower ends of the values' intervals.
+        high: Their upper ends.
+    """
 
     kind: Literal["bar", "line"]
     x: str
@@ -22,7 +31,14 @@ class Chart:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A table of plain values, with a note on how to read it."""
+    """One of the tables that a study reports.
+
+    Attributes:
+        title: Its heading.
+        table: Plain values, such as numbers and text.
+        note: A few sentences on how to read it.
+        chart: How the report draws it, if it does.
+    """
 
     title: str
     table: pd.DataFrame
@@ -30,6 +46,7 @@ class Finding:
     chart: Chart | None = None
 
     def to_json(self) -> str:
+        """The finding as JSON text, which is how a run stores it."""
         cells = self.table.astype(object).where(self.table.notna(), None)
         data = {
             "title": self.title,
@@ -44,6 +61,7 @@ class Finding:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
+        """The finding that `to_json` wrote."""
         data = json.loads(text)
         rows = [[np.nan if cell is None else cell for cell in row] for row in data["rows"]]
         chart = Chart(**data["chart"]) if data["chart"] else None

@@ -54,15 +54,20 @@ def annotate(
     seed: int = 0,
     **settings: Any,
 ) -> pd.DataFrame:
-    """A row for each text, with the `label` that the judge chose. It is missing if the reply was unclear.
+    """Have a language model label the reasoning and the messages of a run.
 
     Args:
         results: A run, or its file. It is only read.
         judge: A language model or its spec. It sees one text at a time, and no player's name.
+        question: What the judge is asked about each text.
+        choices: The labels that it picks from.
         texts: Label only the "reasoning" or only the "messages". By default, both.
         settings: `out`, `max_calls`, `max_cost`, `concurrency`, `dry_run`, `pilot` and `progress`, as in
             `tournament`. `out` is a file of the labels' own. A dry run or a pilot gives the estimate in place
             of the labels.
+
+    Returns:
+        A row for each text, with the `label` that the judge chose. It is missing if the reply was unclear.
     """
     how = RunSettings.take_from(settings)
     for name in settings:

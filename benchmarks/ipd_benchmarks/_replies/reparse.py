@@ -43,13 +43,17 @@ def reparse(
     results: Results | str | os.PathLike[str],
     parser: Callable[[str, list[str]], str | int | None] | str | None = None,
 ) -> pd.DataFrame:
-    """A row for each stored reply whose move, trust rating, prediction or message would now be another.
+    """Read a run's stored replies again, to see which would now be read differently.
 
     No model is called, and the run is not changed. A warning counts any replies that can't be compared.
 
     Args:
         results: A run, or its file.
-        parser: Reads the moves in place of today's reader, like the model option of that name.
+        parser: Reads the moves in place of today's reader, like the model option of that name. It gets the
+            reply's text and the list of move labels, and returns a label, a label's index, or None.
+
+    Returns:
+        A row for each reply whose move, trust rating, prediction or message would now be another.
     """
     results = results if isinstance(results, Results) else load_run(results)
     own_reader = checked_options({"parser": parser})["parser"]

@@ -27,7 +27,18 @@ from ipd_env.support import printable, unknown_name
 
 
 class Results:
-    """What `tournament`, `sweep`, `run_study` and `load_run` return. Rounds in its tables count from 1."""
+    """What a run played and found. `tournament`, `sweep`, `evolve`, `run_study` and `load_run` give one.
+
+    Its tables are pandas DataFrames, in which rounds count from 1.
+
+    Attributes:
+        arms: Each condition by name, with its `rules`, its `labels` and the descriptions of its `players`.
+        info: The run's `kind`, `seed`, `design` and `versions`, and when it was `created`.
+        findings: A study's tables by name, with the headline first.
+        estimate: After a dry run or a pilot, the calls still to make and their cost, for each player.
+        spent: The `calls` that were just made and their `cost` in US dollars, and the whole run's
+            `total_calls` and `total_cost`.
+    """
 
     def __init__(
         self,
@@ -51,6 +62,7 @@ class Results:
 
     @property
     def rules(self) -> Rules:
+        """The rules of the run. If its arms differ in them, pick one with `arm` first."""
         distinct = {arm.rules for arm in self.arms.values()}
         if len(distinct) != 1:
             raise InputError(
@@ -244,7 +256,7 @@ def _pairs_due(players: int, design: Mapping[str, Any]) -> int:
 
 
 def load_run(path: str | os.PathLike[str]) -> Results:
-    """All that a stored run holds. It needs no model, and runs no code from the file."""
+    """Open a run that was stored with `out=`. This needs no model, and runs no code from the file."""
     with Store.for_reading(path) as store:
         arms, records = store.read_matches()
         is_a_tournament = store.info.kind in ("tournament", "sweep") or PANEL in store.info.design

@@ -48,6 +48,7 @@ class Fixture:
 
     @property
     def policies(self) -> list[Policy]:
+        """The two policies, in the order of `pair`."""
         return [self.arm.players[name] for name in self.pair]
 
     def seated(self, swapped: bool) -> tuple[tuple[str, str], Matchup]:
@@ -61,6 +62,7 @@ class Fixture:
 
 
 def round_robin(arm: Arm, repetitions: int, self_play: bool = False) -> list[Fixture]:
+    """A fixture for each pair of the arm's players, and with `self_play` for each against itself."""
     repetitions = checked_count("repetitions", repetitions, MAX_MATCHES)
     if len(arm.players) < (1 if self_play else 2):
         raise InputError("a tournament needs two players or more, or one and self-play")
@@ -77,5 +79,6 @@ def warn_of_one_seating(rules: Rules, repetitions: int) -> None:
 
 
 def check_size(matches: int) -> None:
+    """Raise `InputError` if a run could not hold this many matches. Call it before building a design."""
     if matches > MAX_MATCHES:
         raise InputError(f"that is {matches:,} matches, and a run can hold {MAX_MATCHES:,}")

@@ -57,6 +57,7 @@ def read_grid(grid: Any) -> Factors:
 
 
 def check_points(points: int) -> None:
+    """Raise `InputError` if a run could not hold this many conditions. Call it before building them."""
     if points > MAX_GRID_POINTS:
         raise InputError(f"the grid has {points:,} points, and the limit is {MAX_GRID_POINTS:,}")
 

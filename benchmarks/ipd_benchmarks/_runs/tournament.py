@@ -50,6 +50,10 @@ def tournament(
 
     Args:
         players: Specs, policies and pools, or a mapping from names to them.
+        game: A game's name, the path of a game file, or a game.
+        repetitions: Matches for each pair of players.
+        seed: Decides all the luck, together with the players' names and the repetition.
+        self_play: Each player also meets itself.
         opponents: A panel, given like `players`. Each player then meets only its members, all on the same
             seeds and seats, and the standings list the players alone.
         edges: Who meets whom, as pairs of the players' names or a networkx graph.
@@ -59,12 +63,16 @@ def tournament(
         executor: A `concurrent.futures` executor, a Dask client or a scheduler's address.
         engine: "plain", "numpy" or "numba" in place of the automatic choice. Results are the same.
         keep_moves: False keeps only the scores of matches without a model, to save memory.
-        max_calls, max_cost: Stop, resumably, after this many new model calls or US dollars.
+        max_calls: Stop, resumably, after this many new model calls.
+        max_cost: The same, for US dollars.
         dry_run: Call no model, and give an estimate as `results.estimate`.
         pilot: Make this many real calls, keep them in `out`, and estimate the rest from them.
         progress: Show a progress bar. By default it shows in a terminal or notebook. False also leaves out
             the closing line that says what was spent.
         options: The game's options, as for `ipd_env.make`.
+
+    Returns:
+        The results, whose `standings` rank the players.
     """
     settings = RunSettings(
         out, workers, executor, engine, keep_moves, concurrency, max_calls, max_cost, dry_run, progress, pilot
@@ -88,9 +96,20 @@ def sweep(
 ) -> Results:
     """A tournament for each combination of the levels in `grid`, all on the same seeds.
 
-    A key of the grid is a game option, or a model option such as "model.persona" or "model.framing.story".
-    Its levels are a list, or a mapping from short names to them. The result's `standings` is one tidy table
-    with a column for each key. Other keywords are as for `tournament`.
+    Args:
+        players: Specs, policies and pools, or a mapping from names to them.
+        grid: The levels of each factor, as a list or as a mapping from short names to them. A factor is a
+            game option such as "noise", or a model option such as "model.persona" or "model.framing.story".
+        game: A game's name, the path of a game file, or a game.
+        repetitions: Matches for each pair of players, in each combination.
+        seed: Decides all the luck.
+        self_play: Each player also meets itself.
+        opponents: A panel, which each player meets in place of the other players.
+        edges: Who meets whom, as pairs of the players' names or a networkx graph.
+        keywords: As for `tournament`: `out`, `workers`, `max_cost`, the game's fixed options and so on.
+
+    Returns:
+        Results with an arm for each combination. Their `standings` have a column for each factor.
     """
     settings = RunSettings.take_from(keywords)
     factors = read_grid(grid)

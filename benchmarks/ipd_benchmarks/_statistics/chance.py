@@ -130,7 +130,7 @@ def first_plays(records: Records, arm: ArmInfo) -> NDArray[np.intp] | None:
 
 
 def at_temperature_0(description: Mapping[str, Any]) -> bool:
-    """A study's wrapper describes the player in it as `played_by`."""
+    """Whether this describes a model at temperature 0, which may repeat itself, or a `Role` around one."""
     actor = description.get("played_by")
     if isinstance(actor, dict):
         return at_temperature_0(actor)

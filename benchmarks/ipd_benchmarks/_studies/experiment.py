@@ -34,7 +34,7 @@ _ROSTERS = ("players", "opponents")
 def run_study(
     study: StudyLike, players: Players | None = None, quick: bool = False, **keywords: Any
 ) -> Results:
-    """Run a shipped study, an experiment file or your own study. Its tables are in the result's `findings`.
+    """Run a shipped study, an experiment file or your own study.
 
     Args:
         study: A name from `ipd list studies`, the path of a .toml or .py file, or a `Study` or its class.
@@ -42,6 +42,9 @@ def run_study(
         quick: Use the small sizes under the file's [quick].
         keywords: `out`, `concurrency`, `max_cost`, `dry_run` and the other ways to carry out a `tournament`;
             any key of the file, such as `repetitions` or `seed`; and game options, such as `rounds`.
+
+    Returns:
+        Results whose `findings` hold the study's tables, with the headline first.
     """
     settings = RunSettings.take_from(keywords)
     experiment, entrants = load_experiment(study, players, quick, keywords)
