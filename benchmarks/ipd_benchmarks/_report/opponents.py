@@ -9,7 +9,7 @@ import pandas as pd
 from ipd_benchmarks._analysis.matrices import net_win_matrix, payoff_matrix, win_matrix
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
-from ipd_benchmarks._report.wording import direction, number, percent
+from ipd_benchmarks._report.wording import decimals_for, direction, number, percent
 from ipd_benchmarks._results.cells import Cells
 from ipd_benchmarks._results.results import Results
 
@@ -45,8 +45,9 @@ def opponent_cards(results: Results) -> Iterator[Card]:
         name: {"id": numbers[name], "rank": int(rank), "score": number(score), "best": [], "worst": []}
         for name, rank, score in results.standings[["player", "rank", "mean_score"]].to_numpy()
     }
+    decimals = decimals_for(frame["mean_score"].abs().max())
     for player, kind, opponent, own, theirs, won in frame.to_numpy():
-        result = f"{number(own)} to {number(theirs)}, won {percent(won)}"
+        result = f"{number(own, decimals)} to {number(theirs, decimals)}, won {percent(won)}"
         players[player][kind].append((numbers[opponent], result))
     measure = "wins minus losses" if rules.objective == "win" else f"its mean score ({direction(rules)})"
     note = (
