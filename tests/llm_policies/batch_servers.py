@@ -222,6 +222,12 @@ class BatchServer(FakeServer):
         fields = {"model": f"models/{model}", "displayName": batch["displayName"]}
         return self._create("google", [(line["key"], line["request"]) for line in lines], fields, headers)
 
+    def _google_redirect(self, path, **_):
+        return Raw(302, "", {"location": f"{self.url}/download{path}?alt=media"})
+
+    def _google_download(self, name, headers, **_):
+        return self._download(name) if "x-goog-api-key" in headers else error(403)
+
     def _google_list(self, query, **_):
         data, last, more = self._page("google", query.get("pageToken"))
         return {"operations": data, **({"nextPageToken": last} if more else {})}
@@ -241,7 +247,8 @@ _ROUTES = {
     ("POST", "/upload/session"): "_google_upload",
     ("POST", r"/v1beta/models/(.+):batchGenerateContent"): "_google_create",
     ("GET", "/v1beta/batches"): "_google_list",
-    ("GET", r"(?:/download)?/v1beta/files/(\w+):download"): "_download",
+    ("GET", r"(/v1beta/files/\w+:download)"): "_google_redirect",
+    ("GET", r"/download/v1beta/files/(\w+):download"): "_google_download",
 }
 
 

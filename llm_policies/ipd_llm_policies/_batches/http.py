@@ -9,6 +9,7 @@ import httpx2
 
 LABEL = "ipd_env_job"
 _CONNECT_SECONDS = 10
+_MOST_REDIRECTS = 5
 _CREATING = ("/batches", ":batchGenerateContent")
 _DOWNLOADING = ("/content", "/results", ":download")
 
@@ -30,10 +31,22 @@ class BatchHttp(httpx2.AsyncClient):
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         if request.method == "POST" and request.url.path.endswith(_CREATING):
             return await self._create(request, current_creation.get(), options)
+        if request.method == "GET" and request.url.path.endswith(_DOWNLOADING):
+            return await self._download(request, {**options, "stream": False, "follow_redirects": False})
+        return await super().send(request, **options)
+
+    async def _download(self, request: httpx2.Request, options: dict[str, Any]) -> httpx2.Response:
+        """Google redirects every download, and wants the key again. Another server must not see it."""
         response = await super().send(request, **options)
-        if response.is_success and request.url.path.endswith(_DOWNLOADING):
-            return httpx2.Response(200, content=_plain_lines(await response.aread()), request=request)
-        return response
+        for _ in range(_MOST_REDIRECTS):
+            if not (onward := response.next_request):
+                break
+            if (onward.url.scheme, onward.url.netloc) != (request.url.scheme, request.url.netloc):
+                onward = httpx2.Request("GET", onward.url, extensions=request.extensions)
+            response = await super().send(onward, **options)
+        if not response.is_success:
+            return response
+        return httpx2.Response(200, content=_plain_lines(response.content), request=request)
 
     async def _create(
         self, request: httpx2.Request, creation: Creation, options: dict[str, Any]
