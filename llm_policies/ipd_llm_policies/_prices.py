@@ -1,18 +1,18 @@
 """What a call costs: the server's own figure, or else `price=`, or else the list price in genai-prices."""
 
-import time
 import warnings
 from dataclasses import replace
-from functools import lru_cache
 
 from ipd_env import InputError
 from ipd_llm_policies._calls import Reply, Request
 from ipd_llm_policies._journal import Send, note_failed_attempt
+from ipd_llm_policies._list_prices import list_price
 from ipd_llm_policies._models.address import LOCAL, PROVIDERS, Address, parse_address
 from ipd_llm_policies._models.answers import Answer, Usage
 
 CHARACTERS_A_TOKEN = 4
 """The figure by which tokens are reckoned where nobody has counted them."""
+BATCH_TIER = {"processing": "batch"}
 _BATCH_SHARE = 0.5
 _FREE = (LOCAL, "ollama")
 
@@ -37,7 +37,7 @@ def quote(
         address = parse_address(request.model)
     except InputError:  # a Python function
         return None
-    tier = {"processing": "batch"} if request.batch else {}
+    tier = BATCH_TIER if request.batch else {}
     return _list_price(address.provider, address.model, Usage(*counts, tier=tier))
 
 
@@ -86,22 +86,7 @@ def _list_price(provider: str, model: str, usage: Usage) -> float | None:
     if (price_list := PROVIDERS[provider].price_list) is None:
         return None
     counts = (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens)
-    return _looked_up(price_list, model, counts, tuple(usage.tier.items()), int(time.time() // 60))
-
-
-@lru_cache(maxsize=4_096)
-def _looked_up(
-    price_list: str, model: str, counts: tuple[int, ...], tier: tuple[tuple[str, str], ...], minute: int
-) -> float | None:
-    """A run's matches repeat the same counts. Some prices change with the time of day, hence the `minute`."""
-    sent, written, cached, stored = counts
-    try:
-        import genai_prices
-
-        tokens = genai_prices.Usage(
-            input_tokens=sent, output_tokens=written, cache_read_tokens=cached, cache_write_tokens=stored
-        )
-        priced = genai_prices.calc_price(tokens, model, provider_id=price_list, price_context=dict(tier))
-    except (ImportError, LookupError, ValueError):
-        return None
-    return float(priced.total_price)
+    cost = list_price(price_list, model, counts, usage.tier)
+    if cost and usage.tier == BATCH_TIER and cost == list_price(price_list, model, counts, {}):
+        return cost * _BATCH_SHARE  # the list has no batch price for some models, but the provider does
+    return cost

@@ -36,7 +36,7 @@ from ipd_llm_policies._models.forms import Forms
 from ipd_llm_policies._models.keys import Key
 from ipd_llm_policies._models.truncation import PromptWatch
 from ipd_llm_policies._options import Transport
-from ipd_llm_policies._prices import cost_of
+from ipd_llm_policies._prices import BATCH_TIER, cost_of
 
 
 class Client:
@@ -81,7 +81,7 @@ class Client:
         """Judge an answer, whether it came at once or in a batch job."""
         answer = self._read(exchange.body)
         if request.batch:
-            answer = replace(answer, usage=replace(answer.usage, tier={"processing": "batch"}))
+            answer = replace(answer, usage=replace(answer.usage, tier=BATCH_TIER))
         reply = self._reply(answer, exchange, seconds)
         failure = failure or self._fault_in(reply, exchange.body, request, transport)
         if failure is None:
