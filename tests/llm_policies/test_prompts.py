@@ -262,3 +262,18 @@ def test_templates_reach_only_what_they_are_given(source, cause):
 def test_a_templates_work_and_output_are_bounded(source):
     with pytest.raises(InputError, match=r"template 'move'.*more than"):
         prompt(templates={"move": source})
+
+
+@pytest.mark.parametrize("game", ["ipd", "rps", "tictactoe"])
+def test_a_remembered_system_message_is_the_one_that_would_be_written_afresh(game):
+    remembering, seen = LLMPolicy(lambda messages: "", examples=1), []
+
+    def check(view):
+        seen.append(remembering.messages(view))
+        assert seen[-1] == remembering.with_options().messages(view)
+        return view.legal_actions[0]
+
+    env = ipd_env.make(game) if game == "tictactoe" else ipd_env.make(game, rounds=2)
+    for seed in range(4):
+        ipd_env.play(env, check, check, seed=seed)
+    assert len({messages[0] for messages in seen}) > 1

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Hashable
 from itertools import takewhile
 from typing import Any
 
-from ipd_env import InputError, View
+from ipd_env import InputError, PublicRules, View
 from ipd_llm_policies._calls import ChatMessage
 from ipd_llm_policies._options import Options
 from ipd_llm_policies._prompts.context import build_context
@@ -17,8 +18,12 @@ from ipd_llm_policies._replies.formats import ReplyFormat
 # Stored runs hold this and the hash, and resume only if both are unchanged. New wording takes a new option.
 PROMPT_VERSION = 1
 _ECHO_CHARS = 2_000
+_MOST_KEPT_SYSTEMS = 256
 
 Messages = tuple[ChatMessage, ...]
+
+# Each entry holds on to the options and the rules, so that their ids in its key stay theirs.
+_systems: dict[Hashable, tuple[str, Options, PublicRules]] = {}
 
 
 def prompt_hash(options: Options) -> str:
@@ -31,7 +36,7 @@ class Prompt:
         self, view: View, options: Options, wording: Wording, reply_format: ReplyFormat, seed: int
     ) -> None:
         self._templates, self._say = options.templates, wording.phrases.say
-        self._briefing = wording.briefing
+        self._options, self._briefing = options, wording.briefing
         self._history_grows = options.history == "all"
         self._later = later_templates(view.rules, options, wording.framing)
         self._context: dict[str, Any] = {
@@ -52,7 +57,7 @@ class Prompt:
     def for_question(self, *paragraphs: str) -> Messages:
         question = "\n\n".join(filter(None, [self._render("situation"), *paragraphs]))
         # Outside the templates, so that a player with its own is briefed too.
-        system = "\n\n".join(filter(None, [self._render("system"), self._briefing]))
+        system = "\n\n".join(filter(None, [self._system(), self._briefing]))
         return ChatMessage("system", system), ChatMessage("user", question)
 
     def for_reask(self, said: str, problem: str) -> Messages:
@@ -76,6 +81,19 @@ class Prompt:
         pairs = zip(situation.split("\n"), later.split("\n"), strict=False)
         shared = "\n".join(line for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)).rstrip()
         return f"{shared}\n" if shared else ""
+
+    def _system(self) -> str:
+        """Our own template says the same in every round. A user's may not."""
+        if self._templates:
+            return self._render("system")
+        rules, seat = self._context["rules"], self._context["seat"]
+        moves = [tuple(self._context[name]) for name in ("labels", "other_labels", "listed", "other_listed")]
+        key = (id(self._options), id(rules), seat, *moves)
+        if not (kept := _systems.get(key)):
+            if len(_systems) >= _MOST_KEPT_SYSTEMS:
+                _systems.clear()
+            kept = _systems[key] = (self._render("system"), self._options, rules)
+        return kept[0]
 
     def _render(self, name: str, **extra: Any) -> str:
         return render(name, self._templates, self._later, {**self._context, **extra})
