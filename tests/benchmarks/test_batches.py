@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 
@@ -359,3 +360,54 @@ def test_uses_that_cannot_advance_together_are_refused_before_any_call(server, r
     with pytest.raises(ipd_env.IpdError, match="within another model's call"):
         run(LLMPolicy(lambda messages: batched.ask_sync("Well?", phase="advice").text))
     assert not server.jobs and not server.calls
+
+
+def test_results_are_fetched_from_where_they_were_moved_to_without_the_key(server, run):
+    with BatchServer() as elsewhere:
+        seen, fetch = [], elsewhere._server.answer
+        elsewhere._server.answer = lambda *sent: seen.append(sent[1]) or fetch(*sent)
+        elsewhere.files = server.files
+        server.intercept = lambda method, path: (
+            path.endswith("/content") and Raw(302, "", {"location": elsewhere.url + path})
+        )
+        assert run(model(server, api_key="a-secret-key", retries=0), rounds=1).complete
+    assert seen and "a-secret-key" not in str(seen)
+
+
+def test_a_call_that_comes_while_its_job_is_being_collected_is_not_paid_for_again(server, run, monkeypatch):
+    monkeypatch.setattr("ipd_benchmarks._runs.batches._STALL_SECONDS", 0.05)
+    asked, is_resumed, is_collecting, has_come = [], [], threading.Event(), threading.Event()
+    act_async = LLMPolicy.act_async
+
+    async def third_is_late(policy, view):
+        asked.append(view)
+        if is_resumed and len(asked) == 6:
+            await asyncio.to_thread(is_collecting.wait, 10)
+            asyncio.get_running_loop().call_later(0.1, has_come.set)
+        return await act_async(policy, view)
+
+    def hold_the_first_look(method, path):
+        is_collecting.set()
+        has_come.wait(10)
+
+    monkeypatch.setattr(LLMPolicy, "act_async", third_is_late)
+    leave_a_job_open(server, run)
+    is_resumed.append(True)
+    server.intercept = hold_the_first_look
+    assert run(model(server)).complete
+    assert len(server.batched) == 6
+
+
+def test_a_dry_run_tells_of_the_job_that_its_estimate_leaves_out(server, run, capsys, tmp_path):
+    leave_a_job_open(server, run)
+    capsys.readouterr()
+    run(model(server), dry_run=True)
+    told = capsys.readouterr().err
+    assert server.jobs[0].id in told and "leaves out its 3 calls" in told
+    assert open_jobs(tmp_path / "run.db") == 1
+
+
+def test_a_pilot_says_why_it_was_cut_short(server, run):
+    with pytest.warns(UserWarning, match=r"made 0 of its 3 calls: the next batch .* limit of \$1e-06"):
+        run(model(server), pilot=3, max_cost=1e-6)
+    assert not server.jobs

@@ -3,9 +3,10 @@
 import json
 import random
 import re
+import sqlite3
 import zlib
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -134,7 +135,9 @@ def test_a_pilot_reaches_every_model_and_keeps_to_the_limits(tmp_path):
     pilot = ipd.tournament(players, pilot=12, out=tmp_path / "all.db", **SIZE)
     assert (len(pilot.calls), set(pilot.estimate["basis"])) == (12, {"stored calls"})
     assert ipd.tournament(players, pilot=12, max_calls=2, out=tmp_path / "few.db", **SIZE).spent.calls == 2
-    assert ipd.tournament(players, pilot=12, max_cost=1e-6, out=tmp_path / "poor.db", **SIZE).spent.calls == 1
+    with pytest.warns(UserWarning, match="made 1 of its 12 calls: the limit of"):
+        poor = ipd.tournament(players, pilot=12, max_cost=1e-6, out=tmp_path / "poor.db", **SIZE)
+    assert poor.spent.calls == 1
     whole = ipd.tournament(players, pilot=99, out=tmp_path / "whole.db", rounds=1, repetitions=1)
     assert (whole.complete, whole.spent.calls, len(whole.estimate)) == (True, 6, 0)
     with pytest.raises(InputError, match="pilot"):
@@ -266,3 +269,16 @@ def test_the_time_left_is_known_before_any_match_ends(monkeypatch):
     ipd.tournament([model.player(price=[0, 100]), "random"], rounds=8, repetitions=2, concurrency=1)
     assert shown[3] == (3, "3 calls, $0.30 so far", pytest.approx(130))
     assert all(left == pytest.approx(10 * (16 - calls)) for calls, _, left in shown[2:-1])
+
+
+def test_a_price_corrects_the_estimate_from_calls_that_the_first_release_stored(tmp_path):
+    def run(server, price, **limits):
+        player = LLMPolicy(server.model("openai-chat"), price=price)
+        return ipd.tournament([player, "grim"], rounds=4, repetitions=1, out=tmp_path / "run.db", **limits)
+
+    with FakeServer() as server:
+        run(server, None, max_calls=2)
+        expected = run(server, [100, 400], dry_run=True).estimate["cost"].sum()
+        with closing(sqlite3.connect(tmp_path / "run.db")) as file, file:
+            file.execute("UPDATE calls SET reply = json_remove(reply, '$.priced_by', '$.model')")
+        assert run(server, [100, 400], dry_run=True).estimate["cost"].sum() == expected

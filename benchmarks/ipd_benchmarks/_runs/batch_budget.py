@@ -7,7 +7,6 @@ from ipd_benchmarks._runs.budget import Budget, Order
 from ipd_env import InputError
 from ipd_llm_policies import Request, hosting
 
-_CHARACTERS_A_TOKEN = 4
 # Until a player has had a bill, one without max_tokens is taken to write this much.
 _LONG_REPLY_TOKENS = 16_000
 
@@ -37,7 +36,7 @@ def within_budget(budget: Budget, calls: Sequence[tuple[Request, Order]]) -> tup
 
 
 def _price(request: Request, order: Order, output_tokens: int) -> float:
-    price = hosting.quote(request, order.characters // _CHARACTERS_A_TOKEN, output_tokens)
+    price = hosting.quote(request, order.characters // hosting.CHARACTERS_A_TOKEN, output_tokens)
     if price is None:
         raise no_known_price(order.model)
     return price

@@ -46,10 +46,11 @@ class OpenJobs:
         batches = "a batch" if len(jobs) == 1 else f"{len(jobs)} batches"
         return f"waiting {minutes:,} min for {batches}"
 
-    def tell_of_those_left(self) -> None:
+    def tell_of_those_left(self, is_dry_run: bool) -> None:
         for job in list(self.jobs):
             name = f"Batch {job.ticket['id']}" if job.ticket["id"] else "A batch that was being submitted"
-            self._tell(f"{name} goes on at its provider. Resume this run to collect its replies.")
+            cost = f" The estimate leaves out its {_calls(len(job.items))}." if is_dry_run else ""
+            self._tell(f"{name} goes on at its provider. Resume this run to collect its replies.{cost}")
 
     async def submit(
         self, api: BatchApi, items: list[Item], lines: Sequence[BatchLine], pause: Pause

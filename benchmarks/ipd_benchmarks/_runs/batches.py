@@ -100,8 +100,10 @@ class Batches:
     async def _take_step(self) -> None:
         """Collect the jobs that were submitted before the run was resumed, or else submit new ones."""
         earlier = defaultdict(list)
-        for waiter in self._waiters:
-            if job := self.open.holding(*waiter.place):
+        for waiter in list(self._waiters):
+            if waiter.place in self.open.brought:  # it came while its job was already being collected
+                self._answer(waiter, self._ledger.log.reply_at(*waiter.place))
+            elif job := self.open.holding(*waiter.place):
                 earlier[job].append(waiter)
         work: list[_Work] = []
         for job, waiters in earlier.items():

@@ -1,6 +1,7 @@
 """What the calls of a dry run would cost, judged from the stored calls that are most like them."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +17,7 @@ from ipd_benchmarks._runs import projection
 from ipd_benchmarks._runs.projection import Numbers, Range
 from ipd_benchmarks._runs.rehearsal import Observed, Planned, Rehearsal, is_repeat, purpose
 from ipd_benchmarks._store.calls import CallSite
-from ipd_llm_policies import Request, hosting
+from ipd_llm_policies import Reply, Request, hosting
 
 _WEAKEST_FIRST = (LOWER_BOUND, SIMILAR, STORED)
 _COLUMNS = [
@@ -146,12 +147,20 @@ def _markup(request: Request, stored: Sequence[Observed]) -> float:
         reply = call.reply
         # A cost that was worked out at an earlier price= says nothing of today's.
         if reply.cost and reply.input_tokens and reply.priced_by != "price":
-            if request.price and reply.priced_by:
+            if request.price and _is_list_priced(call.request, reply):
                 continue
             counts = (reply.input_tokens, reply.output_tokens, reply.cached_tokens, reply.cache_write_tokens)
             paid += reply.cost
             quoted += hosting.quote(replace(request, batch=reply.batch_id is not None), *counts) or 0
     return paid / quoted if quoted else 1
+
+
+def _is_list_priced(request: Request, reply: Reply) -> bool:
+    if reply.priced_by or reply.model:
+        return reply.priced_by == "list"
+    # The first release stored neither, so only the sum tells.
+    listed = hosting.quote(request, reply.input_tokens, reply.output_tokens, reply.cached_tokens)
+    return math.isclose(reply.cost or 0, listed or 0)
 
 
 def _widened(borrowed: _Forecast, bound: _Forecast) -> _Forecast:

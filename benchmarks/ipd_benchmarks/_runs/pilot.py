@@ -38,8 +38,11 @@ def fly_pilot(sit: Sitting, settings: RunSettings, account: Account) -> Results:
     for quota in (_quota(survey.planned, callers_in(surveyed.arms), calls), None):
         money = None if settings.max_cost is None else max(0, settings.max_cost - account.spending.cost)
         run, results = sit(replace(settings, max_calls=calls - account.started_calls, max_cost=money), quota)
-        if results.complete or run.failures or account.started_calls >= calls:
+        if results.complete or run.failures or run.limit_met or account.started_calls >= calls:
             break
+    if run.limit_met and account.started_calls < calls:
+        made = f"{account.started_calls:,} of its {counted(calls, 'call')}"
+        warnings.warn(f"the pilot made {made}: {run.limit_met}", stacklevel=4)
     if run.failures:
         warnings.warn(
             f"{counted(len(run.failures), 'call')} of the pilot got no reply ({run.failures[0]})",

@@ -1,5 +1,6 @@
 """A run in progress. Tournaments, sweeps and studies are all plans that are carried out on one."""
 
+import threading
 import warnings
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -107,12 +108,13 @@ class Run:
             Store.for_writing(settings.out, info, rehearsal=settings.dry_run, defaults=defaults)
         )
         self._ledger = Ledger(self.store.calls, self.store.batches, settings)
-        if settings.out is not None and not settings.dry_run:
-            stack.callback(self._ledger.batches.open.tell_of_those_left)
+        if settings.out is not None and not (settings.dry_run and settings.pilot):
+            stack.callback(self._ledger.batches.open.tell_of_those_left, settings.dry_run)
         self._ledger.quota = quota
         self._account, self._pace = account, Pace(0)
         account.open(self._ledger.budget, self.store.calls)
         self._host = Host(self._ledger, settings.concurrency, stack)
+        self.limit_met = ""
         self._catalog = Catalog()
         self._arms: dict[str, ArmInfo] = {}
         self._entered: dict[tuple[str, str], object] = {}
@@ -181,17 +183,20 @@ class Run:
         """A bar with the spending and the time left. It stays out of the way of a person who plays."""
         attended = any(map(is_interactive, policies))
         self._pace = pace = Pace(total, of_matches)
+        pacing = threading.Lock()  # the wait for a batch is shown from another thread than the matches are
         with progress_bar(label, total, False if attended else self.settings.progress) as show:
 
             def advance(count: int) -> None:
-                pace.advance(count)
                 spent = self._account.spending
-                if spent.total_calls and not spent.calls:  # only replaying so far
-                    pace.start_afresh()
+                with pacing:
+                    pace.advance(count)
+                    if spent.total_calls and not spent.calls:  # only replaying so far
+                        pace.start_afresh()
+                    seconds_left = pace.seconds_left()
                 status = spent.in_brief()
                 if waiting := self._ledger.batches.open.status():  # the bar has no room for the calls too
                     status = f"{dollars(spent.cost)} so far; {waiting}" if spent.cost else waiting
-                show(count, status, pace.seconds_left())
+                show(count, status, seconds_left)
 
             self._ledger.batches.show_progress = partial(advance, 0)
             yield advance
@@ -296,7 +301,7 @@ class Run:
         return self._stack.enter_context(open_executor(self.settings.workers, self.settings.executor))
 
     def _stop(self, remaining: str) -> RunStopped:
-        failures = self._host.failures
+        failures, self.limit_met = self._host.failures, self._ledger.stopped
         lost = f"{len(failures):,} lost the connection or got no reply ({failures[0]})" if failures else ""
         return RunStopped("; ".join(part for part in (remaining, self._ledger.stopped, lost) if part))
 
