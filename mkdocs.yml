@@ -91,7 +91,13 @@ nav:
       - studies/trust_arena.md
   - Reference:
       - glossary.md
+      - reference/environments.md
+      - reference/games.md
+      - reference/policies.md
+      - reference/strategies.md
       - language.md
+      - reference/solvers.md
+      - reference/training.md
       - reference/models.md
       - reference/prompts.md
       - replies.md

@@ -18,12 +18,20 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*? -->\s*)?^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMANDS = typer.main.get_command(app).commands
 HOSTED = re.compile(r"llm:(?!local:)([\w-]+):([^@(]+)(?:@[^(]+)?")
-# These train an agent, or their Python reads what their commands wrote.
-SLOW = {"README.md", "docs/tutorials/opponent.md", "docs/tutorials/model.md", "docs/training.md"}
+# These train an agent or import Axelrod, or their Python reads what their commands wrote.
+SLOW = {
+    "README.md",
+    "docs/axelrod.md",
+    "docs/strategies.md",
+    "docs/tutorials/opponent.md",
+    "docs/tutorials/model.md",
+    "docs/training.md",
+}
 WITH_COMMANDS = {
     "docs/batches.md",
     "docs/costs.md",
     "docs/designs.md",
+    "docs/games.md",
     "docs/importing.md",
     "docs/local-models.md",
     "docs/loops.md",
@@ -31,8 +39,10 @@ WITH_COMMANDS = {
     "docs/own-study.md",
     "docs/populations.md",
     "docs/score.md",
+    "docs/solvers.md",
     "docs/studies.md",
     "docs/tournaments.md",
+    "docs/training.md",
     "docs/tutorials/model.md",
     "docs/tutorials/opponent.md",
 }

@@ -143,7 +143,8 @@ def test_built_in_players_are_made_again_from_their_descriptions_and_no_others_a
 
 
 def test_each_player_has_a_description_a_source_and_a_line_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text("utf-8")
+    pages = (Path(__file__).parents[2] / "docs").glob("**/strategies.md")
+    manual = "".join(page.read_text("utf-8") for page in pages)
     for name, (description, source) in built_in_players().items():
         assert description.endswith(".") and "\n" not in description
         assert "(" in source or source.startswith("this package")
