@@ -39,7 +39,7 @@ def compare(
 
     Returns:
         A row for each arm that has both players. `difference` is the first's mean minus the second's,
-        `ci_low` and `ci_high` are its 95% interval, and `distinguishable` and `verdict` sum it up.
+            `ci_low` and `ci_high` are its 95% interval, and `distinguishable` and `verdict` sum it up.
     """
     chosen_players(results, [first, second])
     if first == second:

@@ -51,7 +51,7 @@ def factor_effects(
 
     Returns:
         A row for each player and level. `effect` is the measure there minus that at the baseline, and
-        `ci_low` and `ci_high` are its 95% interval.
+            `ci_low` and `ci_high` are its 95% interval.
     """
     rows = [
         (

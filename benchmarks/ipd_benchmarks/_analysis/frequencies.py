@@ -60,7 +60,7 @@ def strategy_frequencies(
 
     Returns:
         Each strategy's `share`, with its interval. `same_as` names the strategies that fitted just as well
-        everywhere, among which the share is split evenly.
+            everywhere, among which the share is split evenly.
     """
     if unit not in ("match", "player"):
         raise unknown_name("unit", unit, ("match", "player"))
