@@ -29,11 +29,16 @@ class FallbackWarning(UserWarning):
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """100 is optimal play and 0 is uniformly random play. `low` and `high` bound a 95% interval.
+    """A player's result on a suite, as `score` gives it.
 
-    All three are None unless the run is complete and every part has a score. `parts` has a row for each part
-    that was played, and `skipped` says why the player could not play the others. `results` has the matches,
-    the calls and the `findings`.
+    Attributes:
+        score: 100 is optimal play, and 0 is uniformly random play. It is None, as are `low` and `high`,
+            unless the run is complete and every part has a score.
+        low: The lower end of its 95% interval.
+        high: The upper end.
+        parts: A row for each part that was played.
+        results: The matches, the calls and the `findings`.
+        skipped: Why the player could not play each of the other parts.
     """
 
     score: float | None
@@ -76,6 +81,7 @@ def score(
 
     Args:
         player: One player, given in any way that a tournament's players are.
+        suite: The name of a frozen benchmark, such as "core-v1".
         size: Matches in each part. With `out`, a larger size plays only the new ones.
         seed: Draws the payoffs, labels, mixtures and luck.
         split: "test", or "train" for the problems that are meant for training.

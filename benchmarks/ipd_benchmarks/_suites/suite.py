@@ -72,7 +72,7 @@ def suite_instances(
     size: int | None = None,
     parts: str | Iterable[str] | None = None,
 ) -> list[Instance]:
-    """A suite's matches, part by part. `size` is how many each part has."""
+    """The problems that `score` would play with these arguments, part by part, with `size` in each part."""
     found, seed = find_suite(suite), checked_seed(seed)
     indices = range(found.checked_size(size))
     return [
