@@ -411,3 +411,13 @@ def test_a_pilot_says_why_it_was_cut_short(server, run):
     with pytest.warns(UserWarning, match=r"made 0 of its 3 calls: the next batch .* limit of \$1e-06"):
         run(model(server), pilot=3, max_cost=1e-6)
     assert not server.jobs
+
+
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_a_pilot_goes_on_from_the_batch_that_it_left(server, run, rounds):
+    server.intercept = lambda method, path: method == "GET" and error(503)
+    with pytest.warns(UserWarning, match="resume the run later"):
+        run(model(server, retries=0), pilot=3, rounds=rounds)
+    server.intercept = lambda method, path: None
+    results = run(model(server), pilot=3, rounds=rounds)
+    assert (server.sizes, results.spent.calls, results.complete) == ([3], 3, rounds == 1)

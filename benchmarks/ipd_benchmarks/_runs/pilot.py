@@ -30,9 +30,11 @@ def fly_pilot(sit: Sitting, settings: RunSettings, account: Account) -> Results:
     assert settings.pilot
     out = None if isinstance(settings.out, OutIfModelsAreCalled) else settings.out
     survey, surveyed = sit(replace(settings, out=out, dry_run=True), None)
-    if not survey.planned:
+    if not (survey.planned or survey.submitted_calls):
         return surveyed
-    calls = int(min(settings.pilot, math.inf if settings.max_calls is None else settings.max_calls))
+    # A pilot that was stopped while it waited for its batch goes on from there.
+    wanted = max(0, settings.pilot - survey.submitted_calls)
+    calls = int(min(wanted, math.inf if settings.max_calls is None else settings.max_calls))
     settings = replace(settings, out=out or _file_for(settings), dry_run=False)
     # What the chosen matches can't take, as when a plan has stages, goes to the calls that come next.
     for quota in (_quota(survey.planned, callers_in(surveyed.arms), calls), None):

@@ -133,6 +133,11 @@ class Run:
         return self._ledger.rehearsal.planned
 
     @property
+    def submitted_calls(self) -> int:
+        """The calls in batch jobs that are still to collect."""
+        return sum(len(job.items) for job in self._ledger.batches.open.jobs)
+
+    @property
     def failures(self) -> list[str]:
         """Why matches or questions got no reply."""
         return self._host.failures
