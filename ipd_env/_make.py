@@ -21,7 +21,10 @@ from ipd_env._support.errors import InputError
 
 
 def rules_for(game: GameLike, options: Mapping[str, Any], other_names: Iterable[str] = ()) -> Rules:
-    """`other_names` are the caller's own keywords, which a misspelt option may have been meant for."""
+    """The checked rules for a game and options, as `make` takes them.
+
+    `other_names` are the caller's own keywords, which a misspelt option may have been meant for.
+    """
     from ipd_env._rules.options import build_rules  # pydantic would double the package's import time
 
     return build_rules(game, options, other_names)
@@ -42,16 +45,24 @@ def stored_rules(env_id: str, options: Mapping[str, Any], outline: Mapping[str, 
 
 
 def env_for(rules: Rules, render_mode: str | None = None, views: bool = True) -> GameEnv:
+    """The environment for rules that are already made. The other arguments are those of `make`."""
     return (TurnEnv if rules.turns else RepeatedEnv)(rules, render_mode, views)
 
 
 def make(
     game: GameLike = "ipd", *, render_mode: str | None = None, views: bool = True, **options: Any
 ) -> GameEnv:
-    """A PettingZoo parallel environment.
+    """A game as a PettingZoo parallel environment, for the agents "player_0" and "player_1".
 
-    `game` is a name such as "ipd", a versioned id such as "ipd-v0", a .toml file, a payoff table, a `Game`,
-    or "python:MODULE:CLASS". With `views=False`, infos hold only numbers, and the same keys in every step.
+    Args:
+        game: A name such as "ipd", a versioned id such as "ipd-v0", a .toml file, a payoff table, a `Game`,
+            or "python:MODULE:CLASS".
+        render_mode: "ansi", "human" or "rgb_array".
+        views: If false, infos hold no `View` but only numbers, and the same keys in every step.
+        **options: The rules. Every game takes `objective`, `chat_turns` and `chat_every_round`. Matrix games
+            also take `preset`, `rounds`, `stop_probability`, `hide_horizon`, `payoffs`, `lower_is_better`,
+            `noise`, `noise_kind`, `tie_penalty`, `reward_twist`, `memory`, `observation` and `truncate`.
+            docs/reference/environments.md explains each.
     """
     return env_for(rules_for(game, options), render_mode, views)
 
@@ -62,7 +73,13 @@ def make_aec(game: GameLike = "ipd", **options: Any) -> pettingzoo.AECEnv[str, A
 
 
 def make_vec(game: GameLike = "ipd", num_envs: int = 1, **options: Any) -> VectorGame:
-    """Many copies of a game, stepped together on arrays."""
+    """Many copies of a game, stepped together on arrays.
+
+    Args:
+        game: Anything that `make` takes.
+        num_envs: How many copies there are.
+        **options: The rules, as for `make`, but without chat.
+    """
     return VectorGame(rules_for(game, options), num_envs)
 
 

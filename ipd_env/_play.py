@@ -41,7 +41,23 @@ def play(
     matchup: Matchup | None = None,
     watch: Watcher | None = None,
 ) -> Match:
-    """Play one match between specs or policies. `watch` is told of each message and round."""
+    """Play one match between two players.
+
+    Args:
+        env: An environment from `make`, which may be inside PettingZoo parallel wrappers.
+        first: The player in seat 0: a spec, an object with `act`, or a function of the view.
+        second: The player in seat 1. One object that is given for both seats is copied.
+        seed: It decides the noise, a random length and the players' own seeds. By default a fresh one is
+            drawn, and kept in the result.
+        matchup: The players' names and teams, and what both know beforehand.
+        watch: A function that is called with each `Message` and each `Round` as it happens.
+
+    Returns:
+        The match, with its moves, scores and chat.
+
+    Raises:
+        PolicyError: A player raised, or gave something that is no move.
+    """
     return _run(match_script(env, (first, second), seed, matchup, watch))
 
 
@@ -59,7 +75,10 @@ async def play_async(
 
 
 async def run_async(script: _Script[Match], on_error: Callable[[Exception], None]) -> Match:
-    """`on_error` hears of a seat's failure at once, while the other seat may still be waited for."""
+    """Play a `match_script` to its end, awaiting the players that can be awaited.
+
+    `on_error` hears of a seat's failure at once, while the other seat may still be waited for.
+    """
     try:
         questions = next(script)
         while True:
@@ -115,6 +134,7 @@ async def _answer_together(questions: list[_Question], on_error: Callable[[Excep
 
 
 def game_of(env: Any) -> GameEnv:
+    """The game's own environment, inside any wrappers. Anything else is an `InputError`."""
     game = getattr(env, "unwrapped", None)
     if not isinstance(game, GameEnv):
         raise InputError(f"expected an environment from ipd_env.make, not {brief(env)}")
@@ -128,6 +148,10 @@ def match_script(
     matchup: Matchup | None,
     watch: Watcher | None,
 ) -> _Script[Match]:
+    """The match that `play` plays, as a generator for `run_async` to drive.
+
+    It yields lists of (policy, method's name, view), is sent their answers, and returns the `Match`.
+    """
     outer, env, seed = _outermost(env), game_of(env), checked_seed(seed)
     if not isinstance(matchup, Matchup | None):
         raise InputError(f"matchup must be a Matchup, not {brief(matchup)}")

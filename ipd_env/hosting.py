@@ -1,4 +1,11 @@
-"""What an engine or an adapter needs to seat other people's policies, and to play as `play` does."""
+"""What an engine or an adapter needs to seat other people's policies, and to play as `play` does.
+
+Most programs need only `ipd_env.play`. This is for code that asks policies for moves itself, as the Gymnasium
+adapters and the tournament's engines do. It finds games (`rules_for`) and players (`named_players`), seats
+them (`check_rules`, `for_a_match`, `start`), asks them so that a fault names the player (`ask`,
+`checked_action`), takes their faster forms (`table_of`, `batch_actor`), plays (`match_script`, `MatchBatch`)
+and makes seeds as `play` does (`seat_seed`).
+"""
 
 from ipd_env._batch.actors import batch_actor, native_actor
 from ipd_env._batch.encoder import BatchEncoder

@@ -13,8 +13,11 @@ _DECIDING_METHODS = frozenset({"act", "begin", "build_table"})
 class Run(Protocol):
     """A player's state in one match. Calls alternate, starting with `choose`."""
 
-    def choose(self, round: int) -> int: ...
-    def observe(self, own: int, opponent: int, intended: int) -> None: ...
+    def choose(self, round: int) -> int:
+        """The move for this round, which counts from 0."""
+
+    def observe(self, own: int, opponent: int, intended: int) -> None:
+        """Take in the round just played: both executed moves, and the move that this player intended."""
 
 
 class Scripted(ABC):
@@ -52,9 +55,11 @@ class Scripted(ABC):
         vars(self)["function_of_view"] = declared
 
     def describe(self) -> dict[str, Any]:
+        """The name and the keywords given to `__init__`, by which a stored run knows the player."""
         return {"player": self.name, **self._definition}
 
     def check_rules(self, rules: PublicRules) -> None:
+        """Raise unless the game meets the player's `needs`."""
         self.needs.check(self.name, rules)
 
     def reset(self, seed: int) -> None:
@@ -80,9 +85,11 @@ class Follower(Scripted):
         """The player's state at the start of a match."""
 
     def reset(self, seed: int) -> None:
+        """Forget the last match, and take the next one's draws from this seed."""
         self._seed, self._progress = seed, None
 
     def act(self, view: View) -> int:
+        """The move at this view, which may be of any match and any round."""
         # Dropped until the end, so that a run interrupted halfway through a round is never used again.
         progress, self._progress = self._progress, None
         news: Iterable[tuple[int, int, int]] | None

@@ -24,10 +24,12 @@ class TablePlayer(Follower):
         """Its states, for this game and seat."""
 
     def table(self, setting: Setting) -> StateTable:
+        """The result of `build_table`, once the rules are checked."""
         self.check_rules(setting.rules)
         return self.build_table(setting)
 
     def begin(self, setting: Setting, seed: int) -> Run:
+        """A run that follows the table from state 0."""
         return TableRun(self.build_table(setting), seed)
 
 

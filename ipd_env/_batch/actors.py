@@ -25,6 +25,7 @@ def native_actor(policy: Any, setting: Setting, size: int) -> BatchActor | None:
 
 
 def batch_actor(policy: Any, setting: Setting, size: int) -> BatchActor:
+    """An actor for any policy in `size` matches: its own fast form, or else a copy of it for each match."""
     check_rules(policy, setting.rules)
     return native_actor(policy, setting, size) or _LoopActor(policy, setting, size)
 

@@ -9,7 +9,10 @@ from ipd_env._rules.rules import PublicRules
 
 
 class BatchEncoder:
-    """Keeps one seat's recent moves, so like an actor it must be shown each round once, in order."""
+    """Gives an `Encoder`'s observations for many matches at once.
+
+    It keeps one seat's recent moves, so like an actor it must be shown each round once, in order.
+    """
 
     def __init__(self, encoder: Encoder, rules: PublicRules, size: int) -> None:
         encoder.check_rules(rules)

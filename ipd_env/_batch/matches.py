@@ -17,7 +17,10 @@ _Played = tuple[NDArray[Any], NDArray[np.bool_]]
 
 
 class MatchBatch:
-    """Arrays are [seat, match] or [match]. A finished match that steps on holds nonsense."""
+    """The state of many matches under one set of rules, which play each round together.
+
+    Arrays are [seat, match] or [match]. A finished match that steps on holds nonsense.
+    """
 
     def __init__(self, rules: Rules, size: int) -> None:
         self.rules = rules
@@ -46,6 +49,7 @@ class MatchBatch:
         self._policy_seed[:, rows] = policy_seed(keys, 0), policy_seed(keys, 1)
 
     def views(self, seat: int) -> BatchView:
+        """What this seat sees in all the matches. It is valid until the next step."""
         last = (self.executed[seat], self.executed[1 - seat], self.intended[seat])
         seeds, rules = self._policy_seed[seat], self.rules.public
         return BatchView(

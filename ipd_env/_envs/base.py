@@ -25,6 +25,7 @@ Infos: TypeAlias = dict[str, dict[str, Any]]
 Step: TypeAlias = tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
+"""The values that `render_mode` may take, besides None."""
 # Libraries that turn infos into tensors need the same keys in every step.
 NO_RESULT = {"raw_score": 0.0, "score": 0.0, "outcome": 0}
 
@@ -61,9 +62,11 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         self._episode = self._key = 0
 
     def observation_space(self, agent: str) -> Box:
+        """The space of the agent's array observations."""
         return self._observation_spaces[_seat(agent)]
 
     def action_space(self, agent: str) -> "Discrete[np.int64]":
+        """The space of the agent's actions. In a game of turns, the last is the pass."""
         return self._action_spaces[_seat(agent)]
 
     def reset(
@@ -135,6 +138,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
             log.turns.append(Message(view.round, view.seat, text or ""))
 
     def render(self) -> str | NDArray[np.uint8] | None:
+        """The match so far: text for "ansi", an image for "rgb_array", or printed for "human"."""
         if self.render_mode is None:
             return None
         view = self.view(AGENTS[0])

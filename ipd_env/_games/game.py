@@ -40,11 +40,13 @@ class Game(ABC):
 
     @property
     @abstractmethod
-    def symmetric(self) -> bool: ...
+    def symmetric(self) -> bool:
+        """Whether the two seats are alike."""
 
     @property
     @abstractmethod
-    def zero_sum(self) -> bool: ...
+    def zero_sum(self) -> bool:
+        """Whether one seat gains exactly what the other loses."""
 
     @property
     @abstractmethod

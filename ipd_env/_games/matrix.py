@@ -58,6 +58,7 @@ class MatrixGame(Game):
         self.check()
 
     def actions_of(self, seat: int) -> tuple[str, ...]:
+        """The name of each of a seat's moves."""
         names: tuple[str, ...] = self.actions if isinstance(self.actions[0], str) else self.actions[seat]
         return names
 
@@ -76,10 +77,12 @@ class MatrixGame(Game):
 
     @cached_property
     def symmetric(self) -> bool:
+        """Whether both seats have the same payoffs."""
         return self._by_seat[0] == self._by_seat[1]
 
     @cached_property
     def zero_sum(self) -> bool:
+        """Whether the two payoffs in every cell add up to zero."""
         return all(first == -second for row in paired(*self._by_seat) for first, second in row)
 
     @cached_property
@@ -103,10 +106,12 @@ class MatrixGame(Game):
 
     @property
     def options(self) -> frozenset[str]:
+        """The names of the options that `make` takes for this game."""
         return REPEATED_OPTIONS | TABLE_OPTIONS | self._own_names
 
     @property
     def own_options(self) -> dict[str, Any]:
+        """The options that shape the table itself, as JSON data. `configured` takes them."""
         names = ("payoffs", "lower_is_better", *sorted(self._own_names))
         return {name: json.loads(json.dumps(getattr(self, name))) for name in names}
 
@@ -127,6 +132,7 @@ class MatrixGame(Game):
         return options
 
     def summary(self) -> str:
+        """The payoffs in a few words, or only the shape of a large table."""
         rows, columns = self.shape
         if rows * columns > _MOST_CELLS_IN_WORDS:
             return f"{rows} by {columns} moves"

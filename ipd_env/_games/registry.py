@@ -58,6 +58,7 @@ def known_game(name: str) -> Game | None:
 
 
 def find_game(name: str) -> Game:
+    """The game with this id, or the latest with this name. An unknown one is an `InputError`."""
     if game := known_game(name):
         return game
     raise unknown_name("game", name, [game.id if "-v" in name else game.name for game in games()])

@@ -8,6 +8,7 @@ _Marks: TypeAlias = tuple[int, int]
 
 CELLS = 9
 PASS = 9
+"""The action of the waiting seat in tic-tac-toe. In any game of turns it is `rules.turns.pass_action`."""
 _FULL = 2**CELLS - 1
 _LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
 

@@ -84,6 +84,7 @@ class TurnGame(Game):
 
     @property
     def symmetric(self) -> bool:
+        """Always False, since seat 0 moves first."""
         return False
 
     @property
@@ -102,6 +103,7 @@ class TurnGame(Game):
         return len(self.moves)
 
     def first_state(self) -> TurnState:
+        """The state before the first move."""
         return self._state(self._own("start"), 0)
 
     def moves_in(self, state: TurnState) -> tuple[int, ...]:
@@ -144,23 +146,29 @@ class TurnGame(Game):
         return [*features, state.mover == seat]
 
     def too_long(self) -> InputError:
+        """The error for a match that has no result after `max_turns`."""
         return self._fault(f"a match has no result after its max_turns of {self.max_turns:,}")
 
     def actions_of(self, seat: int) -> tuple[str, ...]:
+        """The names of the moves, and then "pass"."""
         return (*map(str, self.moves), _PASS)
 
     def symbols_of(self, seat: int) -> str:
+        """One character for each action, with "-" for the pass."""
         return symbols_for(self.actions_of(seat)[:-1]) + "-"
 
     @property
     def options(self) -> frozenset[str]:
+        """The names of the options that `make` takes for this game."""
         return COMMON_OPTIONS | set(self.own_options)
 
     @property
     def own_options(self) -> dict[str, Any]:
+        """The fields of a game that is a dataclass, as JSON data. `configured` takes them."""
         return dict(json.loads(json.dumps(self._fields)))
 
     def configured(self, options: Mapping[str, Any]) -> Self:
+        """The game with some of its fields changed. Each must keep its type."""
         if not options:
             return self
         for name, value in options.items():
@@ -176,10 +184,12 @@ class TurnGame(Game):
         return changed
 
     def outline(self) -> dict[str, Any]:
+        """What a stored run keeps, beside the options, in order to open where the game is unknown."""
         kept = ("moves", "max_turns", "score_range", "sides", "zero_sum")
         return {**super().outline(), **json.loads(json.dumps({name: getattr(self, name) for name in kept}))}
 
     def check(self) -> None:
+        """Raise if the game's attributes or its first position are not well formed."""
         super().check()
         names = checked_names(getattr(self, "moves", None))
         if not 1 <= len(names) <= MAX_MOVES or _PASS in map(str.casefold, names):

@@ -38,10 +38,12 @@ class BatchView:
 
     @property
     def my_score(self) -> NDArray[np.float64]:
+        """This seat's raw total in each match."""
         return np.asarray(self.rules.scoring.points(self._ticks[self.seat]))
 
     @property
     def opponent_score(self) -> NDArray[np.float64]:
+        """The opponent's raw total in each match."""
         return np.asarray(self.rules.scoring.points(self._ticks[1 - self.seat]))
 
     @property
@@ -82,4 +84,5 @@ class BatchActor(Protocol):
     different rounds, and one in round 0 is new: the actor clears what it held for that row.
     """
 
-    def act(self, views: BatchView) -> NDArray[Any]: ...
+    def act(self, views: BatchView) -> NDArray[Any]:
+        """An integer array with an action for each match, which is the game's pass where the seat waits."""

@@ -39,10 +39,12 @@ class Encoder:
 
     @classmethod
     def for_rules(cls, rules: Rules | PublicRules) -> "Encoder":
+        """The encoder that an environment with these rules uses."""
         return cls(rules.game, rules.memory, observation=rules.observation, definition=rules.definition)
 
     @property
     def size(self) -> int:
+        """How many numbers an observation has."""
         game = self._game
         if isinstance(game, TurnGame):
             return len(game.observe(game.first_state(), 0))
@@ -53,15 +55,18 @@ class Encoder:
         return self.memory * 2 * widest + len(FEATURES) + seat
 
     def space(self) -> Box:
+        """The observation space: `size` numbers from -1 to 1."""
         return Box(-1.0, 1.0, (self.size,), np.float32)
 
     def check_rules(self, rules: PublicRules) -> None:
+        """Raise if these rules are of another game, or of a variant with other moves or features."""
         if rules.game != self.game:
             raise InputError(f"an encoder for {self.game} can't read {rules.game}")
         if rules.definition is not self.definition and _form(rules.definition) != _form(self._game):
             raise InputError(f"an encoder for {_form(self._game)} can't read {_form(rules.definition)}")
 
     def encode(self, view: View) -> NDArray[np.float32]:
+        """The observation for this view."""
         self.check_rules(view.rules)
         if (game := view.rules.turns) and (state := view.state):
             return np.array(game.observe(state, view.seat), np.float32)

@@ -34,7 +34,21 @@ class Round:
 
 @dataclass(frozen=True, repr=False)
 class Match:
-    """A finished match. Each pair is (seat 0, seat 1), and scores are in the game's own units."""
+    """A finished match. Each pair is (seat 0, seat 1), and scores are in the game's own units.
+
+    Attributes:
+        rules: The rules that it was played under.
+        matchup: Who met, and what both knew beforehand.
+        seed: The seed with which `play` plays it again.
+        actions: Each round's moves, after any noise.
+        intended: Each round's moves as they were chosen.
+        raw_scores: The sums of the payoffs.
+        scores: The final scores, after any tie penalty or reward twist.
+        winner: The winning seat, or None for a draw.
+        messages: The chat.
+        decisions: Each move that was given as a `Decision`, by (round, seat). Rounds count from 0.
+        ended_by: Why the match ended.
+    """
 
     rules: Rules
     matchup: Matchup
@@ -51,10 +65,12 @@ class Match:
 
     @property
     def players(self) -> tuple[str, str]:
+        """The players' names."""
         return self.matchup.players[0].name, self.matchup.players[1].name
 
     @property
     def rounds(self) -> int:
+        """How many rounds were played."""
         return len(self.actions)
 
     @property

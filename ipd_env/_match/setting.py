@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from ipd_env._rules.rules import PublicRules
 
 AGENTS = ("player_0", "player_1")
+"""What an environment calls seat 0 and seat 1."""
 MAX_MESSAGE_LENGTH = 10_000
+"""The most characters in a chat message."""
 
 
 @dataclass(frozen=True)
 class Identity:
+    """A player's `name`, and its `team`, which is empty outside a league."""
+
     name: str
     team: str = ""
 
@@ -54,6 +58,7 @@ class Matchup:
     notices: tuple[Notice, ...] = ()
 
     def setting(self, rules: PublicRules, seat: int) -> Setting:
+        """What this seat knows before a match under these rules."""
         return Setting(
             rules, seat, self.players[seat], self.players[1 - seat], self.league_round, self.notices
         )

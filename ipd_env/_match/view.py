@@ -45,6 +45,7 @@ class SeatLog:
         self.my_ticks = self.opponent_ticks = 0
 
     def record(self, own: int, other: int, intended: int) -> None:
+        """Add a round: this seat's executed move, the opponent's, and this seat's intended one."""
         if self.states:
             self._take_turn(own, other)
         self.own.append(own)
@@ -72,6 +73,7 @@ class SeatLog:
         return twin
 
     def view(self, done: bool = False) -> "View":
+        """The view at this moment, which later rounds don't change."""
         view = View()
         view._log = self
         view._moment = (len(self.own), len(self.turns), self.my_ticks, self.opponent_ticks, done)
@@ -114,14 +116,17 @@ class View:
 
     @property
     def setting(self) -> Setting:
+        """The rules, seat, players, league round and notices, as one hashable value."""
         return self._log.setting
 
     @property
     def rules(self) -> PublicRules:
+        """The game and its options, as far as players may know them."""
         return self._log.setting.rules
 
     @property
     def seat(self) -> int:
+        """This player's side: 0 or 1."""
         return self._log.setting.seat
 
     @property
@@ -131,18 +136,22 @@ class View:
 
     @property
     def me(self) -> Identity:
+        """This player's name and team."""
         return self._log.setting.me
 
     @property
     def opponent(self) -> Identity:
+        """The other player's name and team."""
         return self._log.setting.opponent
 
     @property
     def league_round(self) -> int:
+        """The round of the league that this match is in, from 1. Outside a league it is 1."""
         return self._log.setting.league_round
 
     @property
     def notices(self) -> tuple[Notice, ...]:
+        """What was posted on a public board before the match."""
         return self._log.setting.notices
 
     @property
@@ -158,26 +167,32 @@ class View:
 
     @property
     def done(self) -> bool:
+        """Whether the match is over."""
         return self._moment[4]
 
     @property
     def my_moves(self) -> History:
+        """This seat's moves after any noise, oldest first, as a read-only sequence."""
         return History(self._log.own, self._moment[0])
 
     @property
     def opponent_moves(self) -> History:
+        """The opponent's moves after any noise, oldest first, as a read-only sequence."""
         return History(self._log.other, self._moment[0])
 
     @property
     def my_intended(self) -> History:
+        """The moves that this seat chose, before any noise."""
         return History(self._log.intended, self._moment[0])
 
     @property
     def my_score(self) -> float:
+        """This seat's raw total so far."""
         return self._moment[2] / self.rules.scoring.ticks_per_point
 
     @property
     def opponent_score(self) -> float:
+        """The opponent's raw total so far."""
         return self._moment[3] / self.rules.scoring.ticks_per_point
 
     @property
@@ -200,6 +215,7 @@ class View:
 
     @property
     def messages(self) -> tuple[Message, ...]:
+        """What both seats have said so far, oldest first."""
         return tuple(turn for turn in self._turns if turn.text)
 
     @property
@@ -231,6 +247,7 @@ class View:
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
+        """What may be played now: only the pass while waiting, and nothing once the match is over."""
         if self.done:
             return ()
         game, state = self.rules.turns, self.state

@@ -8,25 +8,35 @@ from ipd_env._support.errors import InputError
 
 
 class Needs(NamedTuple):
-    """A kind of game, in words that follow "it plays only", and a test for it."""
+    """A kind of game that a player can play.
+
+    Attributes:
+        words: The kind of game, in words that follow "it plays only".
+        met_by: A function of the rules that says whether they are of this kind.
+    """
 
     words: str
     met_by: Callable[[PublicRules], bool]
 
     def check(self, player: str, rules: PublicRules) -> None:
-        """For a policy's `check_rules`."""
+        """Raise an `InputError` that says what the player needs, unless the rules meet it."""
         if not self.met_by(rules):
             raise InputError(f"{player} can't play {rules.game}: it plays only {self.words}")
 
 
 ANY_GAME = Needs("any game", lambda rules: True)
+"""The needs of a player that can play every game."""
 A_TABLE = Needs("matrix games, where both move at once", lambda rules: bool(rules.table))
+"""The needs of a player that can play any matrix game."""
 TWO_MOVES = Needs(
     "ipd and other matrix games of two moves a seat",
     lambda rules: bool(rules.table and rules.table.shape == (2, 2)),
 )
+"""The needs of a player of matrix games with two moves a seat, such as the dilemma."""
 A_CYCLE = Needs(
     "rps and other games of three moves that beat each other in a cycle",
     lambda rules: bool(rules.table and rules.table.is_cycle),
 )
+"""The needs of a player of three moves that beat each other in a cycle, as in rock-paper-scissors."""
 TURNS = Needs("tictactoe and other games of turns", lambda rules: bool(rules.turns))
+"""The needs of a player that can play any game of turns."""

@@ -24,29 +24,35 @@ class Policy(Protocol):
     runs; and `check_rules(rules)`, which raises before play if the player can't play that game.
     """
 
-    def reset(self, seed: int) -> None: ...
-    def act(self, view: View) -> int: ...
+    def reset(self, seed: int) -> None:
+        """Prepare for a match: clear any memory, and take all randomness from this seed."""
+
+    def act(self, view: View) -> int:
+        """The move to make, as an integer in the seat's action space or as a `Decision`."""
 
 
 @runtime_checkable
 class Speaker(Protocol):
     """A player that chats. None or empty text is silence."""
 
-    def speak(self, view: View) -> str | None: ...
+    def speak(self, view: View) -> str | None:
+        """The message for one of this seat's chat turns, or None for silence."""
 
 
 @runtime_checkable
 class AsyncPolicy(Protocol):
     """A player that waits on something else, so that its matches can overlap. It may add `speak_async`."""
 
-    async def act_async(self, view: View) -> int: ...
+    async def act_async(self, view: View) -> int:
+        """The move to make, as `Policy.act` gives it."""
 
 
 @runtime_checkable
 class BatchPolicy(Protocol):
     """A player that can act in many matches at once, or give None if it can't in this setting."""
 
-    def batch(self, setting: Setting, size: int) -> BatchActor | None: ...
+    def batch(self, setting: Setting, size: int) -> BatchActor | None:
+        """An actor for `size` matches that plays as `act` does, or None."""
 
 
 class FunctionPolicy:
@@ -62,9 +68,11 @@ class FunctionPolicy:
         """A function has nothing to reset."""
 
     def describe(self) -> dict[str, Any]:
+        """A fingerprint of the function's code, by which a stored run notices an edit."""
         return {"class": "a function", "fingerprint": fingerprint(self._function)}
 
     def act(self, view: View) -> int:
+        """The function's answer for this view."""
         return self._function(view)
 
 

@@ -12,13 +12,16 @@ from ipd_env._players.specs import PolicyLike, lasting_name, make_policy, name_o
 from ipd_env._support.errors import InputError, brief
 
 MAX_PLAYERS = 2_000
+"""The most players that one list may hold, with its pools expanded."""
 MAX_NAME_LENGTH = 1_000
+"""The most characters in a player's name."""
 _NAMED = re.compile(r"([^=:(/\\]+)=(.+)", re.DOTALL)
 # Python reads bytes that are not UTF-8, in an argument or a file's name, as lone surrogates.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 Player = TypeVar("Player")
 Players: TypeAlias = PolicyLike | Iterable[PolicyLike] | Mapping[str, PolicyLike]
+"""Whatever may stand for several players: one, a pool's name, a list, or a mapping from names to players."""
 
 
 def make_players(players: Players) -> dict[str, Policy]:
@@ -53,6 +56,7 @@ def _checked_entries(players: Players) -> list[tuple[str, PolicyLike]]:
 
 
 def numbered(entries: Iterable[tuple[str, Player]]) -> dict[str, Player]:
+    """The (name, player) pairs as a dict. A name that occurs again is numbered: random, random#2."""
     named: dict[str, Player] = {}
     seen: Counter[str] = Counter()
     for name, player in entries:

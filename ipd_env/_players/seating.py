@@ -22,7 +22,10 @@ _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
 def copy_of(policy: Any, name: str, seed: int | None = None) -> Any:
-    """Given a match's seed, the copy's generators are seeded by it: all copies would otherwise draw alike."""
+    """A deep copy of a policy, to fill another seat.
+
+    Given a match's seed, the copy's generators are seeded by it: all copies would otherwise draw alike.
+    """
     copies: dict[int, Any] = {}
     try:
         duplicate = copy.deepcopy(policy, copies)
@@ -53,7 +56,7 @@ def for_a_match(policy: Any, name: str, seed: int) -> Any:
 
 
 def is_interactive(policy: object) -> bool:
-    """A person at the terminal can't be copied, sent elsewhere or shown a progress bar."""
+    """Whether it is a person, who can't be copied, sent elsewhere or shown a progress bar."""
     return bool(getattr(policy, "interactive", False))
 
 
@@ -87,12 +90,14 @@ def check_rules(policy: object, rules: PublicRules) -> None:
 
 
 def start(policy: Any, name: str, seed: int) -> None:
+    """Reset the policy for a match, if it has a `reset`. A fault becomes a `PolicyError` that names it."""
     if hasattr(policy, "reset"):
         with blaming(name, "when reset"):
             policy.reset(seed)
 
 
 def ask(method: Callable[[View], Answer], view: View) -> Answer:
+    """Call a player's `act` or `speak`. A fault becomes a `PolicyError` that names it and the round."""
     try:  # `blaming` would cost more than most moves do
         return method(view)
     except IpdError:
@@ -102,6 +107,7 @@ def ask(method: Callable[[View], Answer], view: View) -> Answer:
 
 
 async def ask_async(method: Callable[[View], Awaitable[Answer]], view: View) -> Answer:
+    """As `ask`, for a player's `act_async` or `speak_async`."""
     with blaming(view.me.name, f"in round {view.round + 1}"):
         return await method(view)
 

@@ -30,10 +30,12 @@ class _Acts(Protocol):
 
 
 PolicyLike: TypeAlias = str | os.PathLike[str] | _Acts | Callable[[View], int]
+"""Whatever may stand for a player: a spec, a path, an object with `act`, or a function of the view."""
 
 
 @cache
 def plugins(group: str) -> dict[str, EntryPoint]:
+    """The installed entry points of a group, such as "ipd_env.policies", by name and not yet loaded."""
     return {entry.name: entry for entry in entry_points(group=group)}
 
 
@@ -44,7 +46,13 @@ def catalog() -> dict[str, Callable[..., Any]]:
 
 
 def make_policy(spec: PolicyLike, /, **parameters: Any) -> Policy:
-    """The policy that a spec names. An object with `act` is returned as it is, and a function is wrapped."""
+    """The policy that a spec names.
+
+    Args:
+        spec: Text such as "grim", "minimax(error_rate=0.1)" or "agent:generalist", or the path of a .strategy
+            file. An object with `act` is returned as it is, and a function of the view is wrapped.
+        **parameters: Parameters of the spec, which override those in its brackets.
+    """
     if isinstance(spec, str | os.PathLike):
         return cast(Policy, _from_text(name_of(spec), parameters))
     if parameters:

@@ -18,9 +18,15 @@ from ipd_env._support.random import uniform
 
 @dataclass(frozen=True, eq=False)
 class StateTable:
-    """A strategy that starts in state 0. In each round one uniform draw picks the first branch whose
-    entry in `cuts[state]` lies above it. The intended move is `actions[state, branch]`, and the next
-    state is `successors[state, branch, own executed move, opponent's executed move]`.
+    """A strategy with a finite number of states, as arrays. It starts in state 0.
+
+    In each round, one uniform draw picks the first branch whose cut lies above it. A state that leaves
+    nothing to chance needs only one branch, with a cut of 1.
+
+    Attributes:
+        cuts: [state, branch]: the cumulative chance of the branches, which rises to exactly 1.
+        actions: [state, branch]: the intended move.
+        successors: [state, branch, own executed move, opponent's executed move]: the next state.
     """
 
     cuts: NDArray[np.float64]
@@ -55,10 +61,12 @@ class StateTable:
 class TabularPolicy(Protocol):
     """A player that can give its state table, or None if its states aren't finite in this setting."""
 
-    def table(self, setting: Setting) -> StateTable | None: ...
+    def table(self, setting: Setting) -> StateTable | None:
+        """The table for this game and seat, which must play as `act` does, or None."""
 
 
 def table_of(policy: object, setting: Setting) -> StateTable | None:
+    """The policy's state table, checked against the game's moves, or None if it has none here."""
     make_table = faster_form(policy, "table")
     if not make_table or not setting.rules.table:
         return None
@@ -89,6 +97,7 @@ class TableActor:
         self._state, self._branch = np.zeros((2, len(choice)), np.intp)
 
     def act(self, views: BatchView) -> NDArray[np.int8]:
+        """Each match's move, by the table that it was given."""
         rows = views.rows
         state = self._successors[self._state[rows], self._branch[rows], views.my_last, views.opponent_last]
         self._state[rows] = state = np.where(views.round > 0, state, self._starts[self._choice[rows]])

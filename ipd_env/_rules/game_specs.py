@@ -14,6 +14,7 @@ from ipd_env._support.python_objects import load_object
 from ipd_env._support.toml_files import read_toml_file
 
 GameLike: TypeAlias = str | os.PathLike[str] | Game | type[Game] | Sequence[Sequence[Any]]
+"""Whatever may stand for a game: a name, "python:MODULE:CLASS", a .toml file, a `Game` or a payoff table."""
 
 FILE_FORMAT = 1
 MAX_FILE_BYTES = 200_000

@@ -68,6 +68,7 @@ class _SharedRules:
 
     @cached_property
     def action_names(self) -> tuple[Any, ...]:
+        """The actions' names: one tuple if the seats share them, and otherwise one for each seat."""
         first, second = map(self.actions_of, (0, 1))
         return first if first == second else (first, second)
 
@@ -77,6 +78,7 @@ class _SharedRules:
 
     @cached_property
     def action_counts(self) -> tuple[int, int]:
+        """How many actions seat 0 has, and how many seat 1 has."""
         return len(self.actions_of(0)), len(self.actions_of(1))
 
     @cached_property
@@ -132,11 +134,13 @@ class Rules(_SharedRules):
 
     @cached_property
     def public(self) -> PublicRules:
+        """The part of the rules that players may know, which leaves out a hidden length."""
         shared = {field.name: getattr(self, field.name) for field in fields(_SharedRules)}
         return PublicRules(**shared, horizon=None if self.hide_horizon or self.turns else self.horizon)
 
     @property
     def env_id(self) -> str:
+        """The game's name with its version, such as "ipd-v0"."""
         return self.definition.id
 
     @property

@@ -60,6 +60,7 @@ def checked_count(name: str, value: Any, limit: int) -> int:
 
 
 def checked_seat(seat: Any) -> int:
+    """The seat as the int 0 or 1. Anything else is an `InputError`."""
     if seat not in (0, 1):
         raise InputError(f"seat must be 0 or 1, not {brief(seat)}")
     return int(seat)

@@ -10,7 +10,10 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 def parse_value(text: str) -> Any:
-    """A number, flag, list, or table such as {R: 3, S: 0}. Anything else is text, with or without quotes."""
+    """A value as it is typed in a spec, or after `--set`.
+
+    A number, flag, list, or table such as {R: 3, S: 0}. Anything else is text, with or without quotes.
+    """
     text = text.strip()
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]

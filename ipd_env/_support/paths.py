@@ -24,7 +24,10 @@ def user_path(given: str | os.PathLike[str]) -> Path:
 
 @contextmanager
 def paths_from(folder: Path) -> Iterator[None]:
-    """Unlike a change of working folder, this is seen by no other thread."""
+    """Within this block, `user_path` starts from `folder`, as the paths in an experiment file do.
+
+    Unlike a change of working folder, this is seen by no other thread.
+    """
     token = _folder.set(folder.absolute())
     try:
         yield

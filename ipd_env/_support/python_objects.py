@@ -10,6 +10,10 @@ from ipd_env._support.paths import user_path
 
 
 def load_object(target: str) -> Any:
+    """The object that "MODULE:ATTRIBUTE" names. Importing the module runs its code.
+
+    The working folder is searched too. A failure is an `InputError` that names the cause.
+    """
     module, _, attribute = target.partition(":")
     if not module or not attribute:
         raise InputError(f"expected python:MODULE:ATTRIBUTE, not {brief('python:' + target)}")

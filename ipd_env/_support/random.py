@@ -15,6 +15,7 @@ import numpy as np
 from ipd_env._support.errors import InputError, brief
 
 ScalarOrArray: TypeAlias = Any
+"""A number, or a NumPy array of them. Both give the same draws."""
 
 _MASK = 2**64 - 1
 _GOLDEN = 0x9E3779B97F4A7C15
@@ -42,11 +43,15 @@ def derive(key: ScalarOrArray, position: ScalarOrArray) -> ScalarOrArray:
 
 
 def uniform(seed: ScalarOrArray, round: ScalarOrArray, index: int = 0) -> ScalarOrArray:
-    """Draw number `index` of a round, in [0, 1)."""
+    """A draw in [0, 1) that depends on its arguments alone, such as `uniform(view.seed, view.round)`.
+
+    `seed` and `round` may be numbers or arrays. Give another `index` for each further draw in a round.
+    """
     return (derive(seed, _unsigned(round) + (index << 40)) >> 11) * 2.0**-53
 
 
 def noise_key(episode_key: ScalarOrArray) -> ScalarOrArray:
+    """The key of an episode's noise."""
     return derive(episode_key, _NOISE)
 
 
@@ -55,7 +60,10 @@ def horizon_key(episode_key: ScalarOrArray) -> ScalarOrArray:
 
 
 def policy_seed(episode_key: ScalarOrArray, seat: int) -> ScalarOrArray:
-    """Half a word: it suits any library's seed, and can't be inverted to find a hidden horizon."""
+    """The seed of a seat's policy in an episode.
+
+    It is half a word, which suits any library's seed and can't be inverted to find a hidden horizon.
+    """
     return derive(episode_key, _POLICY + seat) >> 32
 
 
@@ -65,7 +73,7 @@ def seat_seed(match_seed: int, seat: int) -> int:
 
 
 def named_key(*parts: str | int) -> int:
-    """A key from names and numbers, the same in every process."""
+    """A 64-bit key from names and numbers, the same in every process."""
     return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:8], "little")
 
 

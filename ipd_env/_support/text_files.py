@@ -13,7 +13,10 @@ _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def read_text_file(path: str | os.PathLike[str], *, max_bytes: int) -> str:
-    """The file's text with "\\n" line ends: UTF-8, marked UTF-16 or UTF-32, or else Windows-1252."""
+    """A user's text file, however it was saved, with its line ends made plain newlines.
+
+    It may be UTF-8, marked UTF-16 or UTF-32, or else Windows-1252. A file over `max_bytes` is refused.
+    """
     from charset_normalizer import from_bytes  # slow to import
 
     try:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # pydantic is slow to import
 
 
 def explained(error: "ValidationError") -> InputError:
-    """The first fault, after the dotted key that it is in."""
+    """A pydantic error in one line: its first fault, after the dotted key that it is in."""
     fault = error.errors()[0]
     key = ".".join(part for part in fault["loc"] if isinstance(part, str))
     context = fault.get("ctx", {})

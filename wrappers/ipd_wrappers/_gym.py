@@ -173,9 +173,14 @@ def make_gym(
     render_mode: str | None = None,
     **options: Any,
 ) -> SingleAgentEnv:
-    """A Gymnasium environment against one opponent, or against one drawn from a list for each episode.
+    """A Gymnasium environment in which one learner plays an opponent.
 
-    `seat` is the learner's: 0, 1 or "random". Other options are those of `ipd_env.make`.
+    Args:
+        game: Anything that `ipd_env.make` takes.
+        opponent: A spec or policy, or a list or pool from which one is drawn for each episode.
+        seat: The learner's seat: 0, 1 or "random".
+        render_mode: "ansi", "human" or "rgb_array".
+        **options: The rules and `views`, as for `ipd_env.make`.
     """
     env = SingleAgentEnv(game, opponent, seat, render_mode, **options)
     spec = spec_of(env.rules.definition)

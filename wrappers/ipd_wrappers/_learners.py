@@ -23,7 +23,15 @@ _RESULTS = ("raw_score", "score", "outcome")
 
 
 class Step(NamedTuple):
-    """What one step of `Learners` gives, by slot."""
+    """What one step of `Learners` gives, by slot.
+
+    Attributes:
+        observations: What each learner sees next.
+        rewards: Each learner's reward.
+        over: Whether its match ended in this step.
+        results: `raw_score`, `score` and `outcome`, to be read where `over` holds. It is empty if no match
+            ended.
+    """
 
     observations: Observations
     rewards: NDArray[np.float64]
@@ -33,7 +41,10 @@ class Step(NamedTuple):
 
 
 class Learners(ABC):
-    """A slot whose match is over rests, with no reward and its action ignored, until it is restarted."""
+    """Learners in many matches that are stepped at once. Each has a slot, which is its index in the arrays.
+
+    A slot whose match is over rests, with no reward and its action ignored, until it is restarted.
+    """
 
     def __init__(self, game: VectorGame, size: int, seats: Sequence[int]) -> None:
         self.game, self.size = game, size
@@ -48,7 +59,8 @@ class Learners(ABC):
         self.resting = np.ones(size, np.bool_)
 
     @abstractmethod
-    def reset(self, seed: int | None) -> Observations: ...
+    def reset(self, seed: int | None) -> Observations:
+        """Start a match in every slot, and give the observations."""
 
     @abstractmethod
     def restart(self, slots: Flags) -> Observations:
@@ -67,6 +79,7 @@ class Learners(ABC):
     def _step(self, actions: NDArray[Any]) -> Step: ...
 
     def step(self, actions: ArrayLike) -> Step:
+        """Play an array of integer actions, one for each slot."""
         moves = np.asarray(actions)
         if moves.shape != (self.size,):
             raise InputError(f"actions must have the shape ({self.size},), not {moves.shape}")
@@ -89,7 +102,10 @@ class Learners(ABC):
 
 
 class SelfPlay(Learners):
-    """Slots 2i and 2i + 1 are the seats of match i. A slot's action is ignored while it waits its turn."""
+    """Learners in both seats of every match.
+
+    Slots 2i and 2i + 1 are the seats of match i. A slot's action is ignored while it waits its turn.
+    """
 
     def __init__(self, rules: Rules, size: int) -> None:
         if checked_count("num_envs", size, MAX_ENVS) % 2:
@@ -100,10 +116,12 @@ class SelfPlay(Learners):
         self.seats[1::2] = 1
 
     def reset(self, seed: int | None) -> Observations:
+        """Start every match, and give both seats' observations by slot."""
         self.resting[:] = False
         return _by_slot(self.game.reset(seed)[0])
 
     def restart(self, slots: Flags) -> Observations:
+        """Start the next episode in these resting slots, which come in pairs, and give their observations."""
         self.resting[slots] = False
         return _by_slot(self.game.reset_rows(slots[::2]))
 
@@ -120,7 +138,9 @@ class SelfPlay(Learners):
 
 
 class AgainstOpponents(Learners):
-    """Slot i plays the same episodes as a single Gymnasium environment reset with `seed + i`.
+    """Learners that each meet an opponent from a `Lineup`, drawn anew for every episode.
+
+    Slot i plays the same episodes as a single Gymnasium environment reset with `seed + i`.
 
     In a game of turns, a step is the learner's move and all the opponent's until the learner's next. If the
     opponent ends a match before the learner's first move, the learner's one step passes and collects.
@@ -138,9 +158,11 @@ class AgainstOpponents(Learners):
         self._early_rewards = np.zeros(size)
 
     def reset(self, seed: int | None) -> Observations:
+        """Start a match in every slot, and give what each learner sees at its first move."""
         return self._seat_players(self._slots, self.game.reset(seed)[0])
 
     def restart(self, slots: Flags) -> Observations:
+        """Start the next episode in these resting slots, with a new draw, and give their observations."""
         rows = np.flatnonzero(slots)
         return self._seat_players(rows, self.game.reset_rows(rows))
 

@@ -11,8 +11,10 @@ from ipd_env.hosting import check_rules
 from ipd_env.support import brief
 
 Seat: TypeAlias = Literal[0, 1, "random"]
+"""The learner's seat: 0, 1, or "random" to draw one for each episode."""
 
 SELF = "self"
+"""The opponent that stands for self-play, in which the learner has both seats."""
 # A stream of the episode's key that the game itself doesn't use.
 _LINEUP_STREAM = 16
 _LEARNER = Identity("learner")
@@ -23,7 +25,10 @@ def is_self_play(opponent: Players) -> bool:
 
 
 class Lineup:
-    """A pairing is an opponent and the learner's seat. Each is as likely as any other."""
+    """Whom a learner meets: opponents by name, and the seat or seats that the learner takes.
+
+    A pairing is an opponent and the learner's seat. Each is as likely as any other.
+    """
 
     def __init__(self, rules: Rules, policies: Mapping[str, Any], seat: Seat) -> None:
         if seat not in (0, 1, "random"):

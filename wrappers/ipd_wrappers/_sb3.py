@@ -28,6 +28,7 @@ def make_sb3(
 
 
 def as_sb3(learners: Learners) -> "VecEnv":
+    """The learners as a Stable-Baselines3 `VecEnv`, with one environment for each slot."""
     require_extra("stable_baselines3", "rl")
     from ipd_wrappers._sb3_vector import SB3VectorEnv
 

@@ -33,7 +33,13 @@ class _Fitting(NamedTuple):
 
 
 class Strategy(Follower):
-    """A dilemma player written in the strategy language. A faulty program raises `StrategyError`."""
+    """A dilemma player written in the strategy language. A faulty program raises `StrategyError`.
+
+    Args:
+        text: The program.
+        parameters: Values for its `param` lines, by name.
+        name: What the player is called in results.
+    """
 
     needs = TWO_MOVES
     games = ("ipd",)
@@ -51,10 +57,12 @@ class Strategy(Follower):
 
     @property
     def deterministic(self) -> bool:
+        """Whether the program has no call of `random`."""
         return not self._draws
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], parameters: Mapping[str, Any] | None = None) -> Self:
+        """The program in a file, named after it. `parameters` are values for its `param` lines."""
         text = read_text_file(path, max_bytes=_MAX_BYTES)
         try:
             return cls(text, parameters, name=Path(path).stem)
@@ -67,9 +75,11 @@ class Strategy(Follower):
         return _table(self._fitting(setting), horizon.high if horizon else None)
 
     def batch(self, setting: Setting, size: int) -> BatchActor:
+        """An actor that runs the program in `size` matches at once."""
         return ArrayActor(_machine(self._fitting(setting)), size)
 
     def begin(self, setting: Setting, seed: int) -> ScalarRun:
+        """The program's state at the start of a match."""
         return ScalarRun(_scalar_machine(self._fitting(setting)), seed)
 
     def _fitting(self, setting: Setting) -> _Fitting:

@@ -71,9 +71,18 @@ def train_pair(
 ) -> PairTraining:
     """Train two independent learners against each other, in the same matches and one to a seat.
 
-    `algorithm` is q, for tabular Q-learning, or any that `train` takes. It and `hyperparameters` serve both
-    learners, or are a pair with one for each. `steps` is each one's moves in all. Other options are the
-    game's. A Q-learner remembers one round, unless `memory` is given.
+    Args:
+        game: Anything that `ipd_env.make` takes.
+        algorithm: q, for tabular Q-learning, or any that `train` takes. A pair gives each seat its own.
+        steps: Each learner's moves in all, rounded up to a whole rollout.
+        seed: The same seed gives the same pair.
+        hyperparameters: A mapping for both learners, or a pair with one for each.
+        progress: Whether to show a progress bar. By default it shows in a terminal or a notebook.
+        **options: The rules, as for `ipd_env.make`. A Q-learner remembers one round, unless `memory` is
+            given.
+
+    Returns:
+        Both agents, with their learning curves.
     """
     rules = rules_for(game, options, _KEYWORDS)
     has_memory = options.get("memory") is not None or "memory" in resolve_game(game)[1]

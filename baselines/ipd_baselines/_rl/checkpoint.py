@@ -42,9 +42,15 @@ def from_sb3(
 ) -> TrainedPolicy:
     """A frozen copy of a model that learnt on this package's array observations, as a policy.
 
-    `game`, `memory` and `observation` are for a model that doesn't know its own. `vec_normalize` is the
-    VecNormalize that it learnt under, or that one's saved file, or False for none. By default it is the
-    model's own.
+    Args:
+        model: An actor-critic or DQN model of Stable-Baselines3.
+        name: What the player is called. By default it is the model's class.
+        deterministic: Whether it plays its best move. Otherwise it samples one.
+        game: The game that it learnt, for a model that doesn't know its own.
+        memory: Likewise, the `memory` option that it learnt under.
+        vec_normalize: The VecNormalize that it learnt under, or that one's saved file, or False for none. By
+            default it is the model's own. Loading a file can run code from it.
+        observation: The `observation` option that it learnt under, for a model that doesn't know it.
     """
     if not hasattr(model, "policy_class"):
         raise InputError(f"expected a Stable-Baselines3 model, not {brief(model)}")

@@ -46,6 +46,7 @@ class TrainedPolicy:
 
     @property
     def encoder(self) -> Encoder:
+        """What turns a view into the observation that it learnt on."""
         return self._card.encoder
 
     @property
@@ -54,12 +55,15 @@ class TrainedPolicy:
         return self._card.rules
 
     def reset(self, seed: int) -> None:
+        """Forget the last match. If it samples its moves, the draws come from this seed."""
         self._seed, self._recall = seed, None
 
     def check_rules(self, rules: PublicRules) -> None:
+        """Raise if this is another game than it learnt, or a variant with other moves or observations."""
         self._encoder_for(rules)
 
     def describe(self) -> dict[str, Any]:
+        """A hash of its weights, and how it plays them, by which a stored run knows the agent."""
         return {
             "weights_sha256": weights_digest(self._network),
             "game": self._card.game.name,
@@ -68,6 +72,7 @@ class TrainedPolicy:
         }
 
     def act(self, view: View) -> int:
+        """Its move at this view, which is always a legal one."""
         mask = np.zeros((1, view.rules.action_counts[view.seat]), np.bool_)
         mask[0, list(view.legal_actions)] = True
         logits = self._logits_for(view)
@@ -94,6 +99,7 @@ class TrainedPolicy:
         return None if self._network.state_size else self._chances_in
 
     def batch(self, setting: Setting, size: int) -> BatchActor:
+        """An actor that runs the network on `size` matches at once."""
         return _Actor(self, BatchEncoder(self._take_seat(setting), setting.rules, size), size)
 
     def save(self, path: str | os.PathLike[str]) -> None:

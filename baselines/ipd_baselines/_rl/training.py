@@ -96,12 +96,27 @@ def train(
     progress: bool | None = None,
     **options: Any,
 ) -> Training:
-    """Train an agent against one opponent, a list, "self", or a "league" of its past selves.
+    """Train an agent with Stable-Baselines3. No file that a training didn't write is replaced.
 
-    `algorithm` is ppo, a2c, dqn, recurrent_ppo or maskable_ppo. `out` is a checkpoint for `sb3:PATH`,
-    kept up to date; the same call resumes it, up to `steps` in all. `curve` and `arrays` are files for the
-    learning curve and for `agent:PATH`. No file that a training didn't write is replaced. Other options are
-    the game's.
+    Args:
+        game: Anything that `ipd_env.make` takes.
+        opponent: A player, or a list or pool from which one is drawn for each match. "self" puts the agent in
+            both seats, and "league" is its past selves.
+        algorithm: ppo, a2c, dqn, recurrent_ppo or maskable_ppo. By default ppo, or maskable_ppo where a move
+            can be illegal.
+        steps: The agent's moves in all, rounded up to a whole rollout. The default depends on the algorithm.
+        seed: The same seed gives the same weights, with one version of torch on one kind of processor.
+        seat: 0, 1 or "random". By default 0, and random if the seats differ.
+        out: A .zip checkpoint for `sb3:PATH`, which is kept up to date. The same call resumes it, up to
+            `steps` in all.
+        curve: An HTML file for the learning curve.
+        arrays: A file for the agent as plain arrays, which `agent:PATH` plays.
+        hyperparameters: The algorithm's own arguments, and `num_envs`, `net_arch` and `lstm_hidden_size`.
+        progress: Whether to show a progress bar. By default it shows in a terminal or a notebook.
+        **options: The rules, as for `ipd_env.make`.
+
+    Returns:
+        The agent, with its score and its learning curve.
     """
     plan = make_plan(rules_for(game, options), opponent, seat, algorithm, hyperparameters or {}, steps, seed)
     path = checked_outputs(out, curve, arrays)

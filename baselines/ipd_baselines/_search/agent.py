@@ -42,9 +42,11 @@ class EvolvedPolicy(TablePlayer):
         super().__init__()
 
     def describe(self) -> dict[str, Any]:
+        """A hash of its machines, by which a stored run knows the player."""
         return {"weights_sha256": self._digest, "deterministic": True}
 
     def check_rules(self, rules: PublicRules) -> None:
+        """Raise unless the game is a table of the shape that it was evolved for."""
         super().check_rules(rules)
         shapes = [table.successors.shape[2:] for table in self._tables]
         if not {rules.action_counts, rules.action_counts[::-1]} & set(shapes):
@@ -54,6 +56,7 @@ class EvolvedPolicy(TablePlayer):
             )
 
     def build_table(self, setting: Setting) -> StateTable:
+        """Its machine for this seat that was evolved at the nearest noise rate."""
         fitting = [
             (variant.seat not in (None, setting.seat), abs(variant.noise - setting.rules.noise), number)
             for number, variant in enumerate(self._variants)

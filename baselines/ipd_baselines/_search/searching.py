@@ -66,13 +66,24 @@ def search(
 ) -> Search:
     """Evolve the player with the best mean result against a field of opponents, in a matrix game.
 
-    `kind` is "fsm", a machine of at most `states` states (16), or "lookup", a table of the last `depth`
-    rounds (2) and the opponent's first `opening` moves (0). `held_out` is a share of the field, or a list of
-    names, that is kept for the final scores. `self_play` is the share of the fitness that comes from playing
-    a twin. In each generation, each of the `population` tries `mutations` mutants, in `samples` matches
-    against each opponent. `out` is a .json file for `agent:PATH`.
-
-    Other options are the game's. `noise` may be a list, and a machine is then evolved for each rate.
+    Args:
+        game: A matrix game, in any form that `ipd_env.make` takes.
+        opponents: The field: players, or a pool.
+        kind: "fsm" for a finite-state machine, or "lookup" for a lookup table.
+        states: The most states that a machine may have. By default 16.
+        depth: How many of the last rounds a lookup table reads. By default 2.
+        opening: How many of the opponent's first moves it reads too. By default 0.
+        held_out: A share of the field, or a list of names, that is kept for the final scores.
+        self_play: The share of the fitness that comes from playing a twin.
+        generations: How many generations there are.
+        population: How many players evolve side by side.
+        mutations: How many mutants each of them tries in a generation.
+        samples: The matches against each opponent on which they are tried.
+        seed: The seed of the whole search.
+        out: A .json file for `agent:PATH`.
+        progress: Whether to show a progress bar. By default it shows in a terminal or a notebook.
+        **options: The rules, as for `ipd_env.make`. `noise` may be a list, and a machine is then evolved for
+            each rate.
     """
     variants, seed = plan.rules_by_noise(game, options), checked_seed(seed)
     symmetric, counts = variants[0].definition.symmetric, variants[0].action_counts

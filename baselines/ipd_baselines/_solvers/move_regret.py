@@ -19,11 +19,21 @@ _NOTICEABLE = 1e-9
 
 
 class MoveRegret(NamedTuple):
-    """One intended move, in the round with this index, against the best that could be done from there.
+    """One intended move, against the best that could be done from there.
 
-    The values are results from 1 (a sure win) to -1, or expected final scores when the yardstick is the
-    best response and the objective is "score". `regret` is their difference, and never negative.
-    `threw_away` marks a move that gave up a sure win, or turned a sure draw into a sure loss.
+    The values are results from 1 (a sure win) to -1, or expected final scores when the yardstick is the best
+    response and the objective is "score".
+
+    Attributes:
+        round: The index into the match's `actions`, from 0.
+        move: The move that the player chose, before any noise.
+        best_moves: The moves without regret.
+        value: What the move was worth.
+        best_value: What the best move was worth.
+        regret: The difference between the two, which is never negative.
+        threw_away: "win" if the move gave up a sure win, and "draw" if it turned a sure draw into a sure
+            loss.
+        fallback: Whether the move was made for a player that gave no valid one.
     """
 
     round: int
@@ -37,7 +47,17 @@ class MoveRegret(NamedTuple):
 
 
 def regret(match: Match, seat: int, opponent: OpponentLike | None = None) -> list[MoveRegret]:
-    """Judge a seat's moves: against the best response to `opponent`, or else by minimax values."""
+    """What each of a seat's moves cost, against exact optimal play.
+
+    Args:
+        match: A match from `ipd_env.play`, or from a run's `results.match(index)`.
+        seat: The seat whose moves are judged.
+        opponent: The player or mixture that it faced, to judge by the best response to that. Without one, the
+            moves are judged by minimax values.
+
+    Returns:
+        An entry for each move, leaving out the turns spent waiting.
+    """
     if not isinstance(match, Match):
         raise InputError(f"expected a match from ipd_env.play, not {brief(match)}")
     seat, rules = checked_seat(seat), match.rules

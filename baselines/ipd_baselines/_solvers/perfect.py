@@ -33,32 +33,39 @@ class Perfect(Follower):
         super().__init__()
 
     def check_rules(self, rules: PublicRules) -> None:
+        """Raise if the game can't be solved under these rules."""
         if rules.turns:
             turn_minimax(rules.turns)
         elif not _steady_table(rules, 0):
             _gap_game(rules)
 
     def act(self, view: View) -> int:
+        """A move of the minimax strategy at this view."""
         if game := view.rules.turns:
             return _chooser(game).choose(view, self._seed_for(view))
         return super().act(view)
 
     def begin(self, setting: Setting, seed: int) -> Run:
+        """Its state at the start of a match of a matrix game."""
         steady = _steady_table(setting.rules, setting.seat)
         return TableRun(steady, seed) if steady else _GapRun(_gap_game(setting.rules), setting.seat, seed)
 
     def table(self, setting: Setting) -> StateTable | None:
+        """Its state table in a matrix game, or None if it has none."""
         rules, seat = setting.rules, setting.seat
         return None if rules.turns else _steady_table(rules, seat) or _gap_table(rules, seat)
 
     def batch(self, setting: Setting, size: int) -> BatchActor | None:
+        """An actor for many matches of a game of turns. In a matrix game it is None."""
         return _chooser(setting.rules.turns) if setting.rules.turns else None
 
     def move_chances(self, rules: PublicRules, state: TurnState) -> dict[int, float]:
+        """Its chance of each move in this state of a game of turns."""
         assert rules.turns
         return _chooser(rules.turns).chances(state)
 
     def cell_chances(self, mine: int, theirs: int) -> dict[int, float]:
+        """Its chance of each cell in tic-tac-toe, given both sets of marks. Bit n is cell n."""
         game, state = state_of_marks(mine, theirs)
         return _chooser(game).chances(state)
 

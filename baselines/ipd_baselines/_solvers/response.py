@@ -35,11 +35,14 @@ _UNUSED_OPTIONS = ("memory", "observation", "truncate", "chat_turns", "chat_ever
 
 @dataclass(frozen=True)
 class BestResponse:
-    """The optimal `policy` against one opponent, and what it expects.
+    """The optimal play against one opponent, and what it expects.
 
-    `score` is its expected final score in the game's own units. `value` is what it maximises, signed so
-    that more is better: that score, or P(win) − P(loss) when the objective is "win". `knowledge` says
-    what the solver was allowed to know.
+    Attributes:
+        score: The expected final score, in the game's own units.
+        value: What was maximised, signed so that more is better: that score, or P(win) − P(loss) when the
+            objective is "win".
+        policy: The response, as a player for these rules.
+        knowledge: What the solver was allowed to know, in words.
     """
 
     score: float
@@ -55,10 +58,16 @@ class BestResponse:
 
 
 def best_response(env: GameEnv | Rules, opponent: OpponentLike, *, seat: int = 0) -> BestResponse:
-    """The best play from `seat` against an opponent that is finite-state, or a function of the view.
+    """The play that expects the most against an opponent, worked out exactly.
 
-    Any other raises `UnsolvableError`.
-    A list of opponents, or a mapping from them to weights, is a mixture: one is drawn, unseen, before play.
+    Args:
+        env: An environment from `ipd_env.make`, or its rules.
+        opponent: A spec or policy that is finite-state, or a function of the view. A list of them, or a
+            mapping from them to weights, is a mixture: one is drawn, unseen, before play.
+        seat: The seat from which the response plays.
+
+    Raises:
+        UnsolvableError: The opponent is of another kind, or the problem is too large.
     """
     rules, seat = rules_of(env), checked_seat(seat)
     names = (Identity(_NAME), Identity(opponent_name(opponent)))
