@@ -12,7 +12,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 def parse_value(text: str) -> Any:
     """A value as it is typed in a spec, or after `--set`.
 
-    A number, flag, list, or table such as {R: 3, S: 0}. Anything else is text, with or without quotes.
+    It may be a number, flag, list, or table such as {R: 3, S: 0}. Anything else is text, quoted or not.
     """
     text = text.strip()
     if text.lower() in _WORDS:
