@@ -26,7 +26,7 @@ lint: $(INSTALLED)
 	@if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not installed: skipped"; fi
 
 docs: $(INSTALLED)
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 installs:
 	PYTHON=$(PYTHON) bash .ci/installs

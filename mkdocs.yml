@@ -61,6 +61,7 @@ nav:
       - Reinforcement learning:
           - training.md
           - multi-agent.md
+          - champion.md
       - Language models:
           - models.md
           - local-models.md

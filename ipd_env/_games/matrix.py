@@ -63,7 +63,7 @@ class MatrixGame(Game):
         return names
 
     def payoffs_of(self, seat: int) -> Matrix:
-        """What a round pays this seat, as [its own move][the other's move]."""
+        """What a round pays this seat, as `[own move][other's move]`."""
         return self._by_seat[seat]
 
     def pays(self, seat: int, own: int, other: int) -> tuple[float, float]:

@@ -93,7 +93,7 @@ class _SharedRules:
         return Noise(self.noise, self.noise_kind, self.action_counts)
 
     def round_rewards(self, seat: int) -> Matrix:
-        """A round's reward for [own][other], signed so that more is better."""
+        """A round's reward for `[own][other]`, signed so that more is better."""
         weight = self.scoring.sign if self.objective == "score" else 0
         payoffs = self.table.payoffs_of(seat) if self.table else self.payoffs
         return tuple(tuple(weight * payoff + 0.0 for payoff in row) for row in payoffs)
