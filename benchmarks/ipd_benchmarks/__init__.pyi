@@ -29,7 +29,7 @@ from ._report.contents import figures as figures
 from ._report.page import write_report as write_report
 from ._results.results import Results as Results
 from ._results.results import load_run as load_run
-from ._runs.run import UnfinishedRunWarning as UnfinishedRunWarning
+from ._runs.execution import UnfinishedRunWarning as UnfinishedRunWarning
 from ._runs.tournament import sweep as sweep
 from ._runs.tournament import tournament as tournament
 from ._store.database import StoreError as StoreError

@@ -15,7 +15,8 @@ from ipd_benchmarks._authoring.study_run import StudyRun
 from ipd_benchmarks._records.sources import is_ours
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.callers import may_call_models
-from ipd_benchmarks._runs.run import Run, execute
+from ipd_benchmarks._runs.execution import execute
+from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_env import InputError, Rules, make_policy
 from ipd_env.authoring import GameLike, Players, PolicyLike

@@ -15,7 +15,7 @@ from ipd_benchmarks._cli.output import note, print_json, print_table, say
 from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._records.spending import LOWER_BOUND, dollars, estimate_in_words
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.run import UnfinishedRunWarning
+from ipd_benchmarks._runs.execution import UnfinishedRunWarning
 from ipd_benchmarks._runs.settings import OutIfModelsAreCalled
 from ipd_env.support import split_items
 

@@ -13,9 +13,11 @@ from ipd_benchmarks._populations.meetings import MeetingPayoffs
 from ipd_benchmarks._populations.populations import Population, population_on
 from ipd_benchmarks._populations.updates import UPDATES, Turnover, is_settled
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.callers import waiting_players
+from ipd_benchmarks._runs.execution import execute
 from ipd_benchmarks._runs.fixtures import ONLY_ARM, Arm, Fixture
 from ipd_benchmarks._runs.ledger import RunStopped
-from ipd_benchmarks._runs.run import Run, execute, waiting_players
+from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_env.authoring import GameLike, derive, named_key
 from ipd_env.hosting import rules_for

@@ -20,8 +20,9 @@ from ipd_benchmarks._authoring.questions import (
 )
 from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._results.results import Results, load_run
+from ipd_benchmarks._runs.execution import execute
 from ipd_benchmarks._runs.fixtures import Arm
-from ipd_benchmarks._runs.run import Run, execute
+from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._store.database import store_path
 from ipd_benchmarks._store.store import Store

@@ -3,12 +3,14 @@
 A model that isn't foreseen is journalled all the same.
 """
 
+from collections.abc import Callable, Iterable
 from itertools import islice
 from types import ModuleType
 from typing import Any
 
 import ipd_llm_policies
 from ipd_benchmarks._records.sources import is_users, parts_of
+from ipd_benchmarks._runs.fixtures import Fixture
 from ipd_env.hosting import FunctionPolicy
 from ipd_llm_policies.hosting import is_model_player
 
@@ -41,6 +43,15 @@ def models_in(policy: object) -> list[Any]:
 def may_call_models(policy: object) -> bool:
     """Whether it holds a model, or its code names one."""
     return bool(models_in(policy)) or (is_users(policy) and any(map(_is_model, parts_of(policy))))
+
+
+def waiting_players(fixtures: Iterable[Fixture]) -> Callable[[Fixture], bool]:
+    """Tells which of these fixtures have a player that might call a model, as any user's code might."""
+    policies = {
+        id(each): each for arm in {fixture.arm for fixture in fixtures} for each in arm.players.values()
+    }
+    waiting = {key for key, policy in policies.items() if is_users(policy) or may_call_models(policy)}
+    return lambda fixture: any(id(policy) in waiting for policy in fixture.policies)
 
 
 def batched_model_in(policy: object) -> str | None:

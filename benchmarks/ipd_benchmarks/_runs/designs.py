@@ -7,10 +7,11 @@ import numpy as np
 
 from ipd_benchmarks._records.info import described
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.callers import waiting_players
 from ipd_benchmarks._runs.fixtures import Arm, Fixture, check_size
 from ipd_benchmarks._runs.grid import FRAMING_PART, Condition
 from ipd_benchmarks._runs.meetings import Meetings
-from ipd_benchmarks._runs.run import Run, waiting_players
+from ipd_benchmarks._runs.run import Run
 from ipd_env import InputError, Policy
 from ipd_env.hosting import is_interactive
 from ipd_llm_policies.hosting import is_model_player

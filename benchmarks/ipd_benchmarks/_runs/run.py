@@ -15,81 +15,27 @@ from ipd_benchmarks._records.findings import Finding
 from ipd_benchmarks._records.info import ArmInfo, RunInfo
 from ipd_benchmarks._records.played import Played
 from ipd_benchmarks._records.records import Catalog, Records
-from ipd_benchmarks._records.sources import is_users, last_edited
+from ipd_benchmarks._records.sources import last_edited
 from ipd_benchmarks._records.spending import dollars
 from ipd_benchmarks._results.results import Results
-from ipd_benchmarks._runs.account import Account, closing_account
-from ipd_benchmarks._runs.callers import may_call_models
+from ipd_benchmarks._runs.account import Account
 from ipd_benchmarks._runs.estimate import estimate
 from ipd_benchmarks._runs.fixtures import Arm, Fixture
 from ipd_benchmarks._runs.host import Host
 from ipd_benchmarks._runs.ledger import Ledger, Quota, RunStopped
 from ipd_benchmarks._runs.pace import Pace
-from ipd_benchmarks._runs.pilot import fly_pilot
 from ipd_benchmarks._runs.rehearsal import Planned
 from ipd_benchmarks._runs.schedule import Seating, schedule
-from ipd_benchmarks._runs.settings import OutIfModelsAreCalled, RunSettings
-from ipd_benchmarks._runs.signals import stopping_on_sigterm
+from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._runs.tasks import tasks_for
 from ipd_benchmarks._runs.workers import open_executor, play_tasks
 from ipd_benchmarks._store.calls import CallSite
 from ipd_benchmarks._store.store import Store
 from ipd_env import Match, Round
-from ipd_env.hosting import check_rules, checked_seed, is_interactive
+from ipd_env.hosting import check_rules, is_interactive
 from ipd_env.support import printable, progress_bar
 
 T = TypeVar("T")
-
-
-def execute(
-    plan: Callable[["Run"], object],
-    kind: str,
-    seed: int,
-    settings: RunSettings,
-    design: Mapping[str, Any] = {},
-    defaults: Mapping[str, Any] = {},
-) -> Results:
-    """Carry out a plan. `kind`, `seed` and `design` (JSON data) must be the same when it is resumed.
-
-    A key that a stored run's design lacks is taken to have had its value in `defaults`.
-
-    A plan runs from its start each time, and is quick up to where it stopped, as stored matches and replies
-    are not played or asked again. An error or Ctrl-C carries the results so far as `.results`.
-    """
-    info = RunInfo.new(kind, checked_seed(seed), design)
-    with stopping_on_sigterm(), closing_account(settings) as account:
-
-        def sit(how: RunSettings, quota: Quota | None) -> tuple[Run, Results]:
-            with ExitStack() as stack:
-                run = Run(info, defaults, how, stack, account, quota)
-                return run, _carry_out(plan, run)
-
-        if settings.pilot:
-            return fly_pilot(sit, settings, account)
-        if isinstance(settings.out, OutIfModelsAreCalled):
-            run, results = sit(replace(settings, out=None, max_calls=0), None)
-            if not run.has_asked_models:
-                return results
-            settings = replace(settings, out=settings.out.choose())
-        return sit(settings, None)[1]
-
-
-def _carry_out(plan: Callable[["Run"], object], run: "Run") -> Results:
-    try:
-        plan(run)
-    except RunStopped as stop:
-        results = run.finish(str(stop))
-        if not run.settings.pilot:  # which is meant to stop
-            warnings.warn(f"the run is unfinished: {stop}", UnfinishedRunWarning, stacklevel=5)
-        return results
-    except (Exception, KeyboardInterrupt) as error:
-        vars(error)["results"] = run.results(str(error) or "it was interrupted")
-        raise
-    return run.finish("")
-
-
-class UnfinishedRunWarning(UserWarning):
-    """A run stopped at a limit, or some of its calls got no reply."""
 
 
 class Run:
@@ -330,12 +276,3 @@ def _unplayed(seatings: Iterable[Seating], records: Records) -> list[Seating]:
         return []
     left = (replace(seating, rows=seating.rows[records.rounds[seating.rows] == 0]) for seating in seatings)
     return [seating for seating in left if len(seating.rows)]
-
-
-def waiting_players(fixtures: Iterable[Fixture]) -> Callable[[Fixture], bool]:
-    """Tells which of these fixtures have a player that might call a model, as any user's code might."""
-    policies = {
-        id(each): each for arm in {fixture.arm for fixture in fixtures} for each in arm.players.values()
-    }
-    waiting = {key for key, policy in policies.items() if is_users(policy) or may_call_models(policy)}
-    return lambda fixture: any(id(policy) in waiting for policy in fixture.policies)

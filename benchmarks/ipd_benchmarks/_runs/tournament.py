@@ -9,10 +9,10 @@ from typing import Any
 from ipd_benchmarks._defaults import DEFAULT_CONCURRENCY
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.designs import Design
+from ipd_benchmarks._runs.execution import execute
 from ipd_benchmarks._runs.fixtures import ONLY_ARM, check_size
 from ipd_benchmarks._runs.grid import Condition, Factors, conditions, read_grid
 from ipd_benchmarks._runs.meetings import Meetings
-from ipd_benchmarks._runs.run import execute
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_env import InputError
 from ipd_env.authoring import GameLike, Players

@@ -10,8 +10,10 @@ import pandas as pd
 
 from ipd_benchmarks._records.spending import estimate_in_words
 from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._runs.callers import waiting_players
+from ipd_benchmarks._runs.execution import execute
 from ipd_benchmarks._runs.fixtures import Arm, Fixture
-from ipd_benchmarks._runs.run import Run, execute, waiting_players
+from ipd_benchmarks._runs.run import Run
 from ipd_benchmarks._runs.settings import RunSettings
 from ipd_benchmarks._suites import findings
 from ipd_benchmarks._suites.grading import summarise
