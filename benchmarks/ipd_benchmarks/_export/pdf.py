@@ -19,7 +19,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from plotly.colors import unlabel_rgb
 
-from ipd_benchmarks._report.charts import FAINT, GRID, INK
+from ipd_benchmarks._report.chart_style import FAINT, GRID, INK
 from ipd_benchmarks._report.games import game_data
 from ipd_benchmarks._report.wording import decimals_for, number, percent, shortened
 from ipd_env import Match

@@ -16,7 +16,7 @@ from ipd_benchmarks._analysis.means import mean_table
 from ipd_benchmarks._analysis.measures import FINGERPRINT, TRAITS
 from ipd_benchmarks._analysis.predictions import ACCURACY, predicted_rows
 from ipd_benchmarks._analysis.regrets import BEST_RESPONSE, MINIMAX, regrets
-from ipd_benchmarks._report import charts
+from ipd_benchmarks._report import heat_maps
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.method import descriptions, is_scripted
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
@@ -52,10 +52,10 @@ def head_to_head_cards(results: Results) -> Iterator[Card]:
     cut = f" Only the best {MAX_DRAWN_PLAYERS} players are drawn." * (len(scores) > MAX_DRAWN_PLAYERS)
     scores, wins = scores.iloc[best, best], wins.iloc[best, best]
     note = f"The row player's mean score against the column's ({direction(rules)}).{cut}"
-    figure = charts.cross_table(scores, "Mean score", reverse=rules.lower_is_better)
+    figure = heat_maps.cross_table(scores, "Mean score", reverse=rules.lower_is_better)
     yield _with_numbers(Card("head_to_head", "Who scored what against whom", note, figure), scores)
     note = f"The share of their matches that the row player won. Draws count for neither.{cut}"
-    figure = charts.cross_table(wins, "Matches won", share=True)
+    figure = heat_maps.cross_table(wins, "Matches won", share=True)
     yield _with_numbers(Card("wins", "Who beat whom", note, figure, folded=True), wins, share=True)
 
 
@@ -145,13 +145,13 @@ def _round_cards(results: Results, basis: str) -> Iterator[Card]:
     note = "The share of its matches in which each player cooperated"
     cut = f", in the first {counted(shown, 'round')}" * (shown < int(lengths.max()))
     shares = grid("round", shown)
-    figure = charts.cooperation_map(shares, "Round")
+    figure = heat_maps.cooperation_map(shares, "Round")
     yield _with_numbers(
         Card("cooperation", "Cooperation by round", f"{note}{cut}.{basis}", figure), shares, share=True
     )
     if lengths.max() > 2 * _LAST_ROUNDS or lengths.min() < lengths.max():
         shares = grid("rounds_left", _LAST_ROUNDS)
-        figure = charts.cooperation_map(shares, "Rounds left", backwards=True)
+        figure = heat_maps.cooperation_map(shares, "Rounds left", backwards=True)
         note += f", with matches lined up at their ends.{basis}"
         yield _with_numbers(
             Card("endgame", "Cooperation near the end", note, figure, folded=True), shares, share=True

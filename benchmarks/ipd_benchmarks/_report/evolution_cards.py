@@ -7,7 +7,7 @@ import numpy as np
 from ipd_benchmarks._analysis.evolution import long_run_shares, moran, replicator
 from ipd_benchmarks._analysis.fitness import cancels_out, fitness_matrix
 from ipd_benchmarks._analysis.matrices import payoff_matrix
-from ipd_benchmarks._report import charts
+from ipd_benchmarks._report import chart_style, charts
 from ipd_benchmarks._report.arm_cards import MAX_DRAWN_PLAYERS
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
@@ -58,8 +58,8 @@ def evolution_cards(results: Results) -> Iterator[Card]:
         shares = replicator(matrix, time=enough)
     process = moran(matrix, population=_POPULATION, selection=selection, mutation=_MUTATION, generations=100)
     prominence = (shares.mean() + shares.iloc[-1] + process.mean() / _POPULATION).sort_values(ascending=False)
-    spare = len(matrix) > len(charts.COLOURS)
-    named = prominence.index[: len(charts.COLOURS) - spare].tolist()
+    spare = len(matrix) > len(chart_style.COLOURS)
+    named = prominence.index[: len(chart_style.COLOURS) - spare].tolist()
 
     final = shares.iloc[-1]
     leaders = final.index[final > final.max() - 1e-4].tolist()

@@ -9,7 +9,7 @@ from plotly.colors import sample_colorscale
 
 from ipd_benchmarks._report.background import settlement
 from ipd_benchmarks._report.cards import Card
-from ipd_benchmarks._report.charts import label
+from ipd_benchmarks._report.chart_style import label
 from ipd_benchmarks._report.packing import Lines
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
 from ipd_benchmarks._report.wording import direction, shortened

@@ -13,7 +13,7 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 import ipd_env
-from ipd_benchmarks._report import charts
+from ipd_benchmarks._report import chart_style
 from ipd_benchmarks._report.answer import answer, cautions
 from ipd_benchmarks._report.background import background
 from ipd_benchmarks._report.cards import Card
@@ -122,7 +122,7 @@ def _page(styles: Sequence[str], **content: Any) -> str:
     environment.filters |= {"json": compact_json, "figure": _figure_data, "files": _files}
     return environment.from_string((assets / "page.html.jinja").read_text("utf-8")).render(
         **content,
-        chart_template=charts.TEMPLATE,
+        chart_template=chart_style.TEMPLATE,
         style="".join((assets / name).read_text("utf-8") for name in styles),
         scripts=scripts,
         # The page may run these scripts and no others, whatever a run holds.

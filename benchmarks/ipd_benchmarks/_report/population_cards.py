@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ipd_benchmarks._records.generations import PopulationHistory
-from ipd_benchmarks._report import charts
+from ipd_benchmarks._report import chart_style, charts
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.wording import counted, shortened
 
@@ -19,7 +19,7 @@ _SHARES = Card("population", "Shares of the population")
 def population_cards(history: PopulationHistory, summary: Card | None) -> Iterator[Card]:
     """`summary` is the card of the run's finding, which one that was killed may lack."""
     shares = history.shares()
-    room = len(charts.COLOURS) - (len(history.kinds) > len(charts.COLOURS))
+    room = len(chart_style.COLOURS) - (len(history.kinds) > len(chart_style.COLOURS))
     prominent = (shares.mean() + shares.iloc[-1]).nlargest(room).index
     named = [name for name in history.kinds if name in prominent]
     figure = None
@@ -34,9 +34,9 @@ def population_cards(history: PopulationHistory, summary: Card | None) -> Iterat
 def _lattice_card(history: PopulationHistory, named: list[str]) -> Card:
     largest = max(len(generation.places) for generation in history.generations)
     shown = _spaced(len(history.generations), min(_MAX_FRAMES, max(2, _MAX_FRAME_BYTES // largest)))
-    key = [(shortened(name, 60), colour) for name, colour in zip(named, charts.COLOURS, strict=False)]
+    key = [(shortened(name, 60), colour) for name, colour in zip(named, chart_style.COLOURS, strict=False)]
     if others := len(history.kinds) - len(named):
-        key.append((f"{others:,} others", charts.FAINT))
+        key.append((f"{others:,} others", chart_style.FAINT))
     entries = [named.index(name) if name in named else len(named) for name in history.numbered]
     lattice: dict[str, Any] = {
         "shape": history.shape,

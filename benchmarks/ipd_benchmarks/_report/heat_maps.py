@@ -1,0 +1,119 @@
+"""Plotly heat maps, with a row for each player."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ipd_benchmarks._report.chart_style import (
+    INK,
+    MAX_ROOMY,
+    label,
+    named_ticks,
+    styled_figure,
+)
+from ipd_benchmarks._report.wording import decimals_for
+
+_BLUES = ("#E6F0F8", "#9CC7E4", "#2F86BE", "#083D66")
+# Light enough throughout for dark numbers in the cells.
+_PALE_BLUES = ("#EEF5FA", "#A5CCE7", "#4A9AD0")
+_DEFECT_TO_COOPERATE = ("#C25400", "#F2B98A", "#F4F2EE", "#8FC1E1", "#0067A3")
+_MAX_LABELLED, _MAX_WRITTEN, _MAX_WRITTEN_ON_A_PHONE = 64, 16, 7
+_SPARSE_TICKS = 25
+
+
+def cross_table(matrix: pd.DataFrame, title: str, *, share: bool = False, reverse: bool = False) -> go.Figure:
+    """Players against opponents. Darker is better for the row. On a phone, columns go by their numbers."""
+    size, values = max(matrix.shape), matrix.to_numpy()
+    digits = decimals_for(np.nanmax(np.abs(values), initial=0))
+    style = ".0%" if share else f",.{0 if np.nanmax(np.abs(values), initial=0) >= 100 else digits}~f"
+    names = [f"{place}. {name}" for place, name in enumerate(matrix.index, start=1)]
+    opponents = [f"{place}. {name}" for place, name in enumerate(matrix.columns, start=1)]
+    keys, opponent_keys = ([label(name) for name in each] for each in (names, opponents))
+    written = f"%{{z:{style}}}" if size <= _MAX_WRITTEN else ""
+    trace = go.Heatmap(
+        z=_cells(values, 3 if share else digits + 1),
+        x=opponent_keys,
+        y=keys,
+        colorscale=_PALE_BLUES if written else _BLUES,
+        reversescale=reverse,
+        texttemplate=written,
+        textfont={"color": INK},
+        hovertemplate=f"%{{y}}<br>against %{{x}}<br><b>%{{z:{'.0%' if share else ',~f'}}}</b><extra></extra>",
+        **({"zmin": 0, "zmax": 1} if share else {}),
+        **_cell_style(title, share, gap=_gap(size)),
+    )
+    rows, narrow = _player_axis(keys, names)
+    columns = {
+        **_player_axis(opponent_keys, opponents)[0],
+        "side": "top",
+        "autorange": True,
+        "title": "Opponent",
+    }
+    numbers = list(map(str, range(1, len(opponents) + 1)))
+    if len(opponents) <= MAX_ROOMY:
+        narrow |= {"xaxis.ticktext": numbers, "xaxis.tickangle": 0}
+        narrow["xaxis.tickfont.size"] = min(12, max(6, 160 // len(opponents)))
+    else:
+        step = 10 * math.ceil(len(opponents) / 60)
+        narrow |= {"xaxis.tickvals": opponent_keys[step - 1 :: step], "xaxis.tickangle": 0}
+        narrow["xaxis.ticktext"] = numbers[step - 1 :: step]
+        columns["tickangle"] = 90
+    if len(names) <= MAX_ROOMY:
+        height = 250 + len(names) * max(20, min(56, 380 // size))
+    else:
+        height = 280 + len(names) * 14 if len(names) <= _MAX_LABELLED else 900
+    narrow["height"] = 130 + (len(names) * max(14, 200 // size) if len(names) <= _MAX_LABELLED else 400)
+    meta = {"narrow": narrow, "written": written if size > _MAX_WRITTEN_ON_A_PHONE else ""}
+    return styled_figure([trace], height, xaxis=columns, yaxis=rows, meta=meta)
+
+
+def cooperation_map(shares: pd.DataFrame, x_title: str, *, backwards: bool = False) -> go.Figure:
+    """A row for each player and a column for each round."""
+    names = list(map(str, shares.index))
+    keys = [label(f"{place}. {name}") for place, name in enumerate(names, start=1)]
+    trace = go.Heatmap(
+        z=_cells(shares.to_numpy(), 2),
+        x=shares.columns.tolist(),
+        y=keys,
+        zmin=0,
+        zmax=1,
+        colorscale=_DEFECT_TO_COOPERATE,
+        hovertemplate=f"%{{y}}<br>{x_title}: %{{x}}<br><b>%{{z:.0%}}</b> cooperation<extra></extra>",
+        **_cell_style("Cooperation", True, gap=_gap(len(names))),
+    )
+    trace.update(xgap=2 * (shares.shape[1] <= 25))
+    rows, narrow = _player_axis(keys, names)
+    rounds = {"title": x_title, "showgrid": False, "zeroline": False, "side": "top"}
+    rounds |= {"dtick": 1 if shares.shape[1] <= 12 else None, "autorange": "reversed" if backwards else True}
+    row = max(18, min(36, 300 // len(names))) if len(names) <= MAX_ROOMY else 14
+    height = 120 + (len(names) * row if len(names) <= _MAX_LABELLED else 560)
+    return styled_figure([trace], height, xaxis=rounds, yaxis=rows, meta={"narrow": narrow})
+
+
+def _player_axis(keys: list[str], names: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The axis, and how it changes on a narrow screen. Of very many players, every so many are named."""
+    axis: dict[str, Any] = {"type": "category", "autorange": "reversed", "showgrid": False}
+    axis["ticklabelstandoff"] = 4
+    step = math.ceil(len(keys) / _SPARSE_TICKS) if len(keys) > _MAX_LABELLED else 1
+    if len(keys) > MAX_ROOMY:
+        axis["tickfont"] = {"size": 10}
+    narrow = {"yaxis.ticktext": [label(name, 17) for name in names[::step]], "yaxis.tickfont.size": 11}
+    return {**axis, **named_ticks(keys[::step], names[::step], 32 if len(keys) <= MAX_ROOMY else 44)}, narrow
+
+
+def _gap(size: int) -> int:
+    return 2 if size <= MAX_ROOMY else 1 if size <= _MAX_LABELLED else 0
+
+
+def _cell_style(title: str, share: bool, gap: int) -> dict[str, Any]:
+    bar = {"orientation": "h", "thickness": 9, "len": 210, "lenmode": "pixels", "outlinewidth": 0}
+    bar |= {"x": 1, "xanchor": "right", "y": 0, "yanchor": "top", "tickformat": ".0%" if share else None}
+    bar |= {"nticks": 5, "title": {"text": title, "side": "bottom", "font": {"size": 12}}}
+    return {"xgap": gap, "ygap": gap, "hoverongaps": False, "colorbar": bar}
+
+
+def _cells(values: Any, decimals: int) -> list[list[float | None]]:
+    return [[None if np.isnan(value) else value for value in row] for row in values.round(decimals).tolist()]
