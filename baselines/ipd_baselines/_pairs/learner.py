@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from ipd_baselines._rl.card import Card
+from ipd_baselines._rl.card import AgentCard
 from ipd_baselines._rl.network import Array, Network
 
 
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
 class Learner(Protocol):
     """It learns in one seat of many matches, and is shown nothing of the other learner but its moves."""
 
-    card: Card
+    card: AgentCard
 
     @property
     def model(self) -> Any: ...

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ipd_baselines._rl.card import LAST_ROUND, Card
+from ipd_baselines._rl.card import LAST_ROUND, AgentCard
 from ipd_baselines._rl.network import Array, DenseNetwork
 from ipd_env import MatrixGame
 
@@ -11,7 +11,7 @@ _Layer = tuple[Array, Array]
 _SHARPNESS = 2.0**24
 
 
-def lookup_network(states: Array, values: Array, card: Card) -> DenseNetwork:
+def lookup_network(states: Array, values: Array, card: AgentCard) -> DenseNetwork:
     """Gives `values[i]` where an observation starts with `states[i]`, and zeros for any other."""
     if card.observation == LAST_ROUND:
         hidden, weights = [], np.zeros((card.inputs, card.outputs))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ipd_baselines._pairs.learner import Outcome, Sight
 from ipd_baselines._pairs.lookup import lookup_network
-from ipd_baselines._rl.card import LAST_ROUND, Card
+from ipd_baselines._rl.card import LAST_ROUND, AgentCard
 from ipd_baselines._rl.network import Array, DenseNetwork
 from ipd_baselines._rl.recipes import check_discount, endless_discount
 from ipd_env import InputError, Rules
@@ -56,7 +56,7 @@ class QLearner:
     def __init__(
         self, rules: Rules, seat: int, memory: int, settings: Mapping[str, Any], steps: int, seed: int
     ) -> None:
-        self.card = replace(Card.of(rules.definition, memory, (seat,), rules.observation), rules=rules)
+        self.card = replace(AgentCard.of(rules.definition, memory, (seat,), rules.observation), rules=rules)
         self._width = self.card.inputs
         if rules.table:
             depth = 1 if rules.observation == LAST_ROUND else memory

@@ -13,7 +13,7 @@ import numpy as np
 from stable_baselines3.common.logger import Logger
 
 from ipd_baselines._pairs.learner import Outcome, Sight
-from ipd_baselines._rl.card import CARD_ATTRIBUTE, Card
+from ipd_baselines._rl.card import CARD_ATTRIBUTE, AgentCard
 from ipd_baselines._rl.network import Array, Network
 from ipd_baselines._rl.recipes import Recipe, new_model
 from ipd_baselines._rl.torch_network import network_of
@@ -26,7 +26,7 @@ class SB3Learner:
     def __init__(
         self, game: VectorGame, seat: int, recipe: Recipe, settings: Mapping[str, Any], steps: int, seed: int
     ) -> None:
-        self.card = Card.for_rules(game.rules, (seat,))
+        self.card = AgentCard.for_rules(game.rules, (seat,))
         self._seat = _Seat(game, seat)
         self.model = new_model(recipe, settings, ScaledRewards(as_sb3(self._seat), game.rules, (seat,)), seed)
         self.model.set_logger(Logger(None, []))  # the default one leaves a folder behind

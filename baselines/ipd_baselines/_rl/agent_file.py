@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from ipd_baselines._rl.card import FORMAT, Card
+from ipd_baselines._rl.card import FORMAT, AgentCard
 from ipd_baselines._rl.network import (
     ACTIVATIONS,
     Array,
@@ -34,7 +34,7 @@ NORMALIZED_FORMAT = 2
 MAX_UNPACKED_BYTES = 2**30
 
 
-def agent_bytes(network: Network, card: Card) -> bytes | None:
+def agent_bytes(network: Network, card: AgentCard) -> bytes | None:
     """None for a recurrent or custom network."""
     data, members = card.to_dict(), dict[str, Any]()
     if isinstance(network, NormalizedNetwork):
@@ -51,7 +51,7 @@ def agent_bytes(network: Network, card: Card) -> bytes | None:
     return buffer.getvalue()
 
 
-def read_agent(archive: zipfile.ZipFile) -> tuple[Network, Card]:
+def read_agent(archive: zipfile.ZipFile) -> tuple[Network, AgentCard]:
     def member(name: str) -> Array:
         with archive.open(f"{name}.npy") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
@@ -62,7 +62,7 @@ def read_agent(archive: zipfile.ZipFile) -> tuple[Network, Card]:
     if "input_mean.npy" in archive.namelist():
         parts = (member(f"input_{part.name}").astype(np.float64) for part in fields(Normalization))
         statistics = Normalization(*parts)
-    card = Card.from_dict(json.loads(str(member("card"))), NORMALIZED_FORMAT if statistics else FORMAT)
+    card = AgentCard.from_dict(json.loads(str(member("card"))), NORMALIZED_FORMAT if statistics else FORMAT)
     depth = sum(name.startswith("weights_") for name in archive.namelist())
     arrays = [[member(f"{kind}_{index}") for kind in ("weights", "biases")] for index in range(depth)]
     layers = tuple((weights.astype(np.float32), biases.astype(np.float32)) for weights, biases in arrays)
@@ -71,7 +71,7 @@ def read_agent(archive: zipfile.ZipFile) -> tuple[Network, Card]:
     return normalized(network, statistics, card.inputs), card
 
 
-def _check_shapes(network: DenseNetwork, card: Card) -> None:
+def _check_shapes(network: DenseNetwork, card: AgentCard) -> None:
     if network.activation not in ACTIVATIONS:
         raise InputError(f"its activation, {brief(network.activation)}, is unknown")
     widths = [card.inputs, *(biases.size for _, biases in network.layers)]

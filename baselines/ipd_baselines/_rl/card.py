@@ -15,7 +15,7 @@ HISTORY, LAST_ROUND = OBSERVATIONS = ("history", "last_round")
 
 
 @dataclass(frozen=True)
-class Card:
+class AgentCard:
     """`training` is JSON data, and empty unless `train` made the agent.
 
     A game of turns that isn't registered is only a stand-in here, which can't tell the number of `inputs`.
@@ -36,13 +36,13 @@ class Card:
     @staticmethod
     def of(
         game: Game, memory: int, seats: tuple[int, ...] = BOTH_SEATS, observation: str = HISTORY
-    ) -> "Card":
+    ) -> "AgentCard":
         inputs = Encoder(game.name, memory, observation=observation, definition=game).size
-        return Card(game, memory, inputs, seats, observation=observation)
+        return AgentCard(game, memory, inputs, seats, observation=observation)
 
     @staticmethod
-    def for_rules(rules: Rules, seats: tuple[int, ...]) -> "Card":
-        return replace(Card.of(rules.definition, rules.memory, seats, rules.observation), rules=rules)
+    def for_rules(rules: Rules, seats: tuple[int, ...]) -> "AgentCard":
+        return replace(AgentCard.of(rules.definition, rules.memory, seats, rules.observation), rules=rules)
 
     @property
     def encoder(self) -> Encoder:
@@ -85,7 +85,7 @@ class Card:
         }
 
     @staticmethod
-    def from_dict(data: Mapping[str, Any], format: int = FORMAT) -> "Card":
+    def from_dict(data: Mapping[str, Any], format: int = FORMAT) -> "AgentCard":
         versions = {"file format": (data["format"], format)}
         if data["format"] == format:
             versions["encoder"] = (data["encoder"]["version"], Encoder.version)
@@ -94,15 +94,15 @@ class Card:
                 raise InputError(f"its {part} has version {brief(found)}, but this ipd-env expects {known}")
         outline = data["definition"]["outline"] if "definition" in data else None
         rules = None if data["rules"] is None else stored_rules(data["game"], data["rules"], outline)
-        card = Card.from_mark({**data, **data["encoder"]})
+        card = AgentCard.from_mark({**data, **data["encoder"]})
         return replace(card, rules=rules, training=dict(data["training"]))
 
     @staticmethod
-    def from_mark(mark: Mapping[str, Any]) -> "Card":
+    def from_mark(mark: Mapping[str, Any]) -> "AgentCard":
         """From what an adapter writes on its action space."""
         if "definition" not in mark:  # the first release's games are known by their ids
-            return Card.of(find_game(mark["game"]), int(mark["memory"]))
+            return AgentCard.of(find_game(mark["game"]), int(mark["memory"]))
         options, outline = mark["definition"]["options"], mark["definition"]["outline"]
         game = stored_rules(mark["game"], options, outline).definition
         seats, observation = tuple(mark["seats"]), mark.get("observation", HISTORY)
-        return Card(game, int(mark["memory"]), int(mark["inputs"]), seats, observation=observation)
+        return AgentCard(game, int(mark["memory"]), int(mark["inputs"]), seats, observation=observation)

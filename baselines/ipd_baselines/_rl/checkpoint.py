@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ipd_baselines._rl.agent_file import agent_bytes, checked_archive, loading, read_agent
-from ipd_baselines._rl.card import CARD_ATTRIBUTE, Card
+from ipd_baselines._rl.card import CARD_ATTRIBUTE, AgentCard
 from ipd_baselines._rl.inputs import Stated, check_stated, check_unnormalized, find_card
 from ipd_baselines._rl.network import Network, Normalization, normalized
 from ipd_baselines._rl.policy import TrainedPolicy
@@ -66,7 +66,7 @@ def from_sb3(
     return TrainedPolicy(network, card, name, deterministic)
 
 
-def read_checkpoint(path: Path, stated: Stated) -> tuple[Network, Card]:
+def read_checkpoint(path: Path, stated: Stated) -> tuple[Network, AgentCard]:
     with loading(path), checked_archive(path) as archive:
         if _ARRAYS_MEMBER in archive.namelist():
             with checked_archive(io.BytesIO(archive.read(_ARRAYS_MEMBER))) as arrays:
@@ -83,11 +83,11 @@ def read_checkpoint(path: Path, stated: Stated) -> tuple[Network, Card]:
         return _read_model(attributes, parameters, stated)
 
 
-def stored_card(path: Path) -> Card | None:
+def stored_card(path: Path) -> AgentCard | None:
     """A checkpoint's card, read without running anything in it."""
     with loading(path), checked_archive(path) as archive:
         data = json.loads(archive.read("data")).get(CARD_ATTRIBUTE)
-        return Card.from_dict(data) if data else None
+        return AgentCard.from_dict(data) if data else None
 
 
 def write_checkpoint(path: Path, model: Any, extra_members: Mapping[str, bytes]) -> None:
@@ -105,7 +105,7 @@ def write_checkpoint(path: Path, model: Any, extra_members: Mapping[str, bytes])
 
 def _read_model(
     attributes: Mapping[str, Any], parameters: Mapping[str, Any], stated: Stated
-) -> tuple[Network, Card]:
+) -> tuple[Network, AgentCard]:
     require_extra("sb3_contrib", "rl")
     from ipd_baselines._rl.torch_network import network_of
 

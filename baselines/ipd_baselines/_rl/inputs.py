@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from ipd_baselines._rl.card import CARD_ATTRIBUTE, HISTORY, LAST_ROUND, OBSERVATIONS, Card
+from ipd_baselines._rl.card import CARD_ATTRIBUTE, HISTORY, LAST_ROUND, OBSERVATIONS, AgentCard
 from ipd_baselines._rl.traces import Traces
 from ipd_env import Game, InputError, MatrixGame
 from ipd_env.authoring import GameLike
@@ -42,12 +42,12 @@ class Stated:
             raise unknown_name("observation", self.observation, OBSERVATIONS)
 
 
-def find_card(model: Mapping[str, Any], traces: Traces, stated: Stated) -> Card:
+def find_card(model: Mapping[str, Any], traces: Traces, stated: Stated) -> AgentCard:
     """`model` is its attributes."""
     if CARD_ATTRIBUTE in model:
-        card = Card.from_dict(model[CARD_ATTRIBUTE])
+        card = AgentCard.from_dict(model[CARD_ATTRIBUTE])
     elif mark := mark_of(model["action_space"]):
-        card = Card.from_mark(mark)
+        card = AgentCard.from_mark(mark)
     else:
         card = _unmarked_card(model, traces, stated)
     check_stated(card, stated)
@@ -55,7 +55,7 @@ def find_card(model: Mapping[str, Any], traces: Traces, stated: Stated) -> Card:
     return card
 
 
-def check_stated(card: Card, stated: Stated) -> None:
+def check_stated(card: AgentCard, stated: Stated) -> None:
     game, memory = stated.game, stated.memory
     if game is not None and not (isinstance(game, str) and game == card.game.name):
         rules = rules_for(game, {}).public
@@ -69,7 +69,7 @@ def check_stated(card: Card, stated: Stated) -> None:
         raise InputError(f"it learnt {_words(card)}, not observation={stated.observation}")
 
 
-def check_unnormalized(traces: Traces, card: Card) -> None:
+def check_unnormalized(traces: Traces, card: AgentCard) -> None:
     """Refuses a model whose statistics are needed and not given: its zip file doesn't hold them."""
     is_raw = traces.are_from(card)
     if is_raw is False:
@@ -83,7 +83,7 @@ def check_unnormalized(traces: Traces, card: Card) -> None:
         )
 
 
-def _words(card: Card) -> str:
+def _words(card: AgentCard) -> str:
     if card.observation != HISTORY:
         return f"{card.game.name} with observation={card.observation}"
     return (
@@ -91,7 +91,7 @@ def _words(card: Card) -> str:
     )
 
 
-def _check_spaces(model: Mapping[str, Any], card: Card) -> None:
+def _check_spaces(model: Mapping[str, Any], card: AgentCard) -> None:
     observations, actions = model["observation_space"], model["action_space"]
     if observations == Box(-1.0, 1.0, (card.inputs,)) and getattr(actions, "n", None) == card.outputs:
         return
@@ -104,13 +104,13 @@ def _check_spaces(model: Mapping[str, Any], card: Card) -> None:
     )
 
 
-def _unmarked_card(model: Mapping[str, Any], traces: Traces, stated: Stated) -> Card:
+def _unmarked_card(model: Mapping[str, Any], traces: Traces, stated: Stated) -> AgentCard:
     observations, actions = model["observation_space"], model["action_space"]
     outputs, size = getattr(actions, "n", None), int(np.prod(observations.shape or 0))
     games = (
         map(find_game, _UNMARKED_GAMES) if stated.game is None else [rules_for(stated.game, {}).definition]
     )
-    readings: dict[int, Card] = {}
+    readings: dict[int, AgentCard] = {}
     for game in games:
         if seats := tuple(seat for seat in (0, 1) if len(game.actions_of(seat)) == outputs):
             if isinstance(game, MatrixGame) and (card := _stated_card(game, seats, size, traces, stated)):
@@ -136,13 +136,13 @@ def _unmarked_card(model: Mapping[str, Any], traces: Traces, stated: Stated) -> 
 
 def _stated_card(
     game: MatrixGame, seats: tuple[int, ...], size: int, traces: Traces, stated: Stated
-) -> Card | None:
+) -> AgentCard | None:
     rules = rules_for(game, {**game.own_options, "memory": stated.memory})
-    last_round = Card.of(game, rules.memory, seats, LAST_ROUND)
+    last_round = AgentCard.of(game, rules.memory, seats, LAST_ROUND)
     if stated.observation == LAST_ROUND:
         return last_round
     if stated.memory is not None:
-        return Card.of(game, rules.memory, seats)
+        return AgentCard.of(game, rules.memory, seats)
     # In the dilemma, the last round has as many inputs as a history with no memory.
     if stated.observation is None and size == last_round.inputs and traces.last_are_from(last_round):
         raise InputError(
@@ -152,13 +152,13 @@ def _stated_card(
     return None
 
 
-def _readings(game: Game, seats: tuple[int, ...], size: int) -> dict[int, Card]:
+def _readings(game: Game, seats: tuple[int, ...], size: int) -> dict[int, AgentCard]:
     """For each number of stacked frames, the card of a frame that would then give this many inputs."""
-    least = Card.of(game, 0).inputs
-    per_round = Card.of(game, 1).inputs - least
+    least = AgentCard.of(game, 0).inputs
+    per_round = AgentCard.of(game, 1).inputs - least
     readings = {}
     for frames in range(1, size // least + 1):
         memory = (size // frames - least) // per_round if per_round else 0
         if (least + memory * per_round) * frames == size:
-            readings[frames] = Card.of(game, memory, seats)
+            readings[frames] = AgentCard.of(game, memory, seats)
     return readings

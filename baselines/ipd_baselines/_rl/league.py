@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ipd_baselines._rl.card import Card
+from ipd_baselines._rl.card import AgentCard
 from ipd_baselines._rl.network import Array
 from ipd_baselines._rl.plan import LEAGUE
 from ipd_baselines._rl.policy import TrainedPolicy
@@ -21,7 +21,7 @@ MAX_MEMBERS = 40
 class League:
     """Each match is played by one snapshot, drawn evenly, which samples its moves."""
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: AgentCard) -> None:
         self._card = card
         self._weights: list[dict[str, Any]] = []
         self.members: list[TrainedPolicy] = []

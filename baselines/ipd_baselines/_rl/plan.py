@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ipd_baselines._rl.card import BOTH_SEATS, Card
+from ipd_baselines._rl.card import BOTH_SEATS, AgentCard
 from ipd_baselines._rl.evaluation import mean_length
 from ipd_baselines._rl.recipes import RECIPES, Recipe, find_algorithm, settings_for
 from ipd_env import InputError, Rules, make_policy
@@ -21,7 +21,7 @@ MAX_STEPS = 10**12
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     rules: Rules
     # Policies by name. SELF and LEAGUE have None.
     opponents: Mapping[str, Any]
@@ -36,8 +36,8 @@ class Plan:
         return RECIPES[self.algorithm]
 
     @property
-    def card(self) -> Card:
-        return Card.for_rules(self.rules, _seats(self.seat, self.opponents))
+    def card(self) -> AgentCard:
+        return AgentCard.for_rules(self.rules, _seats(self.seat, self.opponents))
 
     @property
     def fixed_opponents(self) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def make_plan(
     hyperparameters: Mapping[str, Any],
     steps: int | None,
     seed: int,
-) -> Plan:
+) -> TrainingPlan:
     seats_differ = not rules.definition.symmetric
     seat = ("random" if seats_differ else 0) if seat is None else seat
     opponents = _opponents(opponent)
@@ -96,7 +96,7 @@ def make_plan(
     if SELF in opponents and rules.turns and recipe.is_recurrent:
         raise InputError("in self-play a recurrent network would learn from its waiting turns: use league")
     settings = settings_for(recipe, rules, hyperparameters)
-    return Plan(rules, opponents, seat, algorithm, settings, steps, checked_seed(seed))
+    return TrainingPlan(rules, opponents, seat, algorithm, settings, steps, checked_seed(seed))
 
 
 def _seats(seat: Seat, opponents: Mapping[str, Any]) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ipd_baselines._rl.agent_file import agent_bytes
-from ipd_baselines._rl.card import Card
+from ipd_baselines._rl.card import AgentCard
 from ipd_baselines._rl.network import Array, Network, weights_digest
 from ipd_baselines._rl.window_table import window_table
 from ipd_env import (
@@ -34,7 +34,7 @@ class TrainedPolicy:
     It plays its best move, or samples from its distribution if `deterministic` is false.
     """
 
-    def __init__(self, network: Network, card: Card, name: str, deterministic: bool = True) -> None:
+    def __init__(self, network: Network, card: AgentCard, name: str, deterministic: bool = True) -> None:
         if not isinstance(deterministic, bool):
             raise InputError(f"deterministic must be true or false, not {brief(deterministic)}")
         if not all(np.isfinite(array).all() for array in network.parameters):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ipd_baselines._rl.card import LAST_ROUND, Card
+from ipd_baselines._rl.card import LAST_ROUND, AgentCard
 from ipd_baselines._rl.network import Array
 from ipd_env import MatrixGame
 
@@ -27,12 +27,12 @@ class Traces:
         self._sums = None if is_normalized else _input_gradients(model, optimizer, "exp_avg")
         self._squares = _input_gradients(model, optimizer, "exp_avg_sq", "square_avg")
 
-    def are_from(self, card: Card) -> bool | None:
+    def are_from(self, card: AgentCard) -> bool | None:
         """Whether they are the card's observations as they are. None if nothing shows."""
         verdicts = {self.last_are_from(card), self.sums_are_from(card)} - {None}
         return all(verdicts) if verdicts else None
 
-    def last_are_from(self, card: Card) -> bool | None:
+    def last_are_from(self, card: AgentCard) -> bool | None:
         """The same of the last observations alone, which may be several of the card's side by side."""
         if self._last is None:
             return None
@@ -56,7 +56,7 @@ class Traces:
         )
         return all(rule.all() for rule in rules)
 
-    def sums_are_from(self, card: Card) -> bool | None:
+    def sums_are_from(self, card: AgentCard) -> bool | None:
         """Each remembered round shows as many moves of one seat as of the other, and so does any sum."""
         if self._sums is None or not isinstance(card.game, MatrixGame) or card.observation == LAST_ROUND:
             return None
@@ -66,7 +66,7 @@ class Traces:
         own, other = _moves_shown(rounds)
         return bool(np.abs(own - other).max() <= _ROUNDING * np.abs(self._sums).max())
 
-    def may_be_stack_of(self, card: Card) -> bool:
+    def may_be_stack_of(self, card: AgentCard) -> bool:
         """An input that the newest frame never showed, such as a slip, can't have been in an older one."""
         if self._squares is not None:
             was_shown = self._squares.any(axis=0).reshape(-1, card.inputs)
@@ -75,7 +75,7 @@ class Traces:
         return self.last_are_from(card) is not False
 
 
-def _parts(rows: Array, card: Card) -> tuple[Array, Array]:
+def _parts(rows: Array, card: AgentCard) -> tuple[Array, Array]:
     """The remembered rounds as [row, round, mover, move], and the other features as [feature, row]."""
     moves = max(len(card.game.actions_of(seat)) for seat in (0, 1))
     width = card.memory * 2 * moves

@@ -20,7 +20,7 @@ from ipd_baselines._rl.card import CARD_ATTRIBUTE
 from ipd_baselines._rl.checkpoint import write_checkpoint
 from ipd_baselines._rl.evaluation import evaluate, mean_length
 from ipd_baselines._rl.league import League
-from ipd_baselines._rl.plan import LEAGUE, Plan
+from ipd_baselines._rl.plan import LEAGUE, TrainingPlan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_baselines._rl.recipes import new_model
 from ipd_baselines._rl.torch_network import network_of
@@ -36,7 +36,7 @@ _LEAGUE_MEMBER = "league.pt"  # SB3 would take a .pth member for a part of the m
 class Trainer:
     """`points` is the learning curve. If it has any already, training goes on from the checkpoint."""
 
-    def __init__(self, plan: Plan, checkpoint: Path | None, points: list[dict[str, Any]]) -> None:
+    def __init__(self, plan: TrainingPlan, checkpoint: Path | None, points: list[dict[str, Any]]) -> None:
         self._plan, self._checkpoint, self.points = plan, checkpoint, points
         self._card = plan.card
         self._league = League(self._card) if LEAGUE in plan.opponents else None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ipd_baselines._rl.checkpoint import stored_card
 from ipd_baselines._rl.evaluation import measure_of, optimum
 from ipd_baselines._rl.outputs import checked_outputs
-from ipd_baselines._rl.plan import Plan, make_plan
+from ipd_baselines._rl.plan import TrainingPlan, make_plan
 from ipd_baselines._rl.policy import TrainedPolicy
 from ipd_env import InputError
 from ipd_env.authoring import GameLike, Players
@@ -26,7 +26,9 @@ _NAMED_OPPONENTS = 4
 class Training:
     """A finished training: the agent as `policy`, and Stable-Baselines3's own object as `model`."""
 
-    def __init__(self, plan: Plan, policy: TrainedPolicy, model: Any, points: list[dict[str, Any]]) -> None:
+    def __init__(
+        self, plan: TrainingPlan, policy: TrainedPolicy, model: Any, points: list[dict[str, Any]]
+    ) -> None:
         self.policy, self.model = policy, model
         self._plan, self._points = plan, points
 
@@ -138,7 +140,7 @@ def train(
     return training
 
 
-def _curve_so_far(path: Path, plan: Plan) -> list[dict[str, Any]]:
+def _curve_so_far(path: Path, plan: TrainingPlan) -> list[dict[str, Any]]:
     card = stored_card(path)
     if card is None or not card.training:
         raise InputError(f"{path} holds a model that wasn't trained here: choose another file")

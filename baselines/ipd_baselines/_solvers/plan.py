@@ -79,10 +79,10 @@ class Plan:
 
 def plan_against(table: StateTable, rules: Rules, seat: int) -> Plan:
     side = 0 if rules.definition.symmetric else seat
-    return cached((rules, side, fingerprint(table)), lambda: _solve(table, rules, side))
+    return cached((rules, side, table_hash(table)), lambda: _solve(table, rules, side))
 
 
-def fingerprint(table: StateTable) -> str:
+def table_hash(table: StateTable) -> str:
     content = hashlib.sha256(repr(table.successors.shape).encode())
     for part in (table.cuts, table.actions, table.successors):
         content.update(part.data)

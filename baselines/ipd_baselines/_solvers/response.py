@@ -9,7 +9,7 @@ from ipd_baselines._solvers.limits import UnsolvableError
 from ipd_baselines._solvers.minimax import rules_of
 from ipd_baselines._solvers.mixed_turns import turn_plan_against
 from ipd_baselines._solvers.mixture import Mixture, OpponentLike, as_opponent, opponent_name
-from ipd_baselines._solvers.plan import Plan, fingerprint, plan_against
+from ipd_baselines._solvers.plan import Plan, plan_against, table_hash
 from ipd_baselines._solvers.turn_plan import TurnPlan
 from ipd_baselines._solvers.unrolling import solvable_table
 from ipd_env import (
@@ -129,7 +129,7 @@ class _Responder(Follower):
 
     def __init__(self, table: StateTable, rules: Rules, seat: int) -> None:
         side = {} if rules.definition.symmetric else {"seat": seat}
-        super().__init__(opponent=fingerprint(table), game=rules.env_id, options=rules.options, **side)
+        super().__init__(opponent=table_hash(table), game=rules.env_id, options=rules.options, **side)
         self._table, self._rules, self._seat = table, rules, seat
 
     def check_rules(self, rules: PublicRules) -> None:

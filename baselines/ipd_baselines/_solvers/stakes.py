@@ -21,6 +21,8 @@ LONGEST_STEP = 2**40
 
 
 class Stakes:
+    """What each pair of moves pays this seat, and how far it moves the gap."""
+
     def __init__(self, rules: Rules | PublicRules, seat: int) -> None:
         assert rules.table
         self.scoring = scoring = rules.scoring

@@ -110,7 +110,7 @@ def run_compiled(
     ticks: Any,
     moves: Any,
 ) -> None:
-    """Takes a `Machine`'s fields, then those of `Lanes`. Unsigned indices spare a check for sign."""
+    """Takes the fields of `LookupArrays`, then of `Lanes`. Unsigned indices spare a check for sign."""
     count, threshold = uint64(action_count), uint64(noise_threshold)
     struck, draws, stride = np.zeros(_LANES, np.uint64), np.zeros(_LANES, np.uint64), count * count
     # With rows as long as a power of two, a lane's rounds would compete for one place in the cache.

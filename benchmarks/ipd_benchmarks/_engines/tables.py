@@ -15,7 +15,7 @@ from ipd_env.authoring import derive
 from ipd_env.hosting import noise_key, policy_seed
 
 
-class Machine(NamedTuple):
+class LookupArrays(NamedTuple):
     """The rules and all the strategies as lookup arrays. A slot is one branch of one state."""
 
     cuts: NDArray[np.uint64]  # [slot]: a draw of 53 bits at or above this goes on to the next slot
@@ -50,7 +50,7 @@ class TableTask:
     compiled: bool
 
     def __call__(self) -> Played:
-        machine, first_slots = self._machine()
+        arrays, first_slots = self._arrays()
         keys = derive(self.seeds, 0)
         rounds = np.broadcast_to(self.rules.horizon.draw(keys), keys.shape).astype(np.int64)
         order = np.argsort(-rounds, kind="stable")
@@ -61,18 +61,18 @@ class TableTask:
             noise_key(keys),
             np.stack([policy_seed(keys, 0), policy_seed(keys, 1)]),
             first_slots[self.seated.take(order, axis=1)],
-            np.zeros((2, len(keys)), machine.gains.dtype),
+            np.zeros((2, len(keys)), arrays.gains.dtype),
         )
         moves = np.empty(rounds.sum(), code_type(self.rules))
-        if self.compiled and machine.gains.dtype == np.int64:
+        if self.compiled and arrays.gains.dtype == np.int64:
             from ipd_benchmarks._engines.compiled import run_compiled
 
-            run_compiled(*machine, *lanes, moves)
+            run_compiled(*arrays, *lanes, moves)
         else:
-            _run(machine, lanes, moves, self.rules)
+            _run(arrays, lanes, moves, self.rules)
         return Played.from_totals(self.rules, rounds, lanes.ticks.take(np.argsort(order), axis=1), moves)
 
-    def _machine(self) -> tuple[Machine, NDArray[np.uint32]]:
+    def _arrays(self) -> tuple[LookupArrays, NDArray[np.uint32]]:
         count, noise = max(self.rules.action_counts), self.rules.noise_model
         widths = np.array([table.cuts.shape[1] for table in self.tables])
         first_slots = np.cumsum([0] + [table.cuts.size for table in self.tables[:-1]]).astype(np.uint32)
@@ -81,7 +81,7 @@ class TableTask:
             for table, width, first in zip(self.tables, widths, first_slots, strict=True)
         ]
         cuts = np.concatenate([table.cuts.ravel() for table in self.tables])
-        machine = Machine(
+        arrays = LookupArrays(
             np.ceil(cuts * 2.0**53).astype(np.uint64),
             np.concatenate([table.actions.ravel() for table in self.tables]).astype(np.uint8),
             np.concatenate(successors).astype(np.uint32),
@@ -91,12 +91,12 @@ class TableTask:
             noise.threshold,
             noise.ways,
         )
-        return machine, first_slots
+        return arrays, first_slots
 
 
 @lru_cache(maxsize=4)
 def _lookups(rules: Rules) -> tuple[Codes, NDArray[np.uint16], NDArray[Any]]:
-    """A machine's codes, outcomes and gains."""
+    """The codes, outcomes and gains of `LookupArrays`."""
     count, noise = max(rules.action_counts), rules.noise_model
     strikes = [ways + 1 if noise.threshold else 1 for ways in noise.ways]
     *struck, first, second = np.indices((*strikes, count, count), np.int8).reshape(4, -1)
@@ -122,29 +122,29 @@ def _padded(array: NDArray[Any], count: int) -> NDArray[Any]:
     return padded
 
 
-def _run(machine: Machine, lanes: Lanes, moves: Codes, rules: Rules) -> None:
-    count = machine.action_count
+def _run(arrays: LookupArrays, lanes: Lanes, moves: Codes, rules: Rules) -> None:
+    count = arrays.action_count
     # The narrowest type is the fastest for arithmetic, and intp for indexing.
-    entry_type = np.min_scalar_type(len(machine.codes) - 1)
-    actions = machine.actions.astype(entry_type)
-    successors, outcomes = machine.successors.astype(np.intp), machine.outcomes.astype(np.intp)
+    entry_type = np.min_scalar_type(len(arrays.codes) - 1)
+    actions = arrays.actions.astype(entry_type)
+    successors, outcomes = arrays.successors.astype(np.intp), arrays.outcomes.astype(np.intp)
     slots = list(lanes.states.astype(np.intp))
     still_playing = np.searchsorted(-lanes.lengths, -np.arange(lanes.lengths[0]))
     for round, live in enumerate(still_playing.tolist()):
-        for seat, branches in enumerate(machine.branches):
+        for seat, branches in enumerate(arrays.branches):
             slots[seat] = slots[seat][:live]
             draws = derive(lanes.seeds[seat, :live], round) >> 11 if branches > 1 else None
             for _ in range(branches - 1):
-                slots[seat] += draws >= machine.cuts.take(slots[seat])
+                slots[seat] += draws >= arrays.cuts.take(slots[seat])
         entry = actions.take(slots[0]) * count + actions.take(slots[1])
-        if machine.noise_threshold:
+        if arrays.noise_threshold:
             first, second = (
                 each.astype(entry_type) for each in rules.noise_model.strikes(lanes.noise_keys[:live], round)
             )
-            entry += (first * (machine.noise_ways[1] + 1) + second) * count**2
-        codes = machine.codes.take(entry)
+            entry += (first * (arrays.noise_ways[1] + 1) + second) * count**2
+        codes = arrays.codes.take(entry)
         moves[round:][lanes.starts[:live]] = codes
         wide_codes = codes.astype(np.intp)
         for seat in (0, 1):
-            lanes.ticks[seat, :live] += machine.gains[seat].take(wide_codes)
+            lanes.ticks[seat, :live] += arrays.gains[seat].take(wide_codes)
             slots[seat] = successors.take(slots[seat] * count**2 + outcomes[seat].take(wide_codes))

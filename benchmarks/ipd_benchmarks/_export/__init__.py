@@ -7,11 +7,9 @@ from pathlib import Path
 
 from ipd_benchmarks._export.data import data_files
 from ipd_benchmarks._export.folder import exporting_to
-from ipd_benchmarks._results.results import Results, load_run
+from ipd_benchmarks._results.results import Results, RunOrPath, load_run
 from ipd_env import InputError
 from ipd_env.support import expanded_path, unknown_name
-
-Run = Results | str | os.PathLike[str]
 
 FORMATS, _PAPER_FORMATS = ("csv", "jsonl"), ("latex", "pdf")
 _TABLE_NAMES = r"standings|matches|rounds|messages|decisions|calls|population|finding_\w*"
@@ -23,7 +21,7 @@ _FILE_NAMES = {
 
 
 def export_run(
-    run: Run | Sequence[Run],
+    run: RunOrPath | Sequence[RunOrPath],
     folder: str | os.PathLike[str],
     formats: Sequence[str] = FORMATS,
     *,

@@ -12,7 +12,7 @@ from ipd_benchmarks._records.findings import Chart, Finding
 from ipd_benchmarks._report.charts import chart_of, ranking
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
 from ipd_benchmarks._report.wording import MISSING, counted, direction, is_share, listed, percent
-from ipd_benchmarks._results.cells import Cells
+from ipd_benchmarks._results.pairing_totals import PairingTotals
 from ipd_benchmarks._results.results import Results
 
 _MAX_MARKS, _MAX_SERIES = 400, 7
@@ -140,7 +140,7 @@ def standings_card(results: Results) -> Card:
 
 
 def _interval_remark(results: Results) -> str:
-    standings, counts = results.standings, Cells(results._records, results.rules).counts
+    standings, counts = results.standings, PairingTotals(results._records, results.rules).counts
     fewest, widths = int(counts[counts > 0].min()), standings["ci_high"] - standings["ci_low"]
     remark = ""
     if (widths > 0).any() and fewest == 1:

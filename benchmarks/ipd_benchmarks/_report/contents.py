@@ -1,7 +1,6 @@
 """What a report holds, section by section, for the page, for `figures` and for an export."""
 
 import copy
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -31,10 +30,8 @@ from ipd_benchmarks._report.model_settings import model_cards, usages
 from ipd_benchmarks._report.opponents import opponent_cards
 from ipd_benchmarks._report.population_cards import population_cards
 from ipd_benchmarks._report.wording import arm_title, direction
-from ipd_benchmarks._results.results import Results, load_run
+from ipd_benchmarks._results.results import Results, RunOrPath, load_run
 from ipd_benchmarks._suites.findings import is_scored
-
-Run = Results | str | os.PathLike[str]
 
 # Arms are analysed one by one, up to these totals.
 MAX_ARMS, _MAX_ENTRANTS = 24, 600
@@ -53,7 +50,7 @@ class Section:
     by_arm: bool = False
 
 
-def figures(run: Run) -> dict[str, go.Figure]:
+def figures(run: RunOrPath) -> dict[str, go.Figure]:
     """The report's charts by name, as Plotly figures. For those of one arm, pass `results.arm(name)`."""
     results = opened(run)
     cards = _headline_cards(results)
@@ -69,7 +66,7 @@ def figures(run: Run) -> dict[str, go.Figure]:
     return drawn
 
 
-def opened(run: Run) -> Results:
+def opened(run: RunOrPath) -> Results:
     """A sweep of model options is about their effects, so those lead its report as a study's findings do."""
     results = run if isinstance(run, Results) else load_run(run)
     if results.info.kind == "sweep" and varies_models(results):

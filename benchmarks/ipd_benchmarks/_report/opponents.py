@@ -10,7 +10,7 @@ from ipd_benchmarks._analysis.matrices import net_win_matrix, payoff_matrix, win
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.tables import table_of
 from ipd_benchmarks._report.wording import decimals_for, direction, number, percent
-from ipd_benchmarks._results.cells import Cells
+from ipd_benchmarks._results.pairing_totals import PairingTotals
 from ipd_benchmarks._results.results import Results
 
 _LISTED = 5
@@ -24,7 +24,7 @@ def best_and_worst(results: Results) -> pd.DataFrame:
     merit = [own if results.rules.lower_is_better else -own]
     if results.rules.objective == "win":
         merit.append(-net_win_matrix(results).to_numpy())
-    means, opponents = Cells(results._records, results.rules).means, scores.columns.to_numpy()
+    means, opponents = PairingTotals(results._records, results.rules).means, scores.columns.to_numpy()
     rows = []
     for row, player in enumerate(scores.index):
         order = np.lexsort([key[row] for key in merit])

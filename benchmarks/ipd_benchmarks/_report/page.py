@@ -18,7 +18,6 @@ from ipd_benchmarks._report.answer import answer, cautions
 from ipd_benchmarks._report.background import background
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.contents import (
-    Run,
     analysed_arms,
     leaderboard_of,
     leaderboard_sections,
@@ -34,7 +33,7 @@ from ipd_benchmarks._report.model_settings import model_cautions, usages
 from ipd_benchmarks._report.packing import compact_json, deflated
 from ipd_benchmarks._report.viewer import NO_MATCHES, build_viewer
 from ipd_benchmarks._report.wording import arm_title, counted, heading
-from ipd_benchmarks._results.results import Results
+from ipd_benchmarks._results.results import Results, RunOrPath
 from ipd_benchmarks._store.database import store_path
 from ipd_env.support import printable, replacing
 
@@ -47,7 +46,7 @@ _SCRIPTS = (
 _CLOSING = ("costs", "method")
 
 
-def write_report(run: Run | Sequence[Run], out: str | os.PathLike[str] | None = None) -> Path:
+def write_report(run: RunOrPath | Sequence[RunOrPath], out: str | os.PathLike[str] | None = None) -> Path:
     """Write a run, or a stored run, as one HTML file that needs no network, and give its path.
 
     By default the file goes beside a stored run, and otherwise to report.html. Only a report is replaced.

@@ -255,6 +255,9 @@ def _pairs_due(players: int, design: Mapping[str, Any]) -> int:
     return len(design[EDGES]) if EDGES in design else players * (players - 1) // 2
 
 
+RunOrPath = Results | str | os.PathLike[str]
+
+
 def load_run(path: str | os.PathLike[str]) -> Results:
     """Open a run that was stored with `out=`. This needs no model, and runs no code from the file."""
     with Store.for_reading(path) as store:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ipd_benchmarks._records.info import ArmInfo
 from ipd_benchmarks._records.played import FORFEIT
 from ipd_benchmarks._records.records import Records
-from ipd_benchmarks._results.cells import Cells
+from ipd_benchmarks._results.pairing_totals import PairingTotals
 from ipd_benchmarks._statistics.chance import certain_seatings, first_plays, score_limits
 from ipd_benchmarks._statistics.intervals import MANY_DEPARTURES, Sample
 from ipd_benchmarks._statistics.strata import Strata, summarise
@@ -28,22 +28,22 @@ _FIRST_REPETITIONS = 128
 def standings(records: Records, rules: Rules, arm: ArmInfo) -> pd.DataFrame:
     """One arm's standings. Every opponent weighs the same."""
     names = list(records.catalog.players)
-    cells = Cells(records, rules)
+    pairings = PairingTotals(records, rules)
     invalid, decided, fallbacks = _reply_counts(records, len(names))
     ranked = []
-    for player, sample in _samples(records, arm, cells):
-        met = cells.counts[player] > 0
-        counts = cells.counts[player, met]
+    for player, sample in _samples(records, arm, pairings):
+        met = pairings.counts[player] > 0
+        counts = pairings.counts[player, met]
         mean, low, high, _ = sample.estimate()
-        wins, losses = cells.wins[player].sum(), cells.wins[:, player].sum()
+        wins, losses = pairings.wins[player].sum(), pairings.wins[:, player].sum()
         row = (
             *(names[player], mean, low, high),
-            mean / (cells.rounds[player, met] / counts).mean(),
+            mean / (pairings.rounds[player, met] / counts).mean(),
             *(wins, counts.sum() - wins - losses, losses, counts.sum()),
             *(invalid[player] / decided[player] if decided[player] else np.nan, fallbacks[player]),
         )
         net_wins = (
-            np.average(cells.net_wins[player, met], weights=counts) if rules.objective == "win" else 0.0
+            np.average(pairings.net_wins[player, met], weights=counts) if rules.objective == "win" else 0.0
         )
         merit = round(net_wins, _RANK_DIGITS), rules.scoring.sign * float(f"{mean:.{_RANK_DIGITS}g}")
         ranked.append(((-merit[0], -merit[1]), row))
@@ -55,24 +55,24 @@ def standings(records: Records, rules: Rules, arm: ArmInfo) -> pd.DataFrame:
     return frame
 
 
-def _samples(records: Records, arm: ArmInfo, cells: Cells) -> Iterator[tuple[int, Sample]]:
+def _samples(records: Records, arm: ArmInfo, pairings: PairingTotals) -> Iterator[tuple[int, Sample]]:
     """The scores of each player that has played."""
     chancy = ~certain_seatings(records, arm)
-    certain = cells.by_side(chancy * cells.seatings, chancy * cells.seatings) == 0
-    strata, limits = _strata(records, arm, cells, certain), score_limits(arm.rules)
-    for player in np.flatnonzero(cells.counts.any(axis=1)).tolist():
-        sides, opponents = np.nonzero(cells.side_counts[:, player])
+    certain = pairings.by_side(chancy * pairings.seatings, chancy * pairings.seatings) == 0
+    strata, limits = _strata(records, arm, pairings, certain), score_limits(arm.rules)
+    for player in np.flatnonzero(pairings.counts.any(axis=1)).tolist():
+        sides, opponents = np.nonzero(pairings.side_counts[:, player])
         own = sides, player, opponents
-        weights = cells.side_weights[own]
+        weights = pairings.side_weights[own]
         yield player, Sample(strata.at(own), weights, weights.sum(), certain[own], opponents, limits, limits)
 
 
-def _strata(records: Records, arm: ArmInfo, cells: Cells, certain: NDArray[np.bool_]) -> Strata:
+def _strata(records: Records, arm: ArmInfo, pairings: PairingTotals, certain: NDArray[np.bool_]) -> Strata:
     """Arrays are [side, player, opponent]. Counting departures takes a sort, so it stops once it can."""
-    counts, origins = cells.side_counts, first_plays(records, arm)
+    counts, origins = pairings.side_counts, first_plays(records, arm)
 
     def summary(rows: NDArray[np.intp]) -> Strata:
-        places, scores, matches = cells.seats(records, rows)
+        places, scores, matches = pairings.seats(records, rows)
         found = summarise(places, scores, counts.size, None if origins is None else origins[matches])
         return Strata(*(array.reshape(counts.shape) for array in found))
 
@@ -84,8 +84,8 @@ def _strata(records: Records, arm: ArmInfo, cells: Cells, certain: NDArray[np.bo
     if too_few.any() and len(rows) < len(records):
         more = summary(np.flatnonzero(too_few[records.player].any(axis=0))).departures
         departures = np.maximum(departures, more)
-    errors = cells.side_squares / np.maximum(counts * (counts - 1.0), 1)
-    return Strata(counts, cells.side_means, counts, errors, departures)
+    errors = pairings.side_squares / np.maximum(counts * (counts - 1.0), 1)
+    return Strata(counts, pairings.side_means, counts, errors, departures)
 
 
 def _forfeits(records: Records) -> NDArray[np.intp]:

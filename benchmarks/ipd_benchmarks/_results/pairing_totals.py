@@ -13,7 +13,7 @@ from ipd_env import Rules
 _MATCHES_AT_A_TIME = 2**16
 
 
-class Cells:
+class PairingTotals:
     """Arrays are [player, opponent]. A match against oneself counts once, as a draw at its mean score.
 
     Those named `side_…` are [side, player, opponent]. There is a side for each seat if the seats differ,
