@@ -28,17 +28,17 @@ def paper_files(
     if "latex" in formats:
         yield from ((f"table-{card.name}.tex", text.encode()) for card in cards if (text := latex_of(card)))
     if "pdf" in formats:
-        from ipd_benchmarks._export import pdf
+        from ipd_benchmarks._export import pdf_figures, pdf_play
 
         for card in cards:
             if (figure := card.figure if card.saved_figure is None else card.saved_figure) is not None:
-                yield f"figure-{card.name}.pdf", pdf.of_figure(figure)
+                yield f"figure-{card.name}.pdf", pdf_figures.of_figure(figure)
             elif card.lattice:
-                yield f"figure-{card.name}.pdf", pdf.of_lattice(card.lattice)
+                yield f"figure-{card.name}.pdf", pdf_play.of_lattice(card.lattice)
         for number, match in chosen.items():
             yield (
                 f"figure-match-{number % len(runs[0]._records)}.pdf",
-                pdf.of_match(match, time_outs_go_unplayed(runs[0])),
+                pdf_play.of_match(match, time_outs_go_unplayed(runs[0])),
             )
 
 
