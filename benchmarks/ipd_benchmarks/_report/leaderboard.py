@@ -11,6 +11,7 @@ from ipd_benchmarks._records.findings import Chart
 from ipd_benchmarks._report.cards import Card, cost_cards
 from ipd_benchmarks._report.charts import chart_of, ranking
 from ipd_benchmarks._report.method import is_tiny, setting_text
+from ipd_benchmarks._report.mistake_cards import mistake_cards
 from ipd_benchmarks._report.model_settings import model_cards, model_cautions, usages
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
 from ipd_benchmarks._report.wording import counted, listed, number, shortened
@@ -23,7 +24,6 @@ from ipd_benchmarks._suites.suite import find_suite
 from ipd_env import InputError
 from ipd_env.hosting import numbered
 
-_MOVES_SHOWN, _MAX_REASONING = 5, 400
 _TITLES = {"rank": "#", "best_move_rate": "Optimal moves", "invalid_rate": "Invalid replies"}
 _METHOD = (
     "In each match the opponent is drawn from a mixture that the player is told. Each move is compared with "
@@ -122,7 +122,7 @@ class Leaderboard:
             yield "standings", "Score", [self._standings()]
         if self._finished:
             yield "parts", "Parts", [self._parts(), *self._skipped()]
-            yield "mistakes", "Costliest moves", list(self._mistakes())
+            yield "mistakes", "Costliest moves", list(mistake_cards(self._finished, self._suite))
             yield "behaviour", "Behaviour", list(self._behaviour())
         costs = [
             replace(card, subject=shortened(name, 80))
@@ -190,40 +190,6 @@ class Leaderboard:
         if rows:
             table = table_of(pd.DataFrame(rows, columns=["player", "part", "why"]))
             yield Card("skipped", "Parts that a player can't play", table=table, folded=True)
-
-    def _mistakes(self) -> Iterator[Card]:
-        is_first = True
-        for name, each in self._finished.items():
-            moves = each.results.findings["costliest_moves"].table.head(_MOVES_SHOWN)
-            card = Card("mistakes", "Costliest moves", subject=shortened(name, 80))
-            if moves.empty:
-                yield replace(card, note="None of its own moves was a mistake.")
-                continue
-            note = (
-                "The loss is in points of that match's score. In past rounds the player's move comes first."
-            )
-            yield replace(card, note=note, table=self._moves_table(moves), folded=not is_first)
-            is_first = False
-
-    def _moves_table(self, moves: pd.DataFrame) -> Table:
-        rows: list[Any] = list(moves.itertuples())
-        games = [
-            Cell(row.rules, f"{self._suite.parts[row.part].title}, instance {row.instance}") for row in rows
-        ]
-        columns = [
-            Column("Game", "game lines", games),
-            Column(
-                "The opponent was one of", "prose lines", [Cell(row.told.partition("\n")[2]) for row in rows]
-            ),
-            Column("So far", "past", [Cell(row.so_far or "Nothing yet") for row in rows]),
-            Column("Played", "lines", [Cell(row.played) for row in rows]),
-            Column("Best", "lines", [Cell(row.best) for row in rows]),
-            Column("Loss", "number", [Cell(number(row.loss, 0)) for row in rows]),
-        ]
-        if any(row.reasoning for row in rows):
-            reasons = [Cell(shortened(" ".join(row.reasoning.split()), _MAX_REASONING)) for row in rows]
-            columns.append(Column("Its reasoning", "prose", reasons))
-        return Table(columns, table_of(moves).frame)
 
     def _behaviour(self) -> Iterator[Card]:
         rows, measures = [], dict[str, None]()
