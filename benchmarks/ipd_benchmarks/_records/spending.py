@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ipd_benchmarks._records.plurals import counted
+
 # What an estimate rests on.
 LOWER_BOUND, SIMILAR, STORED = "lower bound", "similar calls", "stored calls"
 
@@ -14,10 +16,6 @@ def dollars(amount: float) -> str:
     if not 0 < amount < math.inf:
         return f"${amount:g}"
     return f"${amount:,.{max(2, 1 - math.floor(math.log10(amount)))}f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True)

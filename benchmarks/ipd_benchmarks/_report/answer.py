@@ -9,8 +9,9 @@ from itertools import islice
 from ipd_benchmarks._analysis.comparison import leads
 from ipd_benchmarks._analysis.seats import one_sided_pair, time_outs_go_unplayed, unnamed_partners
 from ipd_benchmarks._records.info import EDGES
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._report.method import descriptions, is_tiny
-from ipd_benchmarks._report.wording import counted, decimals_for, direction, listed, number
+from ipd_benchmarks._report.wording import decimals_for, direction, listed, number
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.intervals import HEADLINE_RISK
 from ipd_benchmarks._studies.catalog import study_descriptions

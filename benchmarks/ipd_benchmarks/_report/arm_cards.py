@@ -16,19 +16,12 @@ from ipd_benchmarks._analysis.means import mean_table
 from ipd_benchmarks._analysis.measures import FINGERPRINT, TRAITS
 from ipd_benchmarks._analysis.predictions import ACCURACY, predicted_rows
 from ipd_benchmarks._analysis.regrets import BEST_RESPONSE, MINIMAX, regrets
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._report import heat_maps
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.method import descriptions, is_scripted
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
-from ipd_benchmarks._report.wording import (
-    counted,
-    decimals_for,
-    direction,
-    listed,
-    number,
-    percent,
-    shortened,
-)
+from ipd_benchmarks._report.wording import decimals_for, direction, listed, number, percent, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import InputError
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ipd_benchmarks._records.info import EDGES, MODEL_FACTOR
-from ipd_benchmarks._report.wording import arm_title, counted, direction, listed
+from ipd_benchmarks._records.plurals import counted
+from ipd_benchmarks._report.wording import arm_title, direction, listed
 from ipd_benchmarks._results.results import Results
 from ipd_env import Rules
 

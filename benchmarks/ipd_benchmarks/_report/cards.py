@@ -9,9 +9,10 @@ import pandas as pd
 
 from ipd_benchmarks._analysis.costs import costs
 from ipd_benchmarks._records.findings import Chart, Finding
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._report.charts import chart_of, ranking
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
-from ipd_benchmarks._report.wording import MISSING, counted, direction, is_share, listed, percent
+from ipd_benchmarks._report.wording import MISSING, direction, is_share, listed, percent
 from ipd_benchmarks._results.pairing_totals import PairingTotals
 from ipd_benchmarks._results.results import Results
 

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ipd_benchmarks._records.findings import Chart
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._report.cards import Card, cost_cards
 from ipd_benchmarks._report.charts import chart_of, ranking
 from ipd_benchmarks._report.method import is_tiny, setting_text
 from ipd_benchmarks._report.mistake_cards import mistake_cards
 from ipd_benchmarks._report.model_settings import model_cards, model_cautions, usages
 from ipd_benchmarks._report.tables import Cell, Column, Table, table_of
-from ipd_benchmarks._report.wording import counted, listed, number, shortened
+from ipd_benchmarks._report.wording import listed, number, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._statistics.intervals import HEADLINE_RISK
 from ipd_benchmarks._suites.findings import KIND, SCALE, grades_in

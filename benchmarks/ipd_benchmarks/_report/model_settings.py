@@ -9,10 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._report.cards import Card
 from ipd_benchmarks._report.method import setting_text
 from ipd_benchmarks._report.tables import table_of
-from ipd_benchmarks._report.wording import counted, listed
+from ipd_benchmarks._report.wording import listed
 
 _EACH_CALL = "one for each call"
 _ABOUT_THINKING = re.compile("think|reason|effort", re.IGNORECASE)

@@ -13,6 +13,7 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 import ipd_env
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._report import chart_style
 from ipd_benchmarks._report.answer import answer, cautions
 from ipd_benchmarks._report.background import background
@@ -32,7 +33,7 @@ from ipd_benchmarks._report.leaderboard import Leaderboard
 from ipd_benchmarks._report.model_settings import model_cautions, usages
 from ipd_benchmarks._report.packing import compact_json, deflated
 from ipd_benchmarks._report.viewer import NO_MATCHES, build_viewer
-from ipd_benchmarks._report.wording import arm_title, counted, heading
+from ipd_benchmarks._report.wording import arm_title, heading
 from ipd_benchmarks._results.results import Results, RunOrPath
 from ipd_benchmarks._store.database import store_path
 from ipd_env.support import printable, replacing

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ipd_benchmarks._records.generations import PopulationHistory
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._report import chart_style, charts
 from ipd_benchmarks._report.cards import Card
-from ipd_benchmarks._report.wording import counted, shortened
+from ipd_benchmarks._report.wording import shortened
 
 _MAX_POINTS = 1_000
 _MAX_FRAMES, _MAX_FRAME_BYTES = 1_000, 6_000_000

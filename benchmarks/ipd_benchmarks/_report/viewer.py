@@ -9,10 +9,11 @@ import pandas as pd
 
 from ipd_benchmarks._analysis.regrets import Judge, Verdict
 from ipd_benchmarks._analysis.seats import time_outs_go_unplayed
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._report.games import forfeiter, game_data, turn_data
 from ipd_benchmarks._report.packing import Lines, compact_json
 from ipd_benchmarks._report.pairings import Rows, bundles, one_for_each_pairing, pairing_keys
-from ipd_benchmarks._report.wording import arm_title, counted, shortened
+from ipd_benchmarks._report.wording import arm_title, shortened
 from ipd_benchmarks._results.results import Results
 from ipd_env import Match, Rules
 from ipd_env.support import printable

@@ -43,10 +43,6 @@ def percent(share: float) -> str:
     return "<1%" if 1e-9 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:z.0%}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
-
-
 def shortened(name: str, limit: int) -> str:
     """Cut in the middle, because names that share a beginning differ at the end."""
     text = printable(name)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ipd_benchmarks._records.spending import counted
+from ipd_benchmarks._records.plurals import counted
 from ipd_benchmarks._results.results import Results
 from ipd_benchmarks._runs.account import Account
 from ipd_benchmarks._runs.estimate import callers_in
