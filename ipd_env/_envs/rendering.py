@@ -18,7 +18,6 @@ def text(view: View) -> str:
     for seat, (name, moves, score) in enumerate(seats):
         symbols = view.rules.definition.symbols_of(seat)
         recent = "".join(symbols[move] for move in moves[-_SHOWN_ROUNDS:])
-        lines.append(
-            f"{name:<{max(map(len, names))}}  {'…' * (view.round > _SHOWN_ROUNDS)}{recent}  {score:g}"
-        )
+        earlier = "…" if view.round > _SHOWN_ROUNDS else ""
+        lines.append(f"{name:<{max(map(len, names))}}  {earlier}{recent}  {score:g}")
     return "\n".join(lines)

@@ -146,7 +146,7 @@ class ExpressionChecker:
         if len(arguments) != count:
             example = f"{function}({'0.2' if count == 1 else '1, move.number'})"
             return self.report(
-                token, f"{function} takes {count} number{'s' * (count > 1)}", f"Write {example}."
+                token, f"{function} takes {count} number{'s' if count > 1 else ''}", f"Write {example}."
             )
         values = tuple(self.expect(argument, "number") for argument in arguments)
         written = values[0] if function == "random" and arguments[0].data == "literal" else None

@@ -51,7 +51,8 @@ def check(
         return
     say(f"{file} is a valid strategy.", "bold")
     if states:
-        say(f"It has {states:,} state{'s' * (states > 1)}, so its best response can be solved exactly.")
+        noun = "states" if states > 1 else "state"
+        say(f"It has {states:,} {noun}, so its best response can be solved exactly.")
     else:
         say("It has too many states for the exact solver.")
     say(f"\n{env.rules}. Means of {_MATCHES} matches; openings from the first.\n")

@@ -102,7 +102,7 @@ class PromptPrinter:
     write: Write
 
     async def call(self, key: CallKey, request: Request, send: Send) -> Reply:
-        again = f", re-ask {key.attempt}" * bool(key.attempt)
+        again = f", re-ask {key.attempt}" if key.attempt else ""
         for message in request.messages:
             self.write(
                 f"--- to {self.player}: round {key.round + 1}, {key.phase}{again}, {message.role} ---", "cyan"

@@ -42,7 +42,7 @@ _YARDSTICKS = {
 def head_to_head_cards(results: Results) -> Iterator[Card]:
     best, rules = slice(MAX_DRAWN_PLAYERS), results.rules
     scores, wins = payoff_matrix(results), win_matrix(results)
-    cut = f" Only the best {MAX_DRAWN_PLAYERS} players are drawn." * (len(scores) > MAX_DRAWN_PLAYERS)
+    cut = f" Only the best {MAX_DRAWN_PLAYERS} players are drawn." if len(scores) > MAX_DRAWN_PLAYERS else ""
     scores, wins = scores.iloc[best, best], wins.iloc[best, best]
     note = f"The row player's mean score against the column's ({direction(rules)}).{cut}"
     figure = heat_maps.cross_table(scores, "Mean score", reverse=rules.lower_is_better)
@@ -112,7 +112,7 @@ def _basis(results: Results, left_out: int) -> str:
         basis = " Moves are as the log gives them, so slips can't be told from choices."
     elif results.rules.noise:
         basis = " These are intended moves, before noise."
-    return basis + f" Left out: {counted(left_out, 'fallback move')}." * bool(left_out)
+    return f"{basis} Left out: {counted(left_out, 'fallback move')}." if left_out else basis
 
 
 def _share_card(
@@ -136,7 +136,7 @@ def _round_cards(results: Results, basis: str) -> Iterator[Card]:
     # Rounds that only a few long matches reach would be mostly chance.
     shown = min(_MAX_DRAWN_ROUNDS, int(np.quantile(lengths, 0.9, method="higher")))
     note = "The share of its matches in which each player cooperated"
-    cut = f", in the first {counted(shown, 'round')}" * (shown < int(lengths.max()))
+    cut = f", in the first {counted(shown, 'round')}" if shown < lengths.max() else ""
     shares = grid("round", shown)
     figure = heat_maps.cooperation_map(shares, "Round")
     yield _with_numbers(

@@ -113,7 +113,7 @@ def _series(rows: pd.DataFrame, chart: Chart, places: dict[Any, Any], index: int
     low, high = (rows[end].to_numpy(float) if end else values for end in (chart.low, chart.high))
     show = percent if is_share(chart.y) else number
     hover = [
-        f"{label(name)}{'<br>' * bool(chart.color)}{label(x)}: <b>{label(show(y))}</b>"
+        f"{label(name)}{'<br>' if chart.color else ''}{label(x)}: <b>{label(show(y))}</b>"
         + (label(f" ({show(start)} to {show(end)})") if start < end else "")
         for x, y, start, end in zip(rows[chart.x], values, low, high, strict=True)
     ]

@@ -121,7 +121,7 @@ def _stand_ins(league: League) -> Finding:
         "Players whose captain gave no valid program",
         pd.DataFrame(rows, columns=["league_round", "player", "played_by", "last_fault"]),
         "A stand-in's scores say nothing of the captain's play."
-        + " Faults are shown when the league ends." * (not league.is_over),
+        + ("" if league.is_over else " Faults are shown when the league ends."),
     )
 
 
