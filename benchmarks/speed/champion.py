@@ -1,6 +1,6 @@
-"""How `agent:champion` plays: python -m speed.champion [ranks] [exploitability] [--runs FOLDER]
+"""How `agent:champion` plays: python -m speed.champion [ranks] [rematch] [exploitability] [--runs FOLDER]
 
-With `--runs`, the tournaments are kept in that folder, and are resumed from it.
+With `--runs`, the tournaments behind the ranks are kept in that folder, and resumed from it.
 """
 
 import argparse
@@ -18,16 +18,14 @@ CHAMPION = "agent:champion"
 ENTRANTS = (CHAMPION, "agent:generalist")
 ROUNDS, NOISE_RATES = 200, (0.0, 0.05)
 RULES: dict[str, Any] = {"rounds": ROUNDS, "hide_horizon": True}
+REMATCHES = 16
 
 
 def scores(name: str, players: Any, noise: float, runs: Path | None, **design: Any) -> pd.DataFrame:
     """[player, opponent]: points a round, in one match."""
     out = runs / f"{name}-{noise:g}" if runs else None
     matches = tournament(players, repetitions=1, noise=noise, out=out, **RULES, **design).matches
-    sides = [matches[[f"player_{me}", f"player_{other}", f"score_{me}"]] for me, other in ("ab", "ba")]
-    seats = pd.concat(side.set_axis(["player", "opponent", "score"], axis=1) for side in sides)
-    named = seats.astype({"player": str, "opponent": str})
-    return named.pivot_table("score", "player", "opponent") / ROUNDS
+    return _seats(matches).pivot_table("score", "player", "opponent") / ROUNDS
 
 
 def field_scores(noise: float, runs: Path | None) -> pd.DataFrame:
@@ -58,6 +56,27 @@ def ranks(runs: Path | None) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def rematch(runs: Path | None) -> pd.DataFrame:
+    """One noisy match with each opponent can't part the leaders, so they meet the field again."""
+    noise = max(NOISE_RATES)
+    rival = field_scores(noise, runs).mean(axis=1).idxmax()
+    players = {"champion": CHAMPION, "rival": str(rival)}
+    design: dict[str, Any] = {"repetitions": REMATCHES, "seed": 1, "noise": noise, **RULES}
+    matches = tournament(players, opponents="axelrod_short", **design).matches
+    seats = _seats(matches)
+    # Each opponent's matches are in the order of their repetitions.
+    seats["repetition"] = seats.groupby(["player", "opponent"]).cumcount()
+    means = seats.pivot_table("score", "repetition", "player")[list(players)] / ROUNDS
+    means["lead"] = means["champion"] - means["rival"]
+    return means.agg(["mean", "sem"]).T.rename(index={"rival": rival}).reset_index()
+
+
+def _seats(matches: pd.DataFrame) -> pd.DataFrame:
+    sides = [matches[[f"player_{me}", f"player_{other}", f"score_{me}"]] for me, other in ("ab", "ba")]
+    seats = pd.concat(side.set_axis(["player", "opponent", "score"], axis=1) for side in sides)
+    return seats.sort_index(kind="stable").reset_index(drop=True).astype({"player": str, "opponent": str})
+
+
 def exploitability(runs: Path | None) -> pd.DataFrame:
     """Exact points a round. The best response knows the length."""
     rows = []
@@ -76,7 +95,7 @@ def exploitability(runs: Path | None) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (ranks, exploitability)}
+    jobs = {job.__name__: job for job in (ranks, rematch, exploitability)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=" or ".join(jobs))
     parser.add_argument("--runs", type=Path)

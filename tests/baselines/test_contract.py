@@ -39,6 +39,7 @@ OTHERS = [
     *((spec, "battle_of_the_sexes") for spec in ("gradual", "finite_state")),
     *((spec, "cycle") for spec in ("cycling", "markov", "ensemble")),
     *((spec, "fine") for spec in ("best_reply", "fictitious_play", "regret_matching", "q_learner")),
+    ("agent:champion", "ipd"),
     ("agent:generalist", "ipd"),
     ("agent:prison_twist", "ipd"),
     ("agent:tictactoe", "tictactoe"),
