@@ -8,6 +8,8 @@ from ipd_benchmarks.authoring import Arm, Question, Study, paired_effects, round
 
 
 class NoiseAndCooperation(Study):
+    """The same players meet with noise and without it, to see whether accidents erode cooperation."""
+
     # Each setting has a type and a default, and --set changes it.
     players: list[str] = ["tit_for_tat", "grim", "win_stay_lose_shift"]
     options: dict = {"rounds": 20}

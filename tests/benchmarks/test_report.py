@@ -238,6 +238,19 @@ def test_a_study_says_what_was_played_with_its_own_settings(study, settings, sen
     assert [sentence for sentence in sentences if sentence not in told] == []
 
 
+def test_a_users_study_opens_with_its_latest_docstring_as_text(tmp_path):
+    def run(docstring):
+        study = type("Mine", (NoiseAndCooperation,), {"__doc__": docstring, "__module__": __name__})
+        return run_study(study, ["grim", "always_defect"], repetitions=1, rounds=2, out=tmp_path / "run.db")
+
+    assert background(run(None))[0].startswith("The game is")
+    assert background(run("One\n    thought.\n\n    Another."))[:2] == ["One thought.", "Another."]
+    run("Is <b>noise</b> bad?")
+    assert "What was played Is &lt;b&gt;noise&lt;/b&gt; bad? The game" in text_of(
+        tmp_path / "run.db", tmp_path
+    )
+
+
 def test_the_settlement_that_is_stated_is_the_one_that_was_applied(tmp_path):
     results = tournament(["always_cooperate", "always_defect"], rounds=2, repetitions=1, reward_twist=3)
     assert sorted(results.match(0).scores) == [0 + 3, 10]

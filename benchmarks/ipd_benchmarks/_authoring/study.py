@@ -94,7 +94,9 @@ class BaseStudy(Experiment):
             self.plan(study_run, dict(players))
             study_run._conclude()
 
-        return execute(plan, self._kind, self.seed, settings, self.design(players), self._fixed_defaults())
+        design, defaults = self.design(players), self._fixed_defaults()
+        description = "" if is_ours(type(self)) else inspect.cleandoc(type(self).__doc__ or "")
+        return execute(plan, self._kind, self.seed, settings, design, defaults, description)
 
     @property
     def _kind(self) -> str:
@@ -117,7 +119,8 @@ class BaseStudy(Experiment):
 class Study(BaseStudy):
     """A study of one game. Subclass it, give each setting a type and a default, and write `plan`.
 
-    Run it with `run_study` or `ipd run`. See docs/own-study.md.
+    Run it with `run_study` or `ipd run`. Your class's docstring goes at the top of its report.
+    See docs/own-study.md.
 
     Attributes:
         players: Who plays, unless others are given when it is run.

@@ -37,15 +37,16 @@ def settlement(rules: Rules) -> str:
 def background(results: Results) -> list[str]:
     """Paragraphs for the top of the page. A plain tournament needs none, unless it has a settlement."""
     kind, paragraphs = results.info.kind, []
+    own_words = [" ".join(part.split()) for part in results.info.description.split("\n\n") if part.strip()]
     if not results.arms:
-        return []
+        return own_words
     if kind in _STUDIES:
         paragraphs = list(_STUDIES[kind](results))
     elif results._history:
         paragraphs = [_evolution(results)]
     elif len(results.arms) > 1 or (results.findings and kind != "import"):
         paragraphs = [" ".join(filter(None, [_who_played(results), _conditions(results)]))]
-    return [*paragraphs, *_settlements(results)]
+    return [*own_words, *paragraphs, *_settlements(results)]
 
 
 def _settlements(results: Results) -> Iterator[str]:

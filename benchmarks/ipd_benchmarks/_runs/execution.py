@@ -28,6 +28,7 @@ def execute(
     settings: RunSettings,
     design: Mapping[str, Any] = {},
     defaults: Mapping[str, Any] = {},
+    description: str = "",
 ) -> Results:
     """Carry out a plan. `kind`, `seed` and `design` (JSON data) must be the same when it is resumed.
 
@@ -36,7 +37,7 @@ def execute(
     A plan runs from its start each time, and is quick up to where it stopped, as stored matches and replies
     are not played or asked again. An error or Ctrl-C carries the results so far as `.results`.
     """
-    info = RunInfo.new(kind, checked_seed(seed), design)
+    info = replace(RunInfo.new(kind, checked_seed(seed), design), description=description)
     with stopping_on_sigterm(), closing_account(settings) as account:
 
         def sit(how: RunSettings, quota: Quota | None) -> tuple[Run, Results]:

@@ -38,6 +38,7 @@ class Store:
             self._database.set(id=secrets.token_hex(16), **asdict(info))
         with database.decoding():
             stored = {key: json.loads(value) for key, value in database.read("SELECT key, value FROM run")}
+            stored.setdefault("description", "")  # older runs have none
             self.info = RunInfo(**{field.name: stored[field.name] for field in fields(RunInfo)})
             self.calls = CallLog(database, stored["id"])
         self.arms, self.batches = ArmLog(database), BatchLog(database)
@@ -52,7 +53,7 @@ class Store:
             self._take_new_edges(info)
             self._database.refuse(differences(_identity(self.info), _identity(info)))
             versions = self.info.versions + [item for item in info.versions if item not in self.info.versions]
-            self.info = replace(self.info, versions=versions, unfinished="")
+            self.info = replace(self.info, versions=versions, unfinished="", description=info.description)
 
     @classmethod
     @contextmanager
@@ -131,7 +132,7 @@ class Store:
         if not self._database.path:
             return dict(findings)
         current = stored_findings.write(self._database, findings, bool(unfinished))
-        self._database.set(unfinished=unfinished, versions=self.info.versions, design=self.info.design)
+        self._write_info(unfinished)
         return current
 
     def keep_once(self, documents: Mapping[str, Any]) -> None:
@@ -189,9 +190,7 @@ class Store:
 
     def _insert(self, rows: Iterable[tuple[Any, ...]], verb: str = "INSERT") -> None:
         if not self._written:
-            self._database.set(
-                unfinished=_NOT_CONCLUDED, versions=self.info.versions, design=self.info.design
-            )
+            self._write_info(_NOT_CONCLUDED)
             stored_findings.mark_as_earlier(self._database)
             self._written = True
         with self._database.transaction() as connection:
@@ -202,8 +201,11 @@ class Store:
         if _identity(self.info) != _identity(info):
             with self._database.transaction() as connection:
                 connection.execute("DELETE FROM run WHERE key GLOB ?", [f"{_DOCUMENT}*"])
-        self._database.set(**{**asdict(info), "unfinished": _NOT_CONCLUDED})
         self.info = info
+        self._write_info(_NOT_CONCLUDED)
+
+    def _write_info(self, unfinished: str) -> None:
+        self._database.set(**asdict(replace(self.info, unfinished=unfinished)))
 
 
 def _identity(info: RunInfo) -> dict[str, Any]:
