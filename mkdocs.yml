@@ -112,6 +112,7 @@ nav:
       - reference/studies.md
       - reference/own-study.md
       - reference/analysis.md
+      - reference/reports.md
       - reference/importing.md
       - formats.md
   - API:

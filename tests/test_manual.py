@@ -1,4 +1,7 @@
-"""The code in the docs and the examples runs. `make docs` checks the links."""
+"""The code in the docs and the examples runs, but for blocks under `<!-- not run: REASON -->`.
+
+`make docs` checks the links.
+"""
 
 import re
 import runpy
@@ -27,25 +30,7 @@ SLOW = {
     "docs/tutorials/model.md",
     "docs/training.md",
 }
-WITH_COMMANDS = {
-    "docs/batches.md",
-    "docs/costs.md",
-    "docs/designs.md",
-    "docs/games.md",
-    "docs/importing.md",
-    "docs/local-models.md",
-    "docs/loops.md",
-    "docs/models.md",
-    "docs/own-study.md",
-    "docs/populations.md",
-    "docs/score.md",
-    "docs/solvers.md",
-    "docs/studies.md",
-    "docs/tournaments.md",
-    "docs/training.md",
-    "docs/tutorials/model.md",
-    "docs/tutorials/opponent.md",
-}
+UNMARKED = {"docs/champion.md"}  # its searches take minutes
 
 
 def name(path):
@@ -60,6 +45,10 @@ def blocks(page, *languages):
 def commands(code):
     lines = code.replace("\\\n", " ").splitlines()
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("ipd ")]
+
+
+def has_commands(page):
+    return name(page) not in UNMARKED and any(commands(code) for _, code in blocks(page, "sh"))
 
 
 def last_option(call):
@@ -94,9 +83,11 @@ def test_code_in_the_docs_runs(page, ipd):
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("page", [page for page in PAGES if name(page) in SLOW | WITH_COMMANDS], ids=name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if name(page) in SLOW or has_commands(page)], ids=name
+)
 def test_code_and_commands_in_the_docs_run_together(page, ipd):
-    run_page(page, ipd, "python", *(["sh"] if name(page) in WITH_COMMANDS else []))
+    run_page(page, ipd, "python", "sh")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
