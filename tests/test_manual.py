@@ -30,7 +30,6 @@ SLOW = {
     "docs/tutorials/model.md",
     "docs/training.md",
 }
-UNMARKED = {"docs/champion.md"}  # its searches take minutes
 
 
 def name(path):
@@ -48,7 +47,7 @@ def commands(code):
 
 
 def has_commands(page):
-    return name(page) not in UNMARKED and any(commands(code) for _, code in blocks(page, "sh"))
+    return any(commands(code) for _, code in blocks(page, "sh"))
 
 
 def last_option(call):
