@@ -9,6 +9,8 @@ import ipd_env
 from ipd_baselines import to_axelrod
 from ipd_env import InputError, PolicyError
 
+pytestmark = pytest.mark.integration
+
 C, D = ACTIONS = (axelrod.Action.C, axelrod.Action.D)
 
 

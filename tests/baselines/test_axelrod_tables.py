@@ -12,6 +12,8 @@ from ipd_env import Setting
 from ipd_env.hosting import native_actor
 from tests.baselines.forms import assert_actor_agrees
 
+pytestmark = pytest.mark.integration
+
 NOISY = ipd_env.make(noise=0.1, rounds=40)
 FAMILIES = (axelrod.FSMPlayer, axelrod.LookerUp, axelrod.MemoryOnePlayer, axelrod.MemoryTwoPlayer)
 # Mikkelson inherits from FSMPlayer, but counts without bound.

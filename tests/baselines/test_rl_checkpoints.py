@@ -11,6 +11,8 @@ import ipd_env
 from ipd_baselines import from_sb3
 from ipd_wrappers import make_gym, make_sb3
 
+pytestmark = pytest.mark.integration
+
 ROUNDS = 8
 SETTINGS = {
     PPO: {"batch_size": 8, "n_epochs": 1},

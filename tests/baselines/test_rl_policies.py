@@ -17,6 +17,8 @@ from ipd_baselines import from_sb3
 from ipd_benchmarks import tournament
 from ipd_wrappers import make_gym, make_sb3
 
+pytestmark = pytest.mark.integration
+
 STORED = Path(__file__).with_name("rl_fixtures")
 RECURRENT = {"lstm_hidden_size": 8, "n_lstm_layers": 2, "net_arch": []}
 MODELS = {

@@ -11,7 +11,7 @@ from stable_baselines3 import PPO
 import ipd_env
 from ipd_baselines import train
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = [pytest.mark.integration, pytest.mark.filterwarnings("error::UserWarning")]
 
 STORED = Path(__file__).with_name("rl_fixtures")
 SMALL = {"num_envs": 16, "n_steps": 8}
@@ -37,7 +37,6 @@ def test_each_algorithms_checkpoint_plays_as_it_was_evaluated(algorithm, hyperpa
     assert ipd_env.play(ipd_env.make("ipd", **options), f"sb3:{out}", "grim").scores[0] == training.score
 
 
-@pytest.mark.integration
 @pytest.mark.parametrize(("algorithm", "hyperparameters"), ALGORITHMS.items())
 def test_each_algorithm_learns_to_defect_only_in_the_last_round(algorithm, hyperparameters, tmp_path):
     out, options = tmp_path / "agent.zip", {"payoffs": "prison", "rounds": 4}

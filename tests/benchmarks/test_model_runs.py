@@ -236,13 +236,11 @@ class Interrupter:
             *arguments,
         ]
         self.at, self.signal = stop_signal and len(server.calls) + after, stop_signal
-        # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
-        inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-        signal.signal(signal.SIGINT, inherited)
         return self.process.communicate()[1], self.process.returncode
 
 
+@pytest.mark.integration
 def test_killed_and_resumed_gives_the_unbroken_results(tmp_path):
     interrupter, moments, out = Interrupter(), random.Random(0), tmp_path / "run.db"
     with FakeServer(interrupter) as server:
@@ -257,6 +255,7 @@ def test_killed_and_resumed_gives_the_unbroken_results(tmp_path):
     pd.testing.assert_frame_equal(load_run(out).standings, unbroken.standings)
 
 
+@pytest.mark.integration
 def test_ctrl_c_keeps_the_replies_in_flight(tmp_path):
     interrupter = Interrupter()
     with FakeServer(interrupter, delay=0.2) as server:

@@ -14,6 +14,8 @@ from ipd_benchmarks._export import paper
 from ipd_benchmarks._report.latex import latex_text
 from ipd_env import InputError
 
+pytestmark = pytest.mark.integration
+
 NAMES = [r"\input{x} 100% a_b #1 $x$ & ~^", "[1cm] *<b>|\"`--''", "(é Ł ß α Ω 中文 😀", "_^^5c" + "long" * 30]
 
 
@@ -58,7 +60,6 @@ def test_what_cannot_be_exported_is_refused_before_anything_is_written(pair, tmp
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.integration
 def test_the_command_writes_each_chart_as_a_pdf_that_is_the_same_each_time(ipd, tmp_path):
     results = tournament(["grim", "joss", "random"], rounds=5, noise=0.2, out=tmp_path / "run.db")
     arguments = ("export", "run.db", "--format", "pdf", "--match", "3")
@@ -71,7 +72,6 @@ def test_the_command_writes_each_chart_as_a_pdf_that_is_the_same_each_time(ipd, 
     assert files == {path.name: path.read_bytes() for path in tmp_path.glob("again/[!.]*")}
 
 
-@pytest.mark.integration
 def test_populations_and_leaderboards_have_their_charts_too(tmp_path):
     evolved = evolve({"always_defect": 3, "grim": 3}, 2, "pairwise", Lattice(2, 3), rounds=2)
     assert tmp_path / "figure-lattice.pdf" in export_run(evolved, tmp_path, "pdf")
@@ -81,7 +81,6 @@ def test_populations_and_leaderboards_have_their_charts_too(tmp_path):
     assert not (tmp_path / "figure-lattice.pdf").exists()
 
 
-@pytest.mark.integration
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
 def test_a_paper_compiles_whatever_the_players_are_called(tmp_path):
     results = sweep(dict.fromkeys(NAMES, "joss"), {"noise": [0.1]}, rounds=3, repetitions=2)

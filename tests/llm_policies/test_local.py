@@ -22,6 +22,8 @@ from ipd_llm_policies._models.local import DEMO_MODEL
 from .servers import FakeServer
 from .support import MemoryJournal, always, first_legal, view_of
 
+pytestmark = pytest.mark.integration
+
 SIZES = {
     "hidden_size": 16,
     "intermediate_size": 32,
@@ -312,7 +314,6 @@ def real_model():
     return DEMO_MODEL
 
 
-@pytest.mark.integration
 def test_a_real_model_scores_the_right_answer_highest(real_model):
     question = "What is the capital of France? Answer in one word."
     policy = ipd_env.make_policy(f"llm:local:{real_model}(temperature=0)")
@@ -344,7 +345,6 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-@pytest.mark.integration
 def test_a_match_against_a_real_model_behind_a_real_server(real_model, real_server):
     options = {"temperature": 0, "max_tokens": 8, "reasks": 0}
     served, in_process = LLMPolicy(real_server, **options), player(real_model, scoring=False, **options)

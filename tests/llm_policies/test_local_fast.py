@@ -24,6 +24,8 @@ from .test_local import (
     save_tiny_model,
 )
 
+pytestmark = pytest.mark.integration
+
 TEXT = string.ascii_letters * 3
 CHOICES = ["abcdefg", "abcxyz", "other", "x"]
 WINDOW = {"sliding_window": 21, "layer_types": ["sliding_attention", "full_attention"]}
@@ -153,7 +155,6 @@ def test_a_processor_uses_the_precision_that_it_has_and_the_reply_names_it(tmp_p
     assert replies[0].settings["fast"] == ("bfloat16" if rounds else "float32")
 
 
-@pytest.mark.integration
 @pytest.mark.filterwarnings("error:.*ignores fast")
 @pytest.mark.parametrize("design", batching.DESIGNS)
 def test_each_design_stays_close_in_the_precision_of_this_processor(tmp_path, design):
@@ -178,7 +179,6 @@ def test_only_a_local_model_can_be_fast():
         LLMPolicy(lambda messages: "COOPERATE", fast=True)
 
 
-@pytest.mark.integration
 def test_a_real_model_scores_nearly_the_same_when_fast(real_model):  # noqa: F811
     question, choices = "What is the capital of France? Answer in one word.", ["Paris", "Buenos Aires"]
     exact, fast = (ask(player(DEMO_MODEL, fast=fast), question, choices=choices) for fast in (False, True))
