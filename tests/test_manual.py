@@ -115,7 +115,7 @@ def test_notebooks_run_in_a_kernel(file):
 @pytest.mark.parametrize(
     ("example", "printed"),
     [
-        ("train_and_rank", r"\d+ +agent +\d+\.\d"),
+        pytest.param("train_and_rank", r"\d+ +agent +\d+\.\d", marks=pytest.mark.integration),
         ("evaluate_model", "Stopped after 5 calls.\nFinished with 12 calls"),
         ("your_own_game", r"(?s)STAG.*wary\.strategy.*stag_hunt\.html"),
         ("self_play", r"\d"),

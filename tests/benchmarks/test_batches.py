@@ -16,9 +16,8 @@ from ipd_llm_policies import FatalModelError, LLMPolicy
 from tests.llm_policies.batch_servers import CREATING, PROVIDERS, BatchServer, Fail, by_prompt
 from tests.llm_policies.servers import Raw, Say, error
 
-every_provider = pytest.mark.parametrize(
-    "provider", ["openai", *(pytest.param(name, marks=pytest.mark.integration) for name in PROVIDERS[1:])]
-)
+pytestmark = pytest.mark.integration
+every_provider = pytest.mark.parametrize("provider", PROVIDERS)
 
 
 @pytest.fixture

@@ -164,6 +164,7 @@ def test_exports_hold_every_round_and_keep_text_as_text(ipd, tmp_path):
     assert pd.read_csv("run-export/matches.csv")["score_a"].tolist() == results.matches["score_a"].tolist()
 
 
+@pytest.mark.integration
 def test_the_demo_plays_on_without_its_model(ipd, tmp_path):
     (tmp_path / "empty").mkdir()
     shown = ipd("demo", "--model", f"llm:local:{tmp_path / 'empty'}", "--out", "demo")

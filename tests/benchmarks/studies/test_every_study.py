@@ -26,6 +26,7 @@ def without_digest(results):
     return {name: re.sub("[0-9a-f]{64}", "", table) for name, table in tables(results).items()}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("study", STUDIES)
 def test_a_dry_run_and_a_piloted_run_stopped_by_its_budget_agree_with_a_whole_run(study, tmp_path):
     double, out = Double(valid_answer), tmp_path / "run.db"
