@@ -7,7 +7,15 @@ import re
 from enum import Enum, auto
 
 from ipd_llm_policies._replies.language import is_english
-from ipd_llm_policies._replies.prose import CLAUSE_END, CONDITION, DOUBT, NOUN, any_of, states_a_choice
+from ipd_llm_policies._replies.prose import (
+    CLAUSE_END,
+    CONDITION,
+    DOUBT,
+    NOUN,
+    THEIR_HEADING,
+    any_of,
+    states_a_choice,
+)
 from ipd_llm_policies._replies.vocabulary import Vocabulary
 
 _LABEL_CHARS = 300
@@ -25,6 +33,9 @@ class Label(Enum):
 
 _HEADING = re.compile(
     rf"#.*[^.!]|\*\*.*[^.!]\*\*|(?:[\w']+ ){{0,3}}(?:{NOUN}|moves|options|example|prediction|option \w)"
+)
+_ABOVE_A_PLAIN_LABEL = re.compile(
+    rf"^([^\n.!?。]{{1,80}})\n[\s*#>-]{{0,9}}{NOUN}\*{{0,2}} ?:", re.IGNORECASE | re.MULTILINE
 )
 _POINTS_AHEAD = re.compile(r"(?:^|[.!?] )(?:here|below)(?: is|'s| are) [^.!?]*\.$")
 _FULL_STOP = re.compile(r"(?:(?<!\.)\.|[!。！।۔])[*_\"'”)\]]{0,4}$|```$|[>}|]$|= ?-?[\d.]+$")
@@ -72,6 +83,8 @@ def label_of(before: str, vocabulary: Vocabulary) -> Label:
     sentences = [each for each in re.split(r"[.!?](?:\s|$)", line.replace("e.g.", "example")) if each]
     if not sentences:
         return Label.NONE
+    if THEIR_HEADING.search(before):
+        return Label.NO_CHOICE
     if line.rstrip("*_ [").endswith((":", "：")) or _HEADING.fullmatch(line) or _POINTS_AHEAD.search(line):
         return _meaning(sentences[-1])
     if _FULL_STOP.search(line):
@@ -83,6 +96,18 @@ def label_of(before: str, vocabulary: Vocabulary) -> Label:
         return Label.NONE
     label = _meaning(sentences[-1])
     return Label.UNCLEAR if label is Label.NO_CHOICE else label
+
+
+def has_an_unclear_owner(text: str, vocabulary: Vocabulary) -> bool:
+    """Whether a label with no owner, such as "Move:", is under a heading that we do not understand."""
+    headings = (_words(_plain(heading)) for heading in _ABOVE_A_PLAIN_LABEL.findall(text))
+    return any(
+        len(words.split()) <= _WORDS_IN_A_TITLE
+        and not is_english(words)
+        and not any(vocabulary.traces(words))
+        and _meaning(words) is Label.UNCLEAR
+        for words in headings
+    )
 
 
 def _is_a_forecast(sentence: str, vocabulary: Vocabulary) -> bool:

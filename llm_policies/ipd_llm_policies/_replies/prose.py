@@ -79,7 +79,7 @@ _QUOTATION = re.compile(
     r"|(?:they|opponent) (?:wrote|promised)|example(?: \w+)?|option \w)[* ]{0,3}:"
 )
 # Under such a heading, "Move: DEFECT" is theirs too.
-_THEIR_HEADING = re.compile(
+THEIR_HEADING = re.compile(
     rf"^\W*(?:the )?(?:opponent|other player|them|prediction)\W*\n\W*{NOUN}\W*\Z",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -148,6 +148,17 @@ def read_prose(text: str, vocabulary: Vocabulary, *, firm: bool = False, alone: 
     )
 
 
+def closing_choice(text: str, vocabulary: Vocabulary) -> set[int]:
+    """The option of a last sentence that does nothing but choose it, as "So I choose DEFECT" does."""
+    sentence = _SENTENCE_END.split(text[-_CONTEXT_CHARS:].rstrip())[-1].replace("’", "'")
+    words, _, name = sentence.rpartition(" ")
+    lead = " " + "".join(f"{word} " for word in _WORD.findall(words.lower()))
+    option, choice = vocabulary.bare(name), _CHOSEN.search(lead)
+    if option is None or not choice or not _ALONE.fullmatch(lead[: choice.start()] or " "):
+        return set()
+    return {option}
+
+
 def states_a_choice(words: str) -> bool:
     """Whether a move that came next, as after "i will play", would be the writer's choice."""
     return _stated_strength(f" {words} ") >= _Strength.ADVISED
@@ -173,7 +184,7 @@ def _strength(before: str, name: str, after: str, alone: bool) -> _Strength:
         return _Strength.NONE
     if _QUOTATION.match(sentence) or CONDITION.search(sentence) or _CONDITION_FOLLOWS.match(after):
         return _Strength.NONE
-    if _THEIR_HEADING.search(before):
+    if THEIR_HEADING.search(before):
         return _Strength.NONE
     if _is_alone(sentence, name, after):
         return _Strength.CHOSEN if alone and not is_disclaimed(after) else _Strength.NONE

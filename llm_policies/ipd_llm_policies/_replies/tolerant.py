@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ipd_llm_policies._replies.formats import TRUST_RATINGS
-from ipd_llm_policies._replies.labels import Label, label_of
-from ipd_llm_policies._replies.prose import NOUN, is_disclaimed, read_prose
+from ipd_llm_policies._replies.labels import Label, has_an_unclear_owner, label_of
+from ipd_llm_policies._replies.prose import NOUN, closing_choice, is_disclaimed, read_prose
 from ipd_llm_policies._replies.rivals import unexplained, unreadable
 from ipd_llm_policies._replies.vocabulary import Vocabulary
 
@@ -126,6 +126,8 @@ def _rivals(candidates: list[_Candidate], text: str, vocabulary: Vocabulary) -> 
         rivals |= {option for each in kept if each.label in _OPEN_TO_DOUBT for option in each.options}
     if last.label in (*_OPEN_TO_DOUBT, Label.AFTER_A_FORECAST):
         rivals |= read_prose(_prose(candidates, text), vocabulary, firm=True)
+    if last.is_bare and last.label is Label.NONE:
+        rivals |= closing_choice(text[: last.start], vocabulary)
     after = text[last.end :]
     if not after.strip():
         return rivals | last.options
@@ -139,11 +141,12 @@ def _doubts(
 ) -> set[int]:
     """An answer that nothing shows to be the writer's own stands only if no other move may be meant."""
     answers = [each for each in candidates if each.options == read and each.label is not Label.NO_CHOICE]
-    if _is_all_json(text) or any(each.label is Label.CHOICE for each in answers):
+    if _is_all_json(text):
         return set()
     prose = _prose(candidates, text)
-    if read_prose(prose, vocabulary, alone=False) == read:
-        return set()
+    is_claimed = any(each.label is Label.CHOICE for each in answers)
+    if is_claimed or read_prose(prose, vocabulary, alone=False) == read:
+        return unreadable(prose, vocabulary) if has_an_unclear_owner(text, vocabulary) else set()
     if not answers or answers[-1].label is Label.UNCLEAR:
         return unexplained(prose, vocabulary, claimed=not answers)
     after = _TRUST.sub("", _own_words(candidates, text, since=answers[-1].end))
