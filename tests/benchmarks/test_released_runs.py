@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import ipd_env
 from ipd_benchmarks import load_run
 from tests.benchmarks.released.scenarios import SCENARIOS, asked, summary
 
@@ -30,6 +31,7 @@ def test_a_half_finished_run_resumes_with_no_call_repeated(name, tmp_path):
     assert resumed.complete
     assert len(asked) == expected["calls"] - expected["stored_calls"] > 0
     assert summary(resumed) == summary(load_run(out)) == expected["matches"]
+    assert [versions["ipd-env"] for versions in resumed.info.versions] == ["0.1.0", ipd_env.__version__]
 
 
 def test_a_released_run_learns_why_its_matches_ended_and_is_changed_only_by_resuming(tmp_path):
